@@ -1,0 +1,29 @@
+"""How garbench tells a user that something is wrong."""
+
+import difflib
+import logging
+from collections.abc import Iterable
+
+log = logging.getLogger("garbench")
+
+
+class InputError(Exception):
+    """Something the user can put right. The command line prints it and exits with status 2."""
+
+
+def warn(message: str) -> None:
+    """Tell the user, on standard error, of something that does not stop the work."""
+    log.warning("%s", message)
+
+
+def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
+    """The error for a misspelt name, with the nearest valid one."""
+    choices = sorted(known)
+    nearest = difflib.get_close_matches(name.lower(), choices, n=1, cutoff=0.4)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return InputError(f"Unknown {what} {name!r}.{hint} Known: {', '.join(choices) or 'none'}.")
+
+
+def describe(error: BaseException) -> str:
+    """An exception in one line."""
+    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"

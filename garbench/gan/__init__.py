@@ -1,0 +1,1 @@
+"""The adversarial training that GAN methods share, so that each gets the same care."""

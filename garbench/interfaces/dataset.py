@@ -1,0 +1,81 @@
+"""The Dataset interface."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar
+
+from torch import Tensor
+
+from garbench.interfaces.corpus import Corpus
+from garbench.interfaces.defaults import Defaults
+from garbench.interfaces.options import Options
+from garbench.interfaces.plugin import Plugin, Preset
+
+
+@dataclass(frozen=True, kw_only=True)
+class Location:
+    """Where a dataset's files are."""
+
+    folder: Path
+    """`DATA_DIR/NAME`, or the folder given as `--dataset`."""
+    cache: Path
+    """For decoded images. Anything in it may be deleted at any time."""
+    comparisons: Path | None = None
+    """The file given as `--comparisons`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Download:
+    """One of the publisher's files, for `garbench data fetch`."""
+
+    urls: tuple[str, ...]
+    """Mirrors, tried in order."""
+    provides: str
+    """The file or folder that it becomes, within the dataset's folder."""
+    checksum: str | None = None
+    """Such as "md5:..." or "sha256:...", where the publisher gives one."""
+    unpack: bool = False
+    """Whether it is a zip or tar archive that holds `provides`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Description:
+    """What `garbench data check` shows."""
+
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    """JSON values."""
+    missing: Sequence[str] = ()
+    """What is needed and absent."""
+    gallery: Mapping[str, Tensor] = field(default_factory=dict)
+    """Captioned rows of uint8 images, for a contact sheet."""
+
+
+class Dataset(Plugin, ABC):
+    """Images, with comparisons, scores or labels."""
+
+    licence: ClassVar[str] = ""
+    """Who made the data, and on what terms it may be used."""
+    downloads: ClassVar[Sequence[Download]] = ()
+
+    def __init__(self, options: Options, location: Location) -> None:
+        self.options = options
+        self.location = location
+
+    @abstractmethod
+    def attributes(self) -> Sequence[str]:
+        """The values that `--attr` may take; the first is the default. Decodes no image."""
+
+    @abstractmethod
+    def load(self) -> Corpus:
+        """Read the data, with every attribute. Raise `InputError` if files are missing."""
+
+    def defaults(self, preset: Preset) -> Defaults:
+        return Defaults()
+
+    def describe(self, attribute: str | None = None) -> Description:
+        """What is there and what is missing. `attribute` is the `--attr` given, if any."""
+        corpus = self.load()
+        facts = {"images": len(corpus), "attributes": list(corpus.attributes), **corpus.facts}
+        return Description(facts=facts)

@@ -1,0 +1,45 @@
+"""Defaults, declared by plugins so that the harness names none of them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class Defaults:
+    """What a dataset asks for where the command is silent. `None` leaves it to the conventions."""
+
+    attr: str | None = None
+    preferences: str | None = None
+    proxy: str | None = None
+    judge: str | None = None
+    encoder: str | None = None
+    backbone: str | None = None
+    steps: int | None = None
+    samples: int | None = None
+    batch_size: int | None = None
+    ema: float | None = None
+    preferred_fraction: float | None = None
+    """The share of the real images that count as preferred."""
+    metrics: tuple[str, ...] = ()
+    """Metrics beyond the conventional ones."""
+    options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """Options for other plugins, by name or role, as in `--set`. Those not in use are ignored."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Conventions:
+    """What garbench does where both the command and the dataset are silent."""
+
+    defaults: Defaults
+    dataset: str
+    folder_dataset: str
+    """The dataset that reads `--dataset FOLDER`."""
+    methods: tuple[str, ...]
+    conditional_methods: tuple[str, ...]
+    preference_metric: str
+    """Sorts boards, and is what tuning raises."""
+    quality_metric: str
+    diversity_metric: str
+    mix_metric: str
+    """The distance from `--target-shares`."""

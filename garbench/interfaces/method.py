@@ -1,0 +1,74 @@
+"""The Method interface."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Mapping
+from typing import ClassVar, Literal
+
+import torch
+from torch import Tensor, nn
+
+from garbench.interfaces.options import Options
+from garbench.interfaces.plugin import Plugin
+from garbench.interfaces.task import Task
+
+
+class Method(Plugin, nn.Module, ABC):
+    """A way to train a generator from preferences.
+
+    garbench owns the loop, the seeds, the device, progress, checkpoints and logging. It builds the
+    method with the training device as torch's default. A checkpoint holds the `state_dict` and
+    every optimiser kept as an attribute, so keep all changing state in parameters and buffers.
+    """
+
+    conditioning: ClassVar[Literal["none", "separate", "native"]] = "none"
+    """On a conditional task: be skipped, be trained once per condition, or handle it."""
+    own_network: ClassVar[bool] = False
+    """Whether it brings a network in place of the task's backbone. Boards mark this."""
+
+    def __init__(self, options: Options, task: Task) -> None:
+        nn.Module.__init__(self)
+        self.options = options
+        self.task = task
+        self.updates = 0
+        """Steps done so far. garbench sets it; read it to switch between phases."""
+
+    @classmethod
+    def unsupported(cls, options: Options, task: Task) -> str | None:
+        """Why the method cannot do this task, if it cannot. It is then skipped."""
+        return None
+
+    @abstractmethod
+    def step(self) -> Mapping[str, Tensor]:
+        """Make one generator update, and return its losses as scalar tensors."""
+
+    @abstractmethod
+    def sample(self, n: int, condition: int | None = None) -> Tensor:
+        """n images in [-1, 1], for the group `condition` on a conditional task.
+
+        Called in `eval` mode with gradients off. It must not change the method's state.
+        """
+
+    @property
+    def sampling_cost(self) -> float:
+        """Network evaluations per sample. Boards show it when it is not 1."""
+        return 1
+
+    def before_step(self) -> None:
+        """Work that is not part of a captured CUDA graph: schedules, and rare bookkeeping."""
+
+    def step_kind(self) -> Hashable | None:
+        """Opts in to `--capture`: steps of equal kind must launch the very same kernels."""
+        return None
+
+    def adam(
+        self, parameters: Iterable[Tensor], rate: float, betas: tuple[float, float] = (0.9, 0.999)
+    ) -> torch.optim.Adam:
+        """The fastest Adam for the device. Its rate is a tensor: change it with `fill_`."""
+        device = self.task.device
+        return torch.optim.Adam(
+            parameters,
+            torch.tensor(rate, device=device),
+            betas,
+            fused=device.type in ("cpu", "cuda"),
+            capturable=device.type == "cuda",
+        )

@@ -1,0 +1,119 @@
+"""The Metric interface, and the Evaluation that a metric reads."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Literal, Protocol, TypeVar
+
+import torch
+from torch import Tensor
+
+from garbench.interfaces.corpus import Corpus
+from garbench.interfaces.options import Options
+from garbench.interfaces.plugin import Plugin
+
+Direction = Literal["higher", "lower"]
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setting:
+    """What is known of an evaluation before anything is trained."""
+
+    labelled: bool
+    """Whether the dataset has class labels and the judge is a classifier."""
+    classes: int | None
+    """How many classes samples are sorted into: the dataset's, or bins of the judge's score."""
+    target_shares: tuple[float, ...] | None
+    gives_fid: bool
+
+
+class ImageSet(Protocol):
+    """Images, and what is computed from them: each thing on first use, once, on the CPU."""
+
+    @property
+    def images(self) -> Tensor:
+        """uint8."""
+
+    @property
+    def features(self) -> Tensor:
+        """From the run's encoder."""
+
+    @property
+    def scores(self) -> Tensor:
+        """The judge's, for the attribute being measured."""
+
+    @property
+    def proxy_scores(self) -> Tensor: ...
+
+    @property
+    def labels(self) -> Tensor:
+        """The class that the judge sees in each image, if `setting.labelled`."""
+
+    @property
+    def ranks(self) -> Tensor:
+        """Each image's class by order of preference, 0 the best, if `setting.classes`."""
+
+
+class Evaluation(Protocol):
+    """One set of samples, and what it is measured against.
+
+    While tuning, the validator and its own reference images stand in for the judge's.
+    """
+
+    @property
+    def setting(self) -> Setting: ...
+
+    @property
+    def samples(self) -> ImageSet: ...
+
+    @property
+    def reference(self) -> ImageSet:
+        """Preferred real images that the generator never saw."""
+
+    @property
+    def real(self) -> ImageSet:
+        """Held-out real images, preferred or not."""
+
+    @property
+    def train(self) -> Corpus:
+        """The generator's training images, with their labels if there are any."""
+
+    @property
+    def held_out(self) -> Corpus:
+        """The test part, or while tuning the validation part."""
+
+    @property
+    def device(self) -> torch.device: ...
+
+    def at_least(self, n: int) -> ImageSet:
+        """n or more samples; or all that there are, of a fixed set of images."""
+
+    def shared(self, key: str, compute: Callable[[], T]) -> T:
+        """Compute something once for all the metrics that ask for it under this key."""
+
+
+class Metric(Plugin, ABC):
+    """Named values computed from an evaluation."""
+
+    direction: ClassVar[Direction | Mapping[str, Direction]]
+    """Which way is better. For several values, a mapping of those that boards show as columns."""
+    per_attribute: ClassVar[bool] = False
+    """Whether it is measured for each attribute when one generator serves several."""
+    guard: ClassVar[bool] = False
+    """Whether it raises flags, and so is computed whatever `--metrics` says."""
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+
+    def unsupported(self, setting: Setting) -> str | None:
+        """Why it cannot be computed here, if it cannot."""
+        return None
+
+    @abstractmethod
+    def compute(self, evaluation: Evaluation) -> float | Mapping[str, float]:
+        """One finite value, or several by name. Raise `InputError` to refuse, with the reason."""
+
+    def flags(self, values: Mapping[str, float]) -> Sequence[str]:
+        """The flags that these values earn."""
+        return ()

@@ -1,0 +1,138 @@
+"""The Task: all that a method may see."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from garbench.images import Shape, to_float
+from garbench.interfaces.backbone import Backbone
+from garbench.interfaces.lists import PADDING
+from garbench.interfaces.ranker import Ranker
+
+
+class Batch(NamedTuple):
+    """Lists of real images, best first."""
+
+    images: Tensor
+    """Floats, lists×length×C×H×W. Padding repeats a list's best image."""
+    mask: Tensor
+    """lists×length; false for padding."""
+    group: Tensor
+    """The attribute that each list ranks by."""
+
+    @classmethod
+    def singles(cls, images: Tensor) -> "Batch":
+        """Plain images, as lists of one."""
+        mask = torch.ones(len(images), 1, dtype=torch.bool, device=images.device)
+        return cls(images[:, None], mask, torch.zeros_like(mask[:, 0], dtype=torch.long))
+
+
+class Proxy(NamedTuple):
+    """A group's proxy ranker, with what standardises its scores. A negative scale reverses it."""
+
+    ranker: Ranker
+    mean: float
+    scale: float
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Task:
+    """Training images, preferences, the proxy, the backbone and the budget.
+
+    It has no labels, no judge and no held-out data. Its tensors are on the training device, and
+    nothing here that a step calls waits for that device.
+    """
+
+    pool: Tensor
+    """The uint8 images that lists index: `images`, then any that serve comparisons only."""
+    proxy_scores: Tensor
+    """The proxy's standardised scores for `images`, one column a group."""
+    lists: Tensor
+    """Every preference list, as indices into `pool`: best first, padded with -1."""
+    list_groups: Tensor
+    """Each list's group, ascending."""
+    groups: tuple[str, ...]
+    """The attributes asked for."""
+    conditional: bool
+    """Whether the generator is told which group to serve, or serves all of them at once."""
+    classes: int | None
+    """How many ordered classes the lists range over; `None` if the attribute is continuous."""
+    proxies: Sequence[Proxy]
+    backbone: Backbone
+    steps: int
+    """Generator updates, pre-training included."""
+    batch_size: int
+    ema: float
+    """The decay of the moving average of the generator's weights; 0 for none."""
+    preferred_fraction: float
+
+    @property
+    def images(self) -> Tensor:
+        """The uint8 training images."""
+        return self.pool[: len(self.proxy_scores)]
+
+    @property
+    def shape(self) -> Shape:
+        return Shape(*self.pool.shape[1:])
+
+    @property
+    def device(self) -> torch.device:
+        return self.pool.device
+
+    def reals(self, n: int, among: Tensor | None = None) -> Tensor:
+        """n float training images, drawn uniformly from all, or from the indices `among`."""
+        count = len(self.images if among is None else among)
+        drawn = torch.randint(count, (n,), device=self.device)
+        return to_float(self.pool[drawn if among is None else among[drawn]])
+
+    def preferences(self, n: int) -> Batch:
+        """n random preference lists, shared evenly between the groups."""
+        starts, counts = self._group_spans
+        group = torch.arange(n, device=self.device) % len(self.groups)
+        within = torch.randint(2**62, (n,), device=self.device) % counts[group]
+        items = self.lists[starts[group] + within]
+        mask = items != PADDING
+        images = to_float(self.pool[torch.where(mask, items, items[:, :1]).flatten()])
+        return Batch(images.unflatten(0, items.shape), mask, group)
+
+    def proxy(self, images: Tensor) -> Tensor:
+        """The proxy's scores for float images, one column a group, on `proxy_scores`' scale.
+
+        Gradients reach the images; the proxy itself is frozen.
+        """
+        return torch.stack([(p.ranker(images).float() - p.mean) / p.scale for p in self.proxies], 1)
+
+    def for_group(self, group: int) -> "Task":
+        """The unconditional task of one group alone."""
+        lists = self.lists[self.list_groups == group]
+        return replace(
+            self,
+            proxy_scores=self.proxy_scores[:, group : group + 1],
+            lists=lists,
+            list_groups=torch.zeros_like(lists[:, 0]),
+            groups=(self.groups[group],),
+            conditional=False,
+            proxies=[self.proxies[group]],
+        )
+
+    def to(self, device: torch.device) -> "Task":
+        """A private copy on a device, so that no method can alter what another sees."""
+        return replace(
+            self,
+            pool=self.pool.to(device, copy=True, memory_format=torch.channels_last),
+            proxy_scores=self.proxy_scores.to(device, copy=True),
+            lists=self.lists.to(device, copy=True),
+            list_groups=self.list_groups.to(device, copy=True),
+            proxies=[p._replace(ranker=copy.deepcopy(p.ranker).to(device)) for p in self.proxies],
+        )
+
+    @cached_property
+    def _group_spans(self) -> tuple[Tensor, Tensor]:
+        groups = torch.arange(len(self.groups), device=self.device)
+        counts = (self.list_groups == groups[:, None]).sum(1)
+        return counts.cumsum(0) - counts, counts

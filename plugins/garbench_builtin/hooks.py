@@ -1,0 +1,57 @@
+"""Registers the built-in plugins, and says which of them are the defaults."""
+
+import pkgutil
+from collections.abc import Iterator
+from importlib import import_module
+
+import garbench_builtin
+from garbench import Conventions, Defaults, hookimpl
+
+BUDGETS = {
+    "smoke": {"steps": 30, "samples": 200, "batch_size": 16},
+    "quick": {"steps": 6_000, "samples": 2_000, "batch_size": 32},
+    "paper": {"steps": 200_000, "samples": 50_000, "batch_size": 64},
+}
+ENCODERS = {"smoke": "random-conv", "quick": "dinov2", "paper": "inception"}
+METRICS = (
+    *("win_rate", "ms", "ms_proxy", "md", "top_half", "class_tv", "shares"),
+    *("fid", "fd", "kid", "precision", "recall"),
+)
+
+
+@hookimpl
+def garbench_plugins() -> Iterator[type]:
+    """Every class in this package that has a name of its own, so a new file registers itself."""
+    for found in pkgutil.walk_packages(garbench_builtin.__path__, "garbench_builtin."):
+        for member in vars(import_module(found.name)).values():
+            defined_here = isinstance(member, type) and member.__module__ == found.name
+            if defined_here and "name" in vars(member) and hasattr(member, "Options"):
+                yield member
+
+
+@hookimpl(trylast=True)
+def garbench_conventions(preset: str) -> Conventions:
+    budget, paper = BUDGETS[preset], preset == "paper"
+    return Conventions(
+        defaults=Defaults(
+            preferences="proxy",
+            proxy="vgg16" if paper else "cnn",
+            judge="resnet18",
+            encoder=ENCODERS[preset],
+            backbone="dcgan",
+            steps=budget["steps"],
+            samples=budget["samples"],
+            batch_size=budget["batch_size"],
+            ema=0.0 if paper else 0.995,
+            preferred_fraction=0.5,
+            metrics=METRICS,
+        ),
+        dataset="digits",
+        folder_dataset="folder",
+        methods=("garnet", "fbgan"),
+        conditional_methods=("cgarnet", "garnet"),
+        preference_metric="win_rate",
+        quality_metric="fd",
+        diversity_metric="diversity",
+        mix_metric="class_tv",
+    )
