@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from garbench.gan.average import Average as Average
     from garbench.gan.base import Gan as Gan
     from garbench.gan.plain import PlainGan as PlainGan
+    from garbench.image_files import find_images as find_images
     from garbench.image_files import read_images as read_images
     from garbench.images import Shape as Shape
     from garbench.images import to_float as to_float
@@ -51,7 +52,7 @@ _EXPORTS = {
     "gan.average": ("Average",),
     "gan.base": ("Gan",),
     "gan.plain": ("PlainGan",),
-    "image_files": ("read_images",),
+    "image_files": ("find_images", "read_images"),
     "images": ("Shape", "to_float", "to_uint8"),
     "interfaces.backbone": ("Backbone", "Critic", "Generator"),
     "interfaces.corpus": ("Attribute", "Corpus", "Part"),
