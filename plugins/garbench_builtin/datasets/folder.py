@@ -1,0 +1,148 @@
+"""A user's own images and preferences."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import torch
+from pydantic import Field, field_validator
+from torch import Tensor
+
+from garbench import (
+    Attribute,
+    Corpus,
+    Dataset,
+    Defaults,
+    Description,
+    InputError,
+    Lists,
+    Preset,
+    Shape,
+    find_images,
+    read_images,
+    warn,
+)
+from garbench_builtin.datasets.sheets.bradley_terry import strengths
+from garbench_builtin.datasets.sheets.names import Names
+from garbench_builtin.datasets.sheets.options import SheetOptions
+from garbench_builtin.datasets.sheets.sheet import Sheet, read_sheet
+from garbench_builtin.datasets.sheets.votes import Votes
+
+SHOWN = 10
+REPORTED = {
+    "ties": "left out",
+    "self_comparisons": "left out",
+    "unanswered": "left out",
+    "repeats": "kept",
+    "contradictions": "kept",
+}
+
+
+class Folder(Dataset):
+    """Your own images and preferences: --dataset FOLDER --comparisons FILE."""
+
+    name = "folder"
+
+    class Options(SheetOptions):
+        size: int = Field(32, ge=16, le=64)
+        """The side, in pixels, of the white square that each image is fitted into."""
+        channels: int = 3
+        """3 for colour, 1 for grey."""
+
+        @field_validator("channels")
+        @classmethod
+        def _grey_or_colour(cls, channels: int) -> int:
+            if channels not in (1, 3):
+                raise ValueError("must be 1 or 3")
+            return channels
+
+    options: Options
+
+    def attributes(self) -> Sequence[str]:
+        return list(self._sheet.votes)
+
+    def defaults(self, preset: Preset) -> Defaults:
+        scored = any(votes.scores for votes in self._sheet.votes.values())
+        return Defaults(preferences="scores" if scored else None)
+
+    def load(self) -> Corpus:
+        return self._corpus
+
+    def describe(self, attribute: str | None = None) -> Description:
+        if self.location.comparisons is None:
+            missing = ["a sheet of preferences, given as --comparisons FILE"]
+            return Description(facts={"images": len(self._images)}, missing=missing)
+        sheet = self._sheet
+        attribute = attribute or self.attributes()[0]
+        votes = sheet.votes.get(attribute.removeprefix("not-"))
+        if votes is None:
+            known = ", ".join(map(repr, sheet.votes))
+            raise InputError(f"{sheet.source} has no attribute {attribute!r}. It has {known}.")
+        count = len(self._paths)
+        values = votes.mean_scores(count) if votes.scores else strengths(votes, count)
+        values = -values if attribute.startswith("not-") else values
+        order = np.argsort(-values, kind="stable")[: np.count_nonzero(~np.isnan(values))].tolist()
+        top, bottom = order[:SHOWN], order[::-1][:SHOWN]
+        facts = {
+            "images": count,
+            "images_without_preferences": count - len(order),
+            "shape": sheet.shape,
+            "columns": sheet.columns,
+            "ignored_columns": sheet.ignored_columns,
+            "attributes": list(sheet.votes),
+            "attribute": attribute,
+            **votes.counts,
+            "top": [self._names[image] for image in top],
+            "bottom": [self._names[image] for image in bottom],
+        }
+        gallery = {"most preferred": self._images[top], "least preferred": self._images[bottom]}
+        return Description(facts=facts, gallery=gallery)
+
+    @cached_property
+    def _corpus(self) -> Corpus:
+        sheet = self._sheet
+        attributes = {name: self._attribute(votes) for name, votes in sheet.votes.items()}
+        counts: Counter[str] = Counter()
+        for votes in sheet.votes.values():
+            counts.update(votes.counts)
+        corpus = Corpus(images=self._images, attributes=attributes, facts=dict(counts))
+        _report(sheet.source, counts)
+        return corpus
+
+    def _attribute(self, votes: Votes) -> Attribute:
+        if votes.scores:
+            return Attribute(scores=torch.from_numpy(votes.mean_scores(len(self._paths))).float())
+        return Attribute(comparisons=Lists(torch.from_numpy(votes.lists)))
+
+    @cached_property
+    def _paths(self) -> list[Path]:
+        return find_images(self.location.folder)
+
+    @cached_property
+    def _names(self) -> list[str]:
+        depth = len(self.location.folder.parts)
+        return ["/".join(path.parts[depth:]) for path in self._paths]
+
+    @cached_property
+    def _images(self) -> Tensor:
+        shape = Shape(self.options.channels, self.options.size, self.options.size)
+        return read_images(self._paths, shape, cache=self.location.cache)
+
+    @cached_property
+    def _sheet(self) -> Sheet:
+        folder, file = self.location.folder, self.location.comparisons
+        if file is None:
+            raise InputError("A folder of images needs its preferences: add --comparisons FILE.")
+        return read_sheet(file, Names(self._names, folder.resolve().name), self.options)
+
+
+def _report(source: str, counts: Mapping[str, int]) -> None:
+    notes = [
+        f"{what.replace('_', '-')}: {counts[what]:,} ({fate})"
+        for what, fate in REPORTED.items()
+        if counts[what]
+    ]
+    if notes:
+        warn(f"In {source}, {', '.join(notes)}.")

@@ -1,0 +1,78 @@
+"""Reading a column of numbers, with decimal points or decimal commas."""
+
+import math
+import re
+
+from garbench_builtin.datasets.sheets.table import CellError, Table
+
+MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—"}
+MARKS = {"point": ".", "comma": ","}
+
+
+def read_numbers(table: Table, column: int, decimal: str | None = None) -> list[float]:
+    """Each cell's value, or NaN where it has none."""
+    cells = [cell for cell in set(table.columns[column]) if cell.casefold() not in MISSING]
+    mark = MARKS[decimal] if decimal else _decimal_mark(cells, table.delimiter)
+    some_percent = any(cell.endswith("%") for cell in cells)
+
+    def read(cell: str) -> float:
+        if cell.casefold() in MISSING:
+            return math.nan
+        readings = _readings(cell)
+        if not readings:
+            raise CellError(f"{cell!r} is not a number")
+        if some_percent and not cell.endswith("%"):
+            raise CellError(f"{cell!r} stands among percentages. Write all alike")
+        if len(set(readings.values())) == 1:
+            return readings.popitem()[1]
+        if mark is None:
+            raise CellError(
+                f"{cell!r} could be {readings['.']:g} or {readings[',']:g}. Settle it with "
+                "--set dataset.decimal=point or --set dataset.decimal=comma"
+            )
+        return readings[mark]
+
+    return table.convert(column, read)
+
+
+def plain_number(cell: str) -> float | None:
+    """A cell's value if it is a number that can be read only one way."""
+    values = set(_readings(cell).values())
+    return values.pop() if len(values) == 1 else None
+
+
+def _decimal_mark(cells: list[str], delimiter: str | None) -> str | None:
+    """The mark by which to read a number such as 1,234, if the column shows it."""
+    readings = [_readings(cell) for cell in cells]
+    shown = {mark for reading in readings if len(reading) == 1 for mark in reading}
+    if shown:
+        return shown.pop() if len(shown) == 1 else None
+    used = {mark for cell in cells for mark in ".," if mark in cell}
+    if len(used) != 1:
+        return None
+    mark = used.pop()
+    # Where every number has the mark, both readings put the images in the same order.
+    usual = "," if delimiter == ";" else "."
+    return mark if mark == usual or all(mark in cell for cell in cells) else None
+
+
+def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
+    whole = rf"\d*|[1-9]\d{{0,2}}(?:[{thousands}\s'\u2019]\d{{3}})+"
+    return re.compile(rf"([+-]?)({whole})(?:[{decimal}](\d*))?(e[+-]?\d+)?\s*(%?)", re.IGNORECASE)
+
+
+PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+
+
+def _readings(cell: str) -> dict[str, float]:
+    """The cell's value under each decimal mark that fits it."""
+    text = cell.replace("−", "-").replace("–", "-").removeprefix("'")
+    readings = {}
+    for mark, pattern in PATTERNS.items():
+        if (match := pattern.fullmatch(text)) and (match[2] or match[3]):
+            sign, whole, fraction, exponent, percent = match.groups("")
+            digits = "".join(filter(str.isdigit, whole))
+            value = float(f"{sign}{digits}.{fraction}{exponent}") / (100 if percent else 1)
+            if math.isfinite(value):
+                readings[mark] = value
+    return readings

@@ -1,0 +1,121 @@
+"""What a sheet says about one attribute, and the counts that are reported of it."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import combinations, product
+from statistics import fmean
+
+import numpy as np
+
+LONGEST_LIST = 10
+PADDING = -1
+
+Ranking = tuple[int, ...]
+
+
+@dataclass
+class Votes:
+    """Comparisons or scores. Repeats and contradictions are kept: they are evidence."""
+
+    rankings: list[Ranking] = field(default_factory=list)
+    """Best first. A comparison is a ranking of two."""
+    ties: list[tuple[int, int]] = field(default_factory=list)
+    scores: dict[int, list[float]] = field(default_factory=lambda: defaultdict(list))
+    self_comparisons: int = 0
+    unanswered: int = 0
+
+    def add_pair(self, winner: int, loser: int, *, tie: bool = False) -> None:
+        if winner == loser:
+            self.self_comparisons += 1
+        elif tie:
+            self.ties.append((winner, loser))
+        else:
+            self.rankings.append((winner, loser))
+
+    def add_ranking(self, places: Sequence[Sequence[int]]) -> None:
+        """Add distinct images by place, best first. Several in one place are tied."""
+        if all(len(place) == 1 for place in places):
+            self.rankings.append(tuple(image for (image,) in places))
+            return
+        # A list cannot hold a tie, so this ranking is kept as the pairs that it implies.
+        for place in places:
+            self.ties += combinations(place, 2)
+        for better, worse in combinations(places, 2):
+            self.rankings += product(better, worse)
+
+    def add_score(self, image: int, score: float) -> None:
+        if math.isnan(score):
+            self.unanswered += 1
+        else:
+            self.scores[image].append(score)
+
+    @property
+    def has_preference(self) -> bool:
+        return bool(self.rankings) or len({fmean(given) for given in self.scores.values()}) > 1
+
+    def mean_scores(self, images: int) -> np.ndarray:
+        """Each image's mean score; NaN where it has none."""
+        means = np.full(images, np.nan)
+        means[list(self.scores)] = [fmean(given) for given in self.scores.values()]
+        return means
+
+    @cached_property
+    def lists(self) -> np.ndarray:
+        """The rankings, cut short and padded on the right."""
+        pieces = [piece for ranking in self.rankings for piece in cut(ranking)]
+        lengths = np.array([len(piece) for piece in pieces], np.int64)
+        lists = np.full((len(pieces), lengths.max(initial=2)), PADDING, np.int64)
+        images = (image for piece in pieces for image in piece)
+        lists[np.arange(lists.shape[1]) < lengths[:, None]] = np.fromiter(images, np.int64)
+        return lists
+
+    def pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        """The winners and losers of every pair within the lists."""
+        better, worse = np.triu_indices(self.lists.shape[1], 1)
+        winners, losers = [], []
+        for i, j in zip(better, worse, strict=True):
+            present = self.lists[:, j] != PADDING
+            winners.append(self.lists[present, i].astype(np.int32))
+            losers.append(self.lists[present, j].astype(np.int32))
+        return np.concatenate(winners), np.concatenate(losers)
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        extra_scores = sum(len(given) - 1 for given in self.scores.values())
+        return {
+            "comparisons": len(self.rankings),
+            "scored": len(self.scores),
+            "ties": len(self.ties),
+            "repeats": len(self.rankings) - len(set(self.rankings)) + extra_scores,
+            "contradictions": self._contradictions(),
+            "self_comparisons": self.self_comparisons,
+            "unanswered": self.unanswered,
+        }
+
+    def _contradictions(self) -> int:
+        """How many pairs of images were put in both orders."""
+        winners, losers = self.pairs()
+        # One integer a pair, whose last bit is its direction: sorted, opposites become neighbours.
+        keys = np.minimum(winners, losers).astype(np.int64) << 32
+        keys |= np.maximum(winners, losers) << 1 | (winners < losers)
+        keys.sort()
+        return int(np.count_nonzero(keys[1:] ^ keys[:-1] == 1))
+
+
+def cut(ranking: Ranking) -> Iterator[Ranking]:
+    """A ranking as lists of at most `LONGEST_LIST`, since methods score whole, padded lists.
+
+    Runs of neighbours that share their ends imply the whole order. Lists spread over the ranking
+    add the wide gaps, which a ranker learns most from.
+    """
+    if len(ranking) <= LONGEST_LIST:
+        yield ranking
+        return
+    for start in range(0, len(ranking) - 1, LONGEST_LIST - 1):
+        yield ranking[start : start + LONGEST_LIST]
+    stride = math.ceil(len(ranking) / LONGEST_LIST)
+    for start in range(stride):
+        yield ranking[start::stride]
