@@ -138,7 +138,7 @@ def _in_threads(work: Callable[[int], None], count: int, chunk: int = 64) -> Non
 def _naming(path: Path) -> Iterator[None]:
     try:
         yield
-    except Image.UnidentifiedImageError as error:
+    except PIL.UnidentifiedImageError as error:
         raise InputError(f"Cannot read the image {path}: it is damaged, or no image.") from error
     except Exception as error:  # Pillow's decoders raise many kinds for a damaged file.
         raise InputError(f"Cannot read the image {path}: {describe(error)}.") from error

@@ -3,7 +3,7 @@
 import math
 from enum import Enum, auto
 
-from garbench_builtin.datasets.sheets.header import SIDES, key_of, meaning_of, sides_labelled
+from garbench_builtin.datasets.sheets.header import key_of, meaning_of, sides_labelled
 from garbench_builtin.datasets.sheets.names import Names
 from garbench_builtin.datasets.sheets.numbers import MISSING, plain_number
 from garbench_builtin.datasets.sheets.options import SheetOptions
@@ -16,6 +16,8 @@ class Outcome(Enum):
     TIE = auto()
     UNANSWERED = auto()
 
+
+Pairs = list[tuple[int, int]]
 
 WINS = (Outcome.FIRST, Outcome.SECOND)
 TIE_WORDS = {"tie", "tied", "draw", "equal", "same", "both", "neither", "no preference", "="}
@@ -61,30 +63,32 @@ def _read_label(table: Table, column: int) -> list[Outcome]:
     return table.convert(column, read)
 
 
-def read_choices(
-    table: Table, pairs: list[tuple[int, int]], names: Names, options: SheetOptions
-) -> list[Outcome]:
+def read_choices(table: Table, pairs: Pairs, names: Names, options: SheetOptions) -> list[Outcome]:
     """From a column that holds a side, an image's name, a tie, or a number."""
     column = table.layout.values[0]
     cells = table.columns[column]
     firsts, seconds = (table.columns[i] for i in table.layout.images)
-    codes = _codes(table, pairs, names, options)
+    images_named = {cell: names.meanings(cell) for cell in set(cells)}
+    codes = _codes(table, pairs, images_named, options)
     stated = table.convert(column, lambda cell: codes.get(cell) or _word(table, cell))
+    # Under image_a,image_b, the choice "a" is the column even beside a file called a.png.
+    own_words = {*_sides(table), *(key_of(table.header[i]) for i in table.layout.images)}
+    for cell in images_named:
+        if cell in codes or (key_of(cell) in own_words and _word(table, cell)):
+            images_named[cell] = set()
     outcomes = []
     for row, (cell, outcome, pair) in enumerate(zip(cells, stated, pairs, strict=True)):
-        as_written = (firsts[row], seconds[row])
-        if cell in as_written:
+        named = [WINS[i] for i in (0, 1) if pair[i] in images_named[cell]]
+        if cell in (as_written := (firsts[row], seconds[row])):
             named = [WINS[as_written.index(cell)]]
-        else:
-            named = [] if outcome else [WINS[i] for i in (0, 1) if names.fits(cell, pair[i])]
         if outcome is None and (len(named) == 1 or (named and pair[0] == pair[1])):
             outcome = named[0]
         elif outcome is None:
             cause = "could be either image" if named else "is neither a side, a tie nor an image"
             raise table.error(row, f"the choice {cell!r} {cause} of this row")
-        elif named and outcome not in named and options.first_wins is None:
-            cause = f"the choice {cell!r} is also the name of an image"
-            raise table.error(row, f"{cause}. Write the images' names with their extensions")
+        elif named and outcome not in named and cell not in codes:
+            cause = f"the choice {cell!r} is also the name of an image in this row"
+            raise table.error(row, f"{cause}. Write the chosen file's name, with its extension")
         outcomes.append(outcome)
     return outcomes
 
@@ -113,7 +117,7 @@ def _word(table: Table, cell: str) -> Outcome | None:
 
 
 def _codes(
-    table: Table, pairs: list[tuple[int, int]], names: Names, options: SheetOptions
+    table: Table, pairs: Pairs, images_named: dict[str, set[int]], options: SheetOptions
 ) -> dict[str, Outcome]:
     """What each numeric choice means; nothing if the numbers are the images' names."""
     cells = table.columns[table.layout.values[0]]
@@ -125,9 +129,12 @@ def _codes(
     first_wins, tie = options.first_wins, options.tie
     sides = {number for number in numbers.values() if number != tie}
     if first_wins is None:
-        if sides - CODES and _mostly_names(cells, pairs, names, set(numbers)):
+        rows = zip(cells, pairs, strict=True)
+        is_name = [not images_named[c].isdisjoint(pair) for c, pair in rows if c in numbers]
+        # Most rather than all, so that a mistyped name is reported as that.
+        if sides - CODES and sum(is_name) > len(is_name) / 2:
             return {cell: Outcome.TIE for cell, number in numbers.items() if number == tie}
-        if _sides(table) != SIDES[-1] or not {2} <= sides <= {1, 2}:
+        if _sides(table) != ("1", "2") or not {2} <= sides <= {1, 2} or all(is_name):
             cell = next(iter(numbers))
             raise table.error(cells.index(cell), _either_way(table, cell, sides))
         first_wins = 1  # The numbers are those of the columns: image_1 and image_2.
@@ -142,18 +149,6 @@ def _codes(
         )
     outcomes = {first_wins: Outcome.FIRST, math.nan if tie is None else tie: Outcome.TIE}
     return {cell: outcomes.get(number, Outcome.SECOND) for cell, number in numbers.items()}
-
-
-def _mostly_names(
-    cells: list[str], pairs: list[tuple[int, int]], names: Names, numeric: set[str]
-) -> bool:
-    """Mostly, so that a mistyped name is reported as that."""
-    fits = [
-        names.fits(cell, first) or names.fits(cell, second)
-        for cell, (first, second) in zip(cells, pairs, strict=True)
-        if cell in numeric
-    ]
-    return sum(fits) > len(fits) / 2
 
 
 def _either_way(table: Table, cell: str, numbers: set[float]) -> str:

@@ -37,6 +37,8 @@ def open_grids(path: Path) -> Iterator[list[Grid]]:
             magic = file.read(4)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    if not magic:
+        raise InputError(f"{path} is empty.")
     if magic in OTHER_FORMATS:
         raise InputError(f"{path} is {OTHER_FORMATS[magic]}. Save it as CSV or plain xlsx.")
     if magic == ZIP:

@@ -28,6 +28,7 @@ FILLERS |= {"name", "path", "filepath", "url", "id", "uid", "item", "option"}
 IMAGE = "image"
 
 SIDES = (("left", "right"), ("a", "b"), ("first", "second"), ("0", "1"), ("1", "2"))
+PAIR_COLUMNS = {side for sides in SIDES for side in sides}
 WINNERS = {"winner", "chosen", "preferred", "better", "best", "win", "winning"}
 LOSERS = {"loser", "rejected", "dispreferred", "worse", "worst", "lose", "losing"}
 CHOICES = WINNERS | {"choice", "preference", "vote", "selected", "selection", "pick", "picked"}
@@ -157,6 +158,9 @@ def _pair(columns: _Columns) -> Layout | None:
 def _winner_loser(columns: _Columns) -> Layout | None:
     if not (columns.every(WINNERS) and columns.every(LOSERS)):
         return None
+    if choices := columns.every(CHOICES - WINNERS):
+        name = columns.header[choices[0]]
+        raise AmbiguousHeaderError(f"the column {name!r} may overrule the winner. Rename it if not")
     images = []
     for meanings in (WINNERS, LOSERS):
         found = {columns.meanings[i] for i in columns.every(meanings)}
@@ -182,7 +186,7 @@ def _rank_columns(columns: _Columns) -> Layout | None:
         return None
     if [place for place, _ in places] != list(range(places[0][0], places[0][0] + len(places))):
         raise AmbiguousHeaderError("a place in the ranking is missing, or is named twice")
-    if columns.every({"0", "1", "2"}):
+    if columns.every(PAIR_COLUMNS - {"first", "second"}):
         raise AmbiguousHeaderError("ranks beside images cannot be read. Use list,image,rank")
     return Layout(Shape.RANK_COLUMNS, tuple(i for _, i in places))
 
@@ -206,6 +210,6 @@ def _one_image(columns: _Columns) -> Layout | None:
 def _ranking_cell(columns: _Columns) -> Layout | None:
     ranking = columns.one(RANKINGS)
     # Beside columns of images, a ranking may hold their positions and not their names.
-    if ranking is None or columns.every({side for sides in SIDES for side in sides}):
+    if ranking is None or columns.every(PAIR_COLUMNS):
         return None
     return Layout(Shape.RANKING_CELL, (ranking,))

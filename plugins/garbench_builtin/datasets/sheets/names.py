@@ -1,11 +1,12 @@
 """Matching the names in a sheet to the images in a folder."""
 
 import difflib
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from garbench_builtin.datasets.sheets.table import CellError
 
@@ -29,16 +30,16 @@ class Names:
             self._found[name] = self._search(name)
         return self._found[name]
 
-    def fits(self, name: str, image: int) -> bool:
-        """Whether a name could mean this image, if perhaps others too."""
-        return self._found.get(name) == image or image in self._candidates(_normal(name))
+    def meanings(self, name: str) -> set[int]:
+        """Every image that a name could mean."""
+        return {self._found[name]} if name in self._found else set(self._candidates(_normal(name)))
 
     def _search(self, name: str) -> int:
         if not name:
             raise CellError("an image's name is missing")
         spellings = [_normal(name)]
         if "%" in name or "://" in name:
-            spellings.append(_normal(unquote(urlsplit(name).path if "://" in name else name)))
+            spellings.append(_normal(unquote(re.sub(r"^\w+://[^/]*|\?.*", "", name))))
         for path in spellings:
             candidates = self._candidates(path)
             if len(candidates) > 1:

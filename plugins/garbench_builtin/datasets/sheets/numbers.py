@@ -7,6 +7,8 @@ from garbench_builtin.datasets.sheets.table import CellError, Table
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—"}
 MARKS = {"point": ".", "comma": ","}
+# Typographic minus signs, and the full-width forms of ASCII.
+LOOKALIKES = {ord("−"): ord("-"), ord("–"): ord("-")} | {c + 0xFEE0: c for c in range(33, 127)}
 
 
 def read_numbers(table: Table, column: int, decimal: str | None = None) -> list[float]:
@@ -45,9 +47,11 @@ def _decimal_mark(cells: list[str], delimiter: str | None) -> str | None:
     """The mark by which to read a number such as 1,234, if the column shows it."""
     readings = [_readings(cell) for cell in cells]
     shown = {mark for reading in readings if len(reading) == 1 for mark in reading}
+    used = {mark for cell in cells for mark in ".," if mark in cell}
+    if delimiter is None and "." in used:
+        shown.add(".")  # A workbook's or JSON's true numbers arrive with a point.
     if shown:
         return shown.pop() if len(shown) == 1 else None
-    used = {mark for cell in cells for mark in ".," if mark in cell}
     if len(used) != 1:
         return None
     mark = used.pop()
@@ -66,7 +70,7 @@ PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 def _readings(cell: str) -> dict[str, float]:
     """The cell's value under each decimal mark that fits it."""
-    text = cell.replace("−", "-").replace("–", "-").removeprefix("'")
+    text = cell.translate(LOOKALIKES).removeprefix("'")
     readings = {}
     for mark, pattern in PATTERNS.items():
         if (match := pattern.fullmatch(text)) and (match[2] or match[3]):

@@ -53,7 +53,7 @@ def _attributes(table: Table) -> list[str]:
     first_spelling: dict[str, str] = {}
 
     def read(cell: str) -> str:
-        name = " ".join(unicodedata.normalize("NFC", cell).split())
+        name = " ".join(unicodedata.normalize("NFKC", cell).split()).rstrip(".")
         if not name:
             raise CellError("the attribute is missing")
         if "," in name:
@@ -182,7 +182,7 @@ def _split_ranking(cell: str) -> list[list[str]]:
     if cell.startswith("[") and cell.endswith("]"):
         try:
             items = ast.literal_eval(cell)
-        except (SyntaxError, ValueError):
+        except (SyntaxError, TypeError, ValueError):
             return _split_ranking(cell[1:-1])
         places = [item if isinstance(item, list) else [item] for item in items]
         return [[str(name).strip() for name in place] for place in places]

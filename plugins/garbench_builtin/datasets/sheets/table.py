@@ -115,7 +115,7 @@ def _find_header(grid: Grid) -> _Header | None:
         if layout:
             below = grid._replace(rows=chain(top[position + 1 :], grid.rows))
             header = _Header(below, number, names, layout)
-            if len(layout.columns) > 1:
+            if sum(map(bool, names)) > 1:
                 return header
             found = found or header  # A lone "Ranking" may be a title, so look on.
     return found

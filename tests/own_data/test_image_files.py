@@ -1,0 +1,118 @@
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from PIL import Image, ImageCms
+
+from garbench import InputError, Shape, find_images, image_files, read_images
+
+SHAPE = Shape(3, 16, 16)
+RED, WHITE = [255, 0, 0], [255, 255, 255]
+
+
+def decoded(path, image, **saving):
+    """Height × width × channels, after saving and reading."""
+    image.save(path, **saving)
+    return read_images([path], SHAPE)[0].permute(1, 2, 0)
+
+
+def flat(mode, colour):
+    return Image.new(mode, (20, 20), colour)
+
+
+@pytest.mark.parametrize(
+    ("name", "image", "saving", "colour"),
+    [
+        ("rgb.BMP", flat("RGB", "red"), {}, RED),
+        ("bilevel.png", flat("1", 0), {}, [0, 0, 0]),
+        ("clear.png", flat("RGBA", (0, 0, 0, 0)), {}, WHITE),
+        ("half.png", flat("LA", (0, 128)), {}, [127] * 3),
+        ("palette.gif", flat("P", 0), {"transparency": 0}, WHITE),
+        ("keyed.png", flat("RGB", "red"), {"transparency": (255, 0, 0)}, WHITE),
+        ("cmyk.jpg", flat("CMYK", (0, 255, 255, 0)), {}, RED),
+        ("deep.png", flat("I;16", 64 * 257), {}, [64] * 3),
+        ("deep-dark.png", flat("I;16", 200), {}, [1] * 3),
+        ("deep-keyed.png", flat("I;16", 200), {"transparency": 200}, WHITE),
+        ("deep.pgm", flat("I;16", 200), {}, [1] * 3),
+        ("int.tif", flat("I", 64 * 257), {}, [64] * 3),
+        ("float.tif", flat("F", 0.25), {}, [64] * 3),
+        ("lab.tif", flat("LAB", (0, 128, 128)), {}, [0, 0, 0]),
+        ("bad-profile.png", flat("RGB", "red"), {"icc_profile": b"damaged"}, RED),
+        ("film.gif", flat("RGB", "red"), {"append_images": [flat("RGB", "blue")]}, RED),
+    ],
+)
+def test_every_mode_has_the_colour_that_a_viewer_shows(tmp_path, name, image, saving, colour):
+    assert decoded(tmp_path / name, image, **saving)[8, 8].tolist() == pytest.approx(colour, abs=2)
+
+
+def test_a_colour_profile_is_applied(tmp_path):
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = srgb.replace(b"rXYZ", b"temp").replace(b"bXYZ", b"rXYZ").replace(b"temp", b"bXYZ")
+    pixels = decoded(tmp_path / "x.png", flat("RGB", "blue"), icc_profile=swapped)
+    assert pixels[8, 8].tolist() == pytest.approx(RED, abs=2)
+
+
+@pytest.mark.parametrize("name", ["x.jpg", "x.png", "x.tif", "x.webp"])
+def test_a_photo_is_turned_upright_and_padded_with_white(tmp_path, name):
+    image, exif = Image.new("RGB", (400, 200), "black"), Image.Exif()
+    image.paste("red", (0, 0, 200, 200))
+    exif[0x0112] = 6  # Shown turned a quarter clockwise, so that its left is on top.
+    pixels = decoded(tmp_path / name, image, exif=exif)
+    assert pixels[2, 8].tolist() == pytest.approx(RED, abs=6)
+    assert pixels[13, 8].tolist() == pytest.approx([0, 0, 0], abs=6)
+    assert pixels[8, 1].tolist() == WHITE
+
+
+def test_a_thin_strip_is_one_pixel_thick(tmp_path):
+    pixels = decoded(tmp_path / "x.png", Image.new("L", (1000, 1)))
+    assert int((pixels[..., 0] == 0).sum()) == 16
+
+
+def test_unreadable_images_are_named(tmp_path):
+    noise = np.random.default_rng(0).integers(256, size=(64, 64), dtype=np.uint8)
+    Image.fromarray(noise).save(cut := tmp_path / "cut.png")
+    cut.write_bytes(cut.read_bytes()[:500])
+    with pytest.raises(InputError, match=r"cut\.png"):
+        read_images([cut], SHAPE)
+    (tmp_path / "empty.jpg").touch()
+    with pytest.raises(InputError, match=r"empty\.jpg.*\n.*absent\.png"):
+        read_images([tmp_path / "empty.jpg", tmp_path / "absent.png"], SHAPE)
+
+
+def test_too_many_pixels_are_refused_from_the_header(tmp_path):
+    flat("L", 0).save(path := tmp_path / "huge.png")
+    png = path.read_bytes()
+    header = b"IHDR" + struct.pack(">II", 20_000, 20_000) + png[24:29]
+    path.write_bytes(png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:])
+    with pytest.raises(InputError, match=r"huge\.png.*limit of 250,000,000 pixels"):
+        read_images([path], SHAPE)
+
+
+def test_the_cache_serves_until_a_file_or_the_decoder_changes(tmp_path, monkeypatch):
+    path, cache = tmp_path / "x.png", tmp_path / "cache"
+
+    def colour_and_entries():
+        colour = read_images([path], SHAPE, cache=cache)[0, :, 8, 8].tolist()
+        return colour, len(list(cache.glob("images-*")))
+
+    flat("RGB", "red").save(path)
+    assert colour_and_entries() == colour_and_entries() == (RED, 1)
+    flat("L", 255).save(path)
+    assert colour_and_entries() == (WHITE, 2)
+    (edited := tmp_path / "edited.py").write_text("another decoder")
+    monkeypatch.setattr(image_files, "__file__", str(edited))
+    assert colour_and_entries() == (WHITE, 3)
+
+
+def test_stray_files_are_passed_over(tmp_path, caplog, monkeypatch):
+    strays = ["notes.txt", "Thumbs.db", "._b.JPG", ".cache/x.png", "__MACOSX/b.JPG", "phone.HEIC"]
+    for name in ["b.JPG", "a/deep/c.png", *strays]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / "a/circle").symlink_to(tmp_path)
+    assert find_images(tmp_path) == [tmp_path / "a/deep/c.png", tmp_path / "b.JPG"]
+    assert "phone.HEIC" in caplog.text
+    monkeypatch.setattr(image_files, "MAX_IMAGES", 1)
+    with pytest.raises(InputError, match="limit of 1 images"):
+        find_images(tmp_path)
