@@ -2,7 +2,8 @@
 
 import difflib
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 log = logging.getLogger("garbench")
 
@@ -14,6 +15,22 @@ class InputError(Exception):
 def warn(message: str) -> None:
     """Tell the user, on standard error, of something that does not stop the work."""
     log.warning("%s", message)
+
+
+@contextmanager
+def collected_warnings() -> Iterator[list[str]]:
+    """Hold warnings back, so that they can be stored beside the values that they qualify."""
+    messages: list[str] = []
+
+    def hold(record: logging.LogRecord) -> bool:
+        messages.append(record.getMessage())
+        return False
+
+    log.addFilter(hold)
+    try:
+        yield messages
+    finally:
+        log.removeFilter(hold)
 
 
 def unknown(what: str, name: str, known: Iterable[str]) -> InputError:

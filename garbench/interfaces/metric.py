@@ -102,6 +102,8 @@ class Metric(Plugin, ABC):
     """Whether it is measured for each attribute when one generator serves several."""
     guard: ClassVar[bool] = False
     """Whether it raises flags, and so is computed whatever `--metrics` says."""
+    curve: ClassVar[bool] = False
+    """Whether it is cheap enough, and sound enough on few samples, to follow during training."""
 
     def __init__(self, options: Options) -> None:
         self.options = options

@@ -31,6 +31,11 @@ class Search:
         if has_range == bool(self.choices):
             raise ValueError("Search takes either low < high or choices")
 
+    def __str__(self) -> str:
+        if self.choices:
+            return " | ".join(map(str, self.choices))
+        return f"{self.low:g} to {self.high:g}" + (", log" if self.log else "")
+
 
 def search_space(options: type[Options]) -> dict[str, Search]:
     return {

@@ -1,0 +1,1 @@
+"""Leaderboards: results pooled over seeds, and their formats."""

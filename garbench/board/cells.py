@@ -1,0 +1,91 @@
+"""A leaderboard as plain text cells, which every format then escapes in its own way."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from garbench.board.leaderboard import Estimate, Leaderboard, Row
+
+ARROWS = {"higher": "↑", "lower": "↓"}
+
+
+def cells(leaderboard: Leaderboard) -> pd.DataFrame:
+    """Strings for people to read."""
+    tuned = any(row.first.trials for row in leaderboard.rows)
+    return pd.DataFrame(
+        {
+            "method": row.label,
+            **{
+                f"{name} {ARROWS[way]}": _estimate(row.metrics.get(name))
+                for name, way in leaderboard.columns.items()
+            },
+            "seeds": str(len(row.seeds) or ""),
+            **({"trials": str(row.first.trials) if row.seeds else ""} if tuned else {}),
+            "time": duration(row.seconds),
+            "notes": ", ".join(notes(row)),
+        }
+        for row in leaderboard.rows
+    )
+
+
+def frame(leaderboards: Sequence[Leaderboard]) -> pd.DataFrame:
+    """Numbers for programs: a metric's mean under its name, its interval in `_low` and `_high`."""
+    records = []
+    for row in (row for leaderboard in leaderboards for row in leaderboard.rows):
+        record = row.as_json()
+        record["board"] = row.first.board.key
+        del record["metrics"]
+        for name, (mean, low, high) in row.metrics.items():
+            record |= {name: mean, f"{name}_low": low, f"{name}_high": high}
+        records.append(record)
+    return pd.DataFrame(records)
+
+
+def notes(row: Row) -> list[str]:
+    first = row.first
+    marks = {
+        "external": first.kind == "external",
+        f"n={first.samples:,}": first.kind != "method",
+        "own network": first.own_network,
+        f"{first.sampling_cost:g}× sampling": first.sampling_cost != 1,
+    }
+    return [*row.flags, *(mark for mark, applies in marks.items() if applies)]
+
+
+def caption(leaderboard: Leaderboard) -> list[str]:
+    """The terms of the comparison, a line each."""
+    board, rows = leaderboard.board, leaderboard.rows
+    precision = "" if board.precision == "float32" else f" in {board.precision}"
+    tuning = "" if any(row.first.trials for row in rows) else " Methods are untuned."
+    lines = [
+        f"{board.steps:,} steps on {board.backbone}{precision}; preferences: {board.preferences}; "
+        f"{board.samples:,} samples.{tuning}",
+        f"Distances: {board.encoder} features, to {board.reference}.",
+        *(f"{role}: {r.name} {r.weights[:8]}, {r.summary}." for role, r in board.rankers.items()),
+    ]
+    if board.target_shares:
+        lines.append(f"Target shares: {', '.join(f'{s:.3g}' for s in board.target_shares)}.")
+    if any(len(row.seeds) > 1 for row in rows):
+        lines.append("± is the 95% interval over training seeds.")
+    return lines
+
+
+def number(value: float) -> str:
+    digits = 0 if abs(value) >= 100 else 1 if abs(value) >= 10 else 3
+    return f"{round(value, digits) + 0.0:.{digits}f}"  # adding zero turns -0.0 into 0.0
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    if seconds < 600:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def _estimate(estimate: Estimate | None) -> str:
+    if estimate is None:
+        return "–"
+    if estimate.high is None:
+        return number(estimate.mean)
+    return f"{number(estimate.mean)} ± {number(estimate.high - estimate.mean)}"

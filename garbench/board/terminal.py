@@ -1,0 +1,62 @@
+"""Leaderboards in a terminal."""
+
+import re
+from collections.abc import Sequence
+
+import pandas as pd
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from garbench.board.cells import caption, cells
+from garbench.board.leaderboard import Leaderboard
+
+
+def plain(text: object, style: str = "") -> Text:
+    """Text that is neither Rich markup nor a terminal's control codes."""
+    return Text(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", str(text)), style)
+
+
+def print_leaderboards(leaderboards: Sequence[Leaderboard], console: Console) -> None:
+    for leaderboard in leaderboards:
+        styles = [
+            "dim" if row.first.kind == "reference" else "yellow" if row.flags else ""
+            for row in leaderboard.rows
+        ]
+        console.print(plain(leaderboard.board.title, "bold"))
+        # Never cut a number short: a board wider than the terminal goes on in another block.
+        table = cells(leaderboard)
+        for columns in _blocks(table, console.width if console.is_terminal else 10_000):
+            _print_block(table[columns], styles, console)
+        for line in caption(leaderboard):
+            console.print(plain(line, "dim"), soft_wrap=True)
+        console.print()
+
+
+def _width(table: pd.DataFrame, column: str) -> int:
+    return max(plain(text).cell_len for text in (column, *table[column])) + 2
+
+
+def _blocks(table: pd.DataFrame, room: int) -> list[list[str]]:
+    first, *others = table.columns
+    blocks = [[first]]
+    for column in others:
+        if len(blocks[-1]) > 1 and sum(_width(table, c) for c in (*blocks[-1], column)) > room:
+            blocks.append([first])
+        blocks[-1].append(column)
+    return blocks
+
+
+def _print_block(table: pd.DataFrame, styles: list[str], console: Console) -> None:
+    block = Table(box=box.SIMPLE_HEAD, padding=(0, 0, 0, 1), pad_edge=False, show_edge=False)
+    for column in table.columns:
+        block.add_column(
+            plain(column), justify="left" if column in ("method", "notes") else "right"
+        )
+    for values, style in zip(table.itertuples(index=False), styles, strict=True):
+        block.add_row(*map(plain, values), style=style)
+    width = sum(_width(table, column) for column in table.columns)
+    wide = Console(file=console.file, width=width, force_terminal=console.is_terminal)
+    wide.print(block)
+    wide.print()

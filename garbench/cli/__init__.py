@@ -1,0 +1,50 @@
+"""The command line. Commands import what they need when they run, so that `--help` is instant."""
+
+import logging
+import signal
+import sys
+
+import typer
+
+from garbench.cli import leaderboard, listing, run, ui
+from garbench.errors import InputError, log
+
+app = typer.Typer(
+    help="Benchmark generators that learn from people's preferences.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(run.run)
+app.command()(leaderboard.leaderboard)
+app.command()(ui.ui)
+app.command("list")(listing.list_plugins)
+
+
+class _Warnings(logging.Handler):
+    """Prints each warning once, to whatever standard error is at the time."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.seen: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (message := record.getMessage()) not in self.seen:
+            self.seen.add(message)
+            print(f"Warning: {message}", file=sys.stderr)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    handler = _Warnings()
+    log.addHandler(handler)
+    # A scheduler's SIGTERM gets the same tidy end as Ctrl-C.
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(arguments, prog_name="garbench")
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+    finally:
+        signal.signal(signal.SIGTERM, before)
+        log.removeHandler(handler)

@@ -1,0 +1,123 @@
+"""`garbench data fetch` and `garbench data check`."""
+
+import json
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from garbench.cli import flags
+from garbench.cli.output import print_records
+from garbench.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    from garbench.interfaces.dataset import Download
+
+app = typer.Typer(help="Download datasets, and see what they hold.", no_args_is_help=True)
+
+
+@app.command()
+def fetch(
+    name: Annotated[str, Argument(help="A dataset's name.")],
+    data_dir: flags.DataDir = None,
+    workspace: Annotated[str | None, Option(hidden=True)] = None,
+) -> None:
+    """Download a dataset from its publisher, and show its licence. Files already there are kept."""
+    import tempfile
+
+    from garbench.planning.datasets import open_dataset
+    from garbench.planning.spec import Spec
+    from garbench.registry import installed
+    from garbench.storage.workspace import data_folder
+
+    if name not in (known := installed().plugins["dataset"]):
+        raise unknown("dataset", name, known)
+    with tempfile.TemporaryDirectory() as cache:  # fetching needs no workspace
+        _, dataset = open_dataset(Spec.parse(dataset=name), data_folder(data_dir), Path(cache))
+    if dataset.licence:
+        print(dataset.licence, flush=True)
+    if not dataset.downloads:
+        print(f"{name} has nothing to download.")
+    failures = []
+    for download in dataset.downloads:
+        try:
+            _fetch_one(download, dataset.location.folder)
+        except InputError as failure:  # one dead address should not cost the other files
+            failures.append(str(failure))
+    if failures:
+        raise InputError("\n".join(failures))
+
+
+@app.command()
+@flags.with_flags(task={name: flags.TASK[name] for name in ("comparisons", "attr", "set")})
+def check(
+    task: flags.Given,
+    dataset: Annotated[str, Argument(metavar="NAME|DIR", help="A dataset, or a folder of images.")],
+    workspace: flags.WorkspaceDir = None,
+    data_dir: flags.DataDir = None,
+    form: flags.Format = flags.Form.TABLE,
+) -> None:
+    """Say what a dataset holds and what is missing, and save a contact sheet. Trains nothing."""
+    from garbench.contact_sheet import save_contact_sheet
+    from garbench.planning.choice import assign
+    from garbench.planning.datasets import find_goals, open_dataset
+    from garbench.planning.spec import Spec
+    from garbench.storage.workspace import Workspace, data_folder
+
+    spec, store = Spec.parse(dataset=dataset, **task), Workspace.open(workspace)
+    choice, source = open_dataset(spec, data_folder(data_dir), store.cache)
+    assign([choice], spec.set)  # refuses a --set that is not for the dataset
+    goals = find_goals(spec.attr, source.attributes()) if spec.attr else ()
+    if len(goals) > 1:
+        raise InputError("Check one attribute at a time.")
+    found = source.describe(goals[0].name if goals else None)
+    _print_facts({**found.facts, "missing": list(found.missing)}, form)
+    if form == flags.Form.TABLE and found.gallery:
+        sheet = store.root / "contact-sheets" / f"{Path(dataset).resolve().name}.png"
+        save_contact_sheet(found.gallery, sheet)
+        print(f"Contact sheet: {sheet}")
+    if found.missing:
+        advice = f" Run `garbench data fetch {source.name}`." if source.downloads else ""
+        raise InputError(f"The dataset in {source.location.folder} is incomplete.{advice}")
+
+
+def _fetch_one(download: "Download", folder: Path) -> None:
+    from rich import progress
+    from rich.console import Console
+
+    from garbench.fetch import fetch as fetch_file
+
+    columns = (progress.BarColumn(), progress.DownloadColumn(), progress.TimeRemainingColumn())
+    target = folder / download.provides
+    print(f"Fetching {download.provides}", file=sys.stderr)
+    console = Console(stderr=True)
+    hidden = not console.is_terminal
+    with progress.Progress(*columns, console=console, transient=True, disable=hidden) as bars:
+        bar = bars.add_task("", total=None)
+        fetched = fetch_file(
+            download, folder, lambda done, total: bars.update(bar, completed=done, total=total)
+        )
+    checked = "checksum verified" if download.checksum else "no checksum is published"
+    print(f"{target}: fetched, {checked}" if fetched else f"{target}: already there")
+
+
+def _print_facts(facts: Mapping[str, Any], form: flags.Form) -> None:
+    if form == flags.Form.JSON:
+        print(json.dumps(facts, indent=2))
+    elif form == flags.Form.CSV:
+        print_records([facts], form)
+    else:
+        print_records([{"fact": name, "value": _words(v)} for name, v in facts.items()], form)
+
+
+def _words(value: object) -> str:
+    if isinstance(value, Mapping):
+        value = [f"{key}: {_words(item)}" for key, item in value.items()]
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_words, value)) or "none"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:,}" if isinstance(value, int) else "none" if value is None else str(value)

@@ -1,0 +1,64 @@
+"""Printing results."""
+
+import json
+import sys
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from garbench.cli.flags import Form
+
+if TYPE_CHECKING:
+    from garbench.board.leaderboard import Leaderboard
+    from garbench.runner import Outcome
+
+
+def print_boards(leaderboards: "Sequence[Leaderboard]", form: Form) -> None:
+    from rich.console import Console
+
+    from garbench.board.formats import render
+    from garbench.board.terminal import print_leaderboards
+
+    if form == Form.TABLE:
+        print_leaderboards(leaderboards, Console())
+    else:
+        print(render(leaderboards, form))
+
+
+def finish(outcome: "Outcome", form: Form) -> None:
+    """Print the boards, then any failures, and exit with 1 if there were some."""
+    print_boards(outcome.leaderboards, form)
+    for failure in outcome.failures:
+        print(f"Error: {failure}", file=sys.stderr)
+    if outcome.failures:
+        raise typer.Exit(1)
+
+
+def print_records(records: Sequence[Mapping[str, Any]], form: Form, title: str = "") -> None:
+    """Any other table."""
+    import pandas as pd
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    from garbench.board import formats
+    from garbench.board.terminal import plain
+
+    if form == Form.JSON:
+        print(json.dumps(list(records), indent=2))
+        return
+    table = pd.DataFrame(list(records), dtype=object)
+    if form == Form.CSV:
+        print(formats.csv(table))
+        return
+    table = table.where(table.notna(), "")
+    if form != Form.TABLE:
+        print({Form.MD: formats.markdown, Form.LATEX: formats.latex}[form](table, title))
+        return
+    shown = Table(box=box.SIMPLE_HEAD, title=plain(title) if title else None, title_justify="left")
+    for column in table.columns:
+        shown.add_column(plain(column), overflow="fold")
+    for row in table.itertuples(index=False):
+        shown.add_row(*map(plain, row))
+    Console(width=None if sys.stdout.isatty() else 200).print(shown)

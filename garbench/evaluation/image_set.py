@@ -1,0 +1,79 @@
+"""Images, and what is computed from them: each thing on first use, once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from garbench.errors import InputError
+from garbench.interfaces.encoder import Encoder
+from garbench.interfaces.ranker import Ranker
+from garbench.planning.datasets import Goal
+from garbench.protocol.instrument import Instrument
+
+
+@dataclass(frozen=True)
+class Instruments:
+    """The networks that measure, with a judge and a proxy for each goal."""
+
+    goals: Sequence[Goal]
+    judges: Sequence[Instrument[Ranker]]
+    proxies: Sequence[Instrument[Ranker]]
+    encoder: Instrument[Encoder]
+
+
+@dataclass(frozen=True)
+class Images:
+    """Implements `ImageSet`, for one goal. Views for other goals share what is computed."""
+
+    images: Tensor
+    instruments: Instruments
+    device: torch.device
+    cache: Path | None = None
+    goal: int = 0
+    bin_edges: Tensor | None = None
+    """The judge's scores that part a continuous attribute's classes, ascending."""
+    known: dict[tuple[str, str], Tensor] = field(default_factory=dict)
+
+    def seen_for(self, goal: int, bin_edges: Tensor | None = None) -> "Images":
+        return replace(self, goal=goal, bin_edges=bin_edges)
+
+    @property
+    def features(self) -> Tensor:
+        return self._measure(self.instruments.encoder)
+
+    @property
+    def scores(self) -> Tensor:
+        return self._sign * self._measure(self.instruments.judges[self.goal])
+
+    @property
+    def proxy_scores(self) -> Tensor:
+        return self._sign * self._measure(self.instruments.proxies[self.goal])
+
+    @property
+    def labels(self) -> Tensor:
+        return self._measure(self.instruments.judges[self.goal], "classify")
+
+    @property
+    def ranks(self) -> Tensor:
+        if self.bin_edges is not None:
+            return len(self.bin_edges) - torch.bucketize(self.scores, self.bin_edges)
+        worth = self.instruments.judges[self.goal].network.subject.class_scores
+        order = (self._sign * torch.tensor(worth)).argsort(descending=True, stable=True)
+        return order.argsort()[self.labels]
+
+    @property
+    def _sign(self) -> int:
+        return -1 if self.instruments.goals[self.goal].reversed else 1
+
+    def _measure(self, instrument: Instrument[Any], output: str = "forward") -> Tensor:
+        key = (instrument.identity, output)
+        if key not in self.known:
+            values = instrument.measure(self.images, self.device, self.cache, output)
+            if not values.isfinite().all():
+                raise InputError(f"{instrument.network.name} gave NaN or infinity")
+            self.known[key] = values
+        return self.known[key]

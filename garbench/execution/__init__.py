@@ -1,0 +1,1 @@
+"""Running jobs. They emit events and return a Result, and know nothing of who listens."""

@@ -1,0 +1,56 @@
+"""Where jobs run."""
+
+from concurrent.futures import Future
+from typing import Protocol
+
+from garbench.execution.events import Listener, StopJob
+from garbench.execution.job import Job
+from garbench.execution.worker import Worker
+from garbench.planning.spec import Resources
+from garbench.protocol.bench import Bench
+from garbench.results import Result
+from garbench.storage.workspace import Workspace
+from garbench.training.devices import find_device
+
+
+class Executor(Protocol):
+    @property
+    def slots(self) -> int:
+        """How many jobs run at once."""
+
+    def submit(self, job: Job, bench: Bench, listener: Listener) -> Future[Result]:
+        """Start a job. The listener is called in this process, perhaps on another thread.
+
+        The job's files are in its workspace folder when a `Written` event or the result arrives.
+        If the listener raises `StopJob`, the job ends and the future holds that exception.
+        """
+
+    def close(self) -> None:
+        """End whatever still runs. Checkpoints stay."""
+
+
+class InProcess:
+    """One job at a time, here: `submit` returns when the job is done."""
+
+    slots = 1
+
+    def __init__(self, workspace: Workspace, resources: Resources) -> None:
+        self.workspace, self.resources = workspace, resources
+
+    def submit(self, job: Job, bench: Bench, listener: Listener) -> Future[Result]:
+        future: Future[Result] = Future()
+        device, folder = find_device(self.resources.device), self.workspace.job(job.key)
+        try:
+            future.set_result(
+                Worker(job, bench, folder, device, listener, self.resources.capture).run()
+            )
+        except StopJob as stop:
+            future.set_exception(stop)
+        return future
+
+    def close(self) -> None:
+        pass
+
+
+def open_executor(workspace: Workspace, resources: Resources) -> Executor:
+    return InProcess(workspace, resources)

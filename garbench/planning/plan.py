@@ -1,0 +1,150 @@
+"""Settles every name, option and default of a Spec."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from garbench.errors import InputError, warn
+from garbench.interfaces.backbone import Backbone
+from garbench.interfaces.corpus import Corpus
+from garbench.interfaces.dataset import Dataset
+from garbench.interfaces.defaults import Conventions, Defaults
+from garbench.interfaces.encoder import Encoder
+from garbench.interfaces.method import Method
+from garbench.interfaces.metric import Metric
+from garbench.interfaces.plugin import Plugin
+from garbench.interfaces.preferences import PreferenceSource
+from garbench.interfaces.ranker import Ranker
+from garbench.planning.choice import Choice, assign
+from garbench.planning.datasets import Goal, find_goals, open_dataset
+from garbench.planning.spec import Spec
+from garbench.registry import installed, kind_of
+
+_KIND_OF_ROLE = {
+    "preferences": "preferences",
+    "proxy": "ranker",
+    "judge": "ranker",
+    "encoder": "encoder",
+    "backbone": "backbone",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    spec: Spec
+    conventions: Conventions
+    source: Dataset
+    goals: tuple[Goal, ...]
+    dataset: Choice[Dataset]
+    preferences: Choice[PreferenceSource]
+    proxy: Choice[Ranker]
+    judge: Choice[Ranker]
+    encoder: Choice[Encoder]
+    backbone: Choice[Backbone]
+    metrics: tuple[Choice[Metric], ...]
+    named_methods: tuple[Choice[Method], ...]
+    """Without the backbone's advice, which needs the data. See `methods`."""
+    steps: int
+    samples: int
+    batch_size: int
+    ema: float
+    preferred_fraction: float
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        return self.source.load()
+
+    @cached_property
+    def networks(self) -> Backbone:
+        return self.backbone.plugin(self.backbone.options, self.corpus.shape)
+
+    @cached_property
+    def methods(self) -> list[Choice[Method]]:
+        advice = self.networks.method_defaults()
+        return [m if m.plugin.own_network else m.advised(advice) for m in self.named_methods]
+
+    @property
+    def dataset_name(self) -> str:
+        location = self.source.location
+        return location.folder.name if location.comparisons else self.dataset.name
+
+
+def make_plan(spec: Spec, data: Path, cache: Path) -> Plan:
+    """Raises `InputError` for any unknown name or bad option. Decodes and trains nothing."""
+    registry = installed()
+    conventions = registry.conventions(spec.preset)
+    usual = conventions.conditional_methods if spec.conditional else conventions.methods
+    methods = [_method(named) for named in spec.methods or usual]
+    dataset, source = open_dataset(spec, data, cache)
+    declared = source.defaults(spec.preset)
+
+    def setting(name: str) -> Any:
+        layers = (spec, declared, conventions.defaults)
+        return next((v for layer in layers if (v := getattr(layer, name, None)) is not None), None)
+
+    def choose(role: str, plugin: type[Plugin]) -> Choice[Any]:
+        choice = Choice.of(role, plugin, spec.preset)
+        for defaults in (conventions.defaults, declared):
+            choice = _advised(choice, defaults)
+        return choice
+
+    metrics = spec.metrics or (*conventions.defaults.metrics, *declared.metrics)
+    guards = [name for name, m in registry.plugins["metric"].items() if getattr(m, "guard", False)]
+    choices = assign(
+        [
+            dataset,
+            *(choose(r, registry.get(kind, setting(r))) for r, kind in _KIND_OF_ROLE.items()),
+            *(choose("method", method) for method in methods),
+            *(
+                choose("metric", registry.get("metric", m))
+                for m in dict.fromkeys([*metrics, *guards])
+            ),
+        ],
+        spec.set,
+    )
+    by_role = {choice.role: choice for choice in choices}
+    attributes = source.attributes()
+    plan = Plan(
+        spec=spec,
+        conventions=conventions,
+        source=source,
+        goals=find_goals(spec.attr or [declared.attr or attributes[0]], attributes),
+        dataset=dataset,
+        **{role: by_role[role] for role in _KIND_OF_ROLE},
+        metrics=tuple(choice for choice in choices if choice.role == "metric"),
+        named_methods=tuple(choice for choice in choices if choice.role == "method"),
+        **{n: setting(n) for n in ("steps", "samples", "batch_size", "ema", "preferred_fraction")},
+    )
+    _check(plan)
+    return plan
+
+
+def _method(named: str | type) -> type[Plugin]:
+    if isinstance(named, str):
+        return installed().get("method", named)
+    if kind_of(named) != "method":
+        raise InputError(f"{named.__name__} is not a Method.")
+    return named
+
+
+def _advised(choice: Choice[Any], defaults: Defaults) -> Choice[Any]:
+    for target in (choice.role, choice.name):
+        choice = choice.advised(defaults.options.get(target, {}))
+    return choice
+
+
+def _check(plan: Plan) -> None:
+    if plan.spec.conditional and len(plan.goals) < 2:
+        raise InputError("--conditional needs two or more attributes, as in --attr open,not-open.")
+    if not plan.spec.conditional and len({g.attribute for g in plan.goals}) < len(plan.goals):
+        raise InputError("No image satisfies both an attribute and its reverse: add --conditional.")
+    if plan.proxy.plugin.privileged:
+        raise InputError(
+            f"{plan.proxy.name} knows more than the comparisons say, so it cannot be the proxy."
+        )
+    if plan.proxy.plugin is plan.judge.plugin:
+        warn(
+            f"The proxy and the judge are both {plan.judge.name}, so a method that fools the "
+            "proxy may fool the judge too."
+        )

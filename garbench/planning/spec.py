@@ -1,0 +1,108 @@
+"""What a user asked for. `None` means the default."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+)
+
+from garbench.errors import InputError, unknown
+from garbench.interfaces.plugin import Preset
+
+Precision = Literal["float32", "tf32", "bf16"]
+
+
+def _split(value: object) -> object:
+    if isinstance(value, str):
+        return [item.strip() for item in value.split(",") if item.strip()]
+    return [value] if isinstance(value, int | type) else value
+
+
+def _distinct(values: tuple[Any, ...]) -> tuple[Any, ...]:
+    if not values:
+        raise ValueError("it names nothing")
+    return tuple(dict.fromkeys(values))
+
+
+_COMMAS, _DISTINCT = BeforeValidator(_split), AfterValidator(_distinct)
+Names = Annotated[tuple[str, ...], _COMMAS, _DISTINCT]
+
+
+class Request(BaseModel):
+    """Settings that come from flags, a suite file or keyword arguments."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @classmethod
+    def parse(cls, **values: Any) -> Self:
+        """Build it from a user's values, leaving out those that are `None`."""
+        try:
+            return cls(**{name: value for name, value in values.items() if value is not None})
+        except ValidationError as error:
+            problem = error.errors()[0]
+            name = str(problem["loc"][0])
+            if problem["type"] == "extra_forbidden":
+                raise unknown("setting", name, cls.model_fields) from None
+            if problem["type"] == "literal_error":
+                valid = get_args(cls.model_fields[name].annotation)
+                raise unknown(name, str(problem["input"]), valid) from None
+            cause = problem["msg"].removeprefix("Value error, ")
+            flag = name.replace("_", "-")
+            raise InputError(f"Bad --{flag} {values[name]!r}: {cause}.") from None
+
+
+class Spec(Request):
+    """One task, and the methods and seeds to run on it."""
+
+    methods: Annotated[tuple[str | type, ...], _COMMAS, _DISTINCT] | None = None
+    dataset: Annotated[str, BeforeValidator(str)] | None = None
+    comparisons: Path | None = None
+    attr: Names | None = None
+    conditional: bool = False
+    preset: Preset = "quick"
+    seeds: Annotated[tuple[Annotated[int, Field(ge=0)], ...], _COMMAS, _DISTINCT] = (0,)
+    steps: int | None = Field(None, ge=1)
+    samples: int | None = Field(None, ge=10)
+    set: dict[str, Any] = {}
+    """Plugin options, keyed like `garnet.d`."""
+    preferences: str | None = None
+    backbone: str | None = None
+    proxy: str | None = None
+    judge: str | None = None
+    encoder: str | None = None
+    metrics: Names | None = None
+    target_shares: Annotated[tuple[Annotated[float, Field(ge=0)], ...], _COMMAS] | None = None
+    precision: Precision = "float32"
+
+    @field_validator("set", mode="before")
+    @classmethod
+    def _assignments(cls, value: object) -> object:
+        if not isinstance(value, list | tuple):
+            return value
+        if not all("=" in str(item) for item in value):
+            raise ValueError("write NAME.OPTION=VALUE")
+        return {key.strip(): text.strip() for key, text in (item.split("=", 1) for item in value)}
+
+    @field_validator("target_shares")
+    @classmethod
+    def _sum_to_one(cls, shares: tuple[float, ...]) -> tuple[float, ...]:
+        if abs(sum(shares) - 1) > 0.011:  # leaves room for rounding, as in 0.33,0.33,0.33
+            raise ValueError(f"the shares sum to {sum(shares):g}, not 1")
+        return tuple(share / sum(shares) for share in shares)
+
+
+class Resources(Request):
+    """Where and how jobs run. None of it changes a job's key."""
+
+    device: str = "auto"
+    threads: int | None = Field(None, ge=1)
+    """CPU threads for each job."""
+    capture: bool = False
+    """Replay steps from CUDA graphs."""

@@ -1,0 +1,54 @@
+"""Runs a PreferenceSource: collect, limit, corrupt, and later augment."""
+
+import torch
+from torch import Tensor
+
+from garbench.errors import InputError
+from garbench.interfaces.corpus import Corpus
+from garbench.interfaces.lists import PADDING, Lists
+from garbench.interfaces.preferences import PreferenceSource
+from garbench.seeding import generator_for
+
+
+def collect(source: PreferenceSource, train: Corpus, attribute: str) -> Lists:
+    """The comparisons after the limit and the noise: all that the proxy may learn from."""
+    lists = _checked(source.collect(train, attribute, generator_for("collect")), source, train)
+    limit, noise = getattr(source.options, "limit", None), getattr(source.options, "noise", 0)
+    if limit is not None and limit < len(lists):
+        # One fixed order, so that a smaller limit keeps a subset of what a larger one keeps.
+        kept = torch.randperm(len(lists), generator=generator_for("limit"))[:limit]
+        lists = Lists(lists.items[kept.sort().values])
+    wrong = torch.randperm(len(lists), generator=generator_for("noise")) < round(noise * len(lists))
+    return Lists(torch.where(wrong[:, None], lists.reversed().items, lists.items))
+
+
+def augment(
+    source: PreferenceSource, collected: Lists, train: Corpus, attribute: str, proxy: Tensor
+) -> Lists:
+    lists = source.augment(collected, train, attribute, proxy, generator_for("augment"))
+    return _checked(lists, source, train)
+
+
+def stack(groups: list[Lists]) -> tuple[Tensor, Tensor]:
+    """The lists of all groups in one tensor, and each one's group."""
+    longest = max(int(lists.lengths.max()) for lists in groups)
+    padded = [
+        torch.nn.functional.pad(lists.items, (0, longest - lists.items.shape[1]), value=PADDING)
+        for lists in groups
+    ]
+    sizes = torch.tensor([len(lists) for lists in groups])
+    return torch.cat(padded), torch.arange(len(groups)).repeat_interleave(sizes)
+
+
+def _checked(lists: Lists, source: PreferenceSource, train: Corpus) -> Lists:
+    if not len(lists):
+        raise InputError(f"The preference source {source.name} found no training comparisons.")
+    items = lists.items
+    in_range = bool(((items >= PADDING) & (items < len(train))).all())
+    padded_last = bool((lists.mask[:, 1:] <= lists.mask[:, :-1]).all())
+    if not (in_range and padded_last and lists.lengths.min() >= 2):
+        raise InputError(
+            f"The preference source {source.name} must give lists of two or more indices of "
+            "training images, padded on the right with -1."
+        )
+    return lists

@@ -1,0 +1,122 @@
+"""What a job leaves behind. These records are stored: add fields with defaults, never rename."""
+
+from typing import Any, Literal, NamedTuple
+
+from pydantic import BaseModel
+
+Direction = Literal["higher", "lower"]
+
+
+class Point(NamedTuple):
+    """One value on a loss or metric curve."""
+
+    name: str
+    step: int
+    value: float
+
+
+class RankerReport(BaseModel):
+    name: str
+    weights: str
+    accuracy: float | None
+    tested_on: int
+    unit: str
+
+    @property
+    def summary(self) -> str:
+        if self.accuracy is None:
+            return f"untested, with no held-out {self.unit}"
+        return f"{self.accuracy:.1%} right on {self.tested_on:,} held-out {self.unit}"
+
+
+class Board(BaseModel):
+    """The terms of a comparison. Results share a table only if their boards have the same key."""
+
+    key: str
+    dataset: str
+    attr: str
+    conditional: bool
+    preset: str
+    precision: str
+    steps: int
+    batch_size: int
+    ema: float
+    samples: int
+    classes: int | None
+    target_shares: tuple[float, ...] | None
+    preferences: str
+    backbone: str
+    encoder: str
+    reference: str
+    rankers: dict[str, RankerReport]
+    """By role; with several attributes, as in "judge/open"."""
+    sort_by: str
+    quality: str
+    """The metric that preference is traded against."""
+    facts: dict[str, Any]
+    options: dict[str, dict[str, Any]]
+    """Each shared plugin's name and options, by role."""
+
+    @property
+    def title(self) -> str:
+        attr = f"{self.attr} (conditional)" if self.conditional else self.attr
+        return f"{self.dataset} · {attr} · {self.preset}"
+
+
+class Measurement(BaseModel):
+    """What one metric found."""
+
+    version: str
+    """A hash of the metric's code and options. Values of different versions are not compared."""
+    values: dict[str, float] = {}
+    directions: dict[str, Direction] = {}
+    """For the values that are columns of a board."""
+    flags: list[str] = []
+    warnings: list[str] = []
+    error: str | None = None
+
+
+class Result(BaseModel):
+    """One method and seed, or one fixed set of images, on one board."""
+
+    key: str
+    """Names the job's folder in the workspace."""
+    board: Board
+    kind: Literal["method", "reference", "external"] = "method"
+    method: str
+    variant: str = ""
+    options: dict[str, Any] = {}
+    code: str = ""
+    package: str = ""
+    trials: int = 0
+    seed: int | None = None
+    own_network: bool = False
+    sampling_cost: float = 1
+    samples: int = 0
+    seconds: float | None = None
+    """Spent in the method's steps."""
+    error: str | None = None
+    """Why training or sampling failed."""
+    measurements: dict[str, Measurement] = {}
+    history: list[Point] = []
+    provenance: dict[str, Any] = {}
+
+    @property
+    def label(self) -> str:
+        name = f"{self.method} {self.variant}".strip()
+        return name if self.seed is None else f"{name} seed {self.seed}"
+
+    @property
+    def values(self) -> dict[str, float]:
+        return {k: v for found in self.measurements.values() for k, v in found.values.items()}
+
+    @property
+    def flags(self) -> list[str]:
+        if self.kind == "reference":
+            return []
+        return sorted({flag for found in self.measurements.values() for flag in found.flags})
+
+    @property
+    def problems(self) -> list[str]:
+        failed = [f"{name}: {m.error}" for name, m in self.measurements.items() if m.error]
+        return [self.error] if self.error else failed

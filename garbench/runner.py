@@ -1,0 +1,196 @@
+"""Joins the parts: plans, prepares, runs jobs, records them, and reads the boards back."""
+
+from collections.abc import Iterable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Self
+
+from garbench.board.formats import render
+from garbench.board.leaderboard import Leaderboard, make_leaderboards
+from garbench.display import Display
+from garbench.errors import InputError, warn
+from garbench.evaluation.fixed_sets import reference_rows
+from garbench.execution.events import Curves, Event, Progress
+from garbench.execution.executor import Executor, open_executor
+from garbench.execution.job import Job
+from garbench.planning.plan import Plan, make_plan
+from garbench.planning.spec import Resources, Spec
+from garbench.protocol.bench import Assessor, Bench, Preparation
+from garbench.results import Result
+from garbench.storage.workspace import Workspace, data_folder
+from garbench.tracking.store import Store
+from garbench.tracking.tracker import Tracker
+from garbench.training.build import why_skipped
+from garbench.training.devices import activate, find_device
+
+
+@dataclass
+class Outcome:
+    leaderboards: list[Leaderboard]
+    failures: list[str] = field(default_factory=list)
+
+
+class Runner:
+    """Use it as a context manager."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        data: str | Path | None = None,
+        resources: Resources | None = None,
+        quiet: bool = False,
+    ) -> None:
+        self.workspace, self.data = workspace, data_folder(data)
+        self.resources = resources or Resources()
+        self.device = find_device(self.resources.device)
+        if self.resources.capture and self.device.type != "cuda":
+            raise InputError("--capture replays CUDA graphs, so it needs a CUDA device.")
+        activate(self.device, self.resources.threads)
+        self.display = Display(quiet)
+        self._cleanup = ExitStack()
+
+    def __enter__(self) -> Self:
+        self._cleanup.enter_context(self.display)
+        self.tracker = Tracker()
+        self._cleanup.callback(self.tracker.close)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    @cached_property
+    def store(self) -> Store:
+        return Store(self.workspace)
+
+    @cached_property
+    def executor(self) -> Executor:
+        executor = open_executor(self.workspace, self.resources)
+        self._cleanup.callback(executor.close)
+        return executor
+
+    def plan(self, spec: Spec) -> Plan:
+        return make_plan(spec, self.data, self.workspace.cache)
+
+    def prepare(self, plans: Sequence[Plan], assessor: Assessor = "judge") -> list[Bench]:
+        """Check every plan, and only then train the first ranker."""
+        self.display.update("prepare", "data", Progress("loading"))
+        preparations = [Preparation(plan, self.workspace, assessor) for plan in plans]
+        _ = self.store
+        self.display.remove("prepare")
+        return [each.bench(self.device, self.display.track) for each in preparations]
+
+    def run(self, specs: Sequence[Spec]) -> Outcome:
+        plans = [self.plan(spec) for spec in specs]
+        benches = self.prepare(plans)
+        work = {
+            (job.key, bench.board.key): (job, bench)
+            for plan, bench in zip(plans, benches, strict=True)
+            for job in self.jobs(plan, bench)
+        }
+        if not work:
+            raise InputError("None of the methods can do this task.")
+        return self.conclude(self.execute(work.values()), benches)
+
+    def jobs(self, plan: Plan, bench: Bench) -> list[Job]:
+        jobs = []
+        for method in plan.methods:
+            if reason := why_skipped(method.plugin, method.options, bench.task):
+                warn(f"Skipping {method.label}: {reason}.")
+            else:
+                jobs += [Job.of(bench, method, seed) for seed in plan.spec.seeds]
+        return jobs
+
+    def execute(self, work: Iterable[tuple[Job, Bench]]) -> list[Result]:
+        """Run jobs, as many at once as there are slots, and record each as it ends."""
+        waiting, results = list(work), []
+        started: dict[str, Job] = {}
+        running: dict[Future[Result], Job] = {}
+        try:
+            while waiting or running:
+                if waiting and len(running) < self.executor.slots:
+                    job, bench = waiting.pop(0)
+                    started[job.key] = job
+                    running[self.executor.submit(job, bench, partial(self._hear, job))] = job
+                    continue
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    job = running.pop(future)
+                    started.pop(job.key, None)
+                    self.display.remove(job.key)
+                    results.append(future.result())
+                    self.record(results[-1])
+        except KeyboardInterrupt:
+            for job in started.values():
+                self.tracker.post(
+                    _subject(job.blank), partial(self.store.mark_interrupted, job.blank)
+                )
+            self.tracker.flush(patience=0)
+            raise
+        return results
+
+    def record(self, result: Result) -> None:
+        self.tracker.post(_subject(result), partial(self.store.record, result))
+
+    def conclude(self, results: list[Result], benches: Iterable[Bench]) -> Outcome:
+        """Add the reference rows, and read these results' boards back from MLflow."""
+        boards = {bench.board.key: bench for bench in benches}
+        for bench in boards.values():
+            self.display.update("references", "reference rows", Progress("evaluating"))
+            for result in reference_rows(bench, self.workspace, self.device):
+                self.record(result)
+                results = [*results, result]
+        self.display.remove("references")
+        found = (m for result in results for m in result.measurements.values())
+        for message in dict.fromkeys(message for m in found for message in m.warnings):
+            warn(message)
+        failures = [f"{r.label} failed: {problem}" for r in results for problem in r.problems]
+        recorded: dict[str, list[Result]] = {}
+        if self.tracker.flush():
+            for key in boards:
+                self.tracker.post(key, partial(self._publish, key, recorded))
+        if len(recorded) < len(boards) and not self.tracker.flush(patience=0):
+            failures.append(
+                "MLflow did not record everything. The results are safe in the workspace: run "
+                "the same command again to record them."
+            )
+            return Outcome(make_leaderboards(results), failures)
+        asked = {_subject(result): result for result in results}
+        shown = [
+            _narrowed(stored, asked[_subject(stored)])
+            for key in boards
+            for stored in recorded[key]
+            if _subject(stored) in asked
+        ]
+        return Outcome(make_leaderboards(shown), failures)
+
+    def _publish(self, key: str, recorded: dict[str, list[Result]]) -> None:
+        results = self.store.results(key)
+        for leaderboard in make_leaderboards(results):
+            files = {
+                f"leaderboard.{form}": render([leaderboard], form) for form in ("md", "csv", "json")
+            }
+            self.store.log_board(leaderboard.board, files)
+        recorded[key] = results
+
+    def _hear(self, job: Job, event: Event) -> None:
+        if isinstance(event, Progress):
+            self.display.update(job.key, job.blank.label, event)
+        elif isinstance(event, Curves):
+            write = partial(self.store.log_curves, job.blank, event.history)
+            self.tracker.post(_subject(job.blank), write)
+
+
+def _subject(result: Result) -> tuple[str, str, int]:
+    return result.board.key, result.key, result.trials
+
+
+def _narrowed(stored: Result, asked: Result) -> Result:
+    """A stored result with only the metrics that this command asked for, in its order."""
+    kept = {
+        name: stored.measurements[name]
+        for name in asked.measurements
+        if name in stored.measurements
+    }
+    return stored.model_copy(update={"measurements": kept})

@@ -1,0 +1,53 @@
+"""Stores a Task, so that a finished run can be loaded without its dataset."""
+
+from garbench.images import Shape
+from garbench.interfaces.backbone import Backbone
+from garbench.interfaces.task import Proxy, Task
+from garbench.planning.choice import Choice
+from garbench.protocol.rankers import load_ranker
+from garbench.registry import installed
+from garbench.storage.digest import digest
+from garbench.storage.files import DamagedFileError, lock_for, read_tensors, write_tensors
+from garbench.storage.workspace import Workspace
+
+_TENSORS = ("pool", "proxy_scores", "lists", "list_groups")
+_VALUES = ("conditional", "classes", "steps", "batch_size", "ema", "preferred_fraction")
+
+
+def store_task(
+    workspace: Workspace,
+    task: Task,
+    backbone: Choice[Backbone],
+    proxy_files: list[str],
+    proxy_weights: list[str],
+) -> str:
+    """Returns the task's key."""
+    tensors = {name: getattr(task, name) for name in _TENSORS}
+    facts = {name: getattr(task, name) for name in (*_VALUES, "groups")}
+    facts["backbone"] = backbone.identity
+    # The proxy's weights stand for its scores, whose last digits depend on the hardware.
+    key = digest(task.pool, len(task.images), task.lists, task.list_groups, proxy_weights, facts)
+    path = workspace.task(key)
+    with lock_for(path):
+        try:
+            read_tensors(path)
+        except DamagedFileError:
+            proxies = [(f, p.mean, p.scale) for f, p in zip(proxy_files, task.proxies, strict=True)]
+            write_tensors(path, tensors, proxies=proxies, **facts)
+    return key
+
+
+def load_task(workspace: Workspace, key: str) -> Task:
+    tensors, facts = read_tensors(workspace.task(key))
+    plugin: type[Backbone] = installed().get("backbone", facts["backbone"]["name"])
+    options = Choice("backbone", plugin, facts["backbone"]["options"]).options
+    return Task(
+        **tensors,
+        **{name: facts[name] for name in _VALUES},
+        groups=tuple(facts["groups"]),
+        proxies=[
+            Proxy(load_ranker(workspace.ranker(file)).network, mean, scale)
+            for file, mean, scale in facts["proxies"]
+        ],
+        backbone=plugin(options, Shape(*tensors["pool"].shape[1:])),
+    )

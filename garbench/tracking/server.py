@@ -1,0 +1,82 @@
+"""MLflow's web UI, served on loopback."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+
+from garbench.errors import InputError
+from garbench.storage.workspace import Workspace
+from garbench.tracking.connection import database_uri, server_uri
+from garbench.tracking.store import Store
+
+HOST = "127.0.0.1"
+START_SECONDS = 180
+
+
+def runs_page(address: str, store: Store) -> str:
+    """Without `workflowType`, MLflow opens its GenAI pages, which show no runs."""
+    newest = store.experiments()
+    page = f"experiments/{newest[0].experiment_id}/runs" if newest else "experiments"
+    return f"{address.rstrip('/')}/#/{page}?workflowType=machine_learning"
+
+
+@contextmanager
+def serve(workspace: Workspace, port: int) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
+    """Yields the address once the server answers, and stops the server afterwards."""
+    port = _free(port)
+    command = [sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", str(port)]
+    command += ["--backend-store-uri", server_uri() or database_uri(workspace), "--workers", "1"]
+    command += ["--artifacts-destination", str(workspace.root / "artifacts")]
+    environment = {
+        **os.environ,
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",  # spares nine processes
+        # If it finds docker on the PATH, MLflow removes other servers' sandbox containers.
+        "PATH": str(workspace.root / "no-programs"),
+    }
+    with tempfile.TemporaryDirectory() as scratch, Path(scratch, "log").open("wb") as log:
+        server = subprocess.Popen(command, env=environment, stdout=log, stderr=log, cwd=scratch)
+        try:
+            _await(port, server, Path(log.name))
+            yield f"http://{HOST}:{port}", server
+        finally:
+            _stop(server)
+
+
+def _free(port: int) -> int:
+    try:
+        with socket.create_server((HOST, port)) as probe:
+            return int(probe.getsockname()[1])
+    except OSError as error:
+        raise InputError(f"Port {port} is not free. Choose another with --port.") from error
+
+
+def _await(port: int, server: subprocess.Popen[bytes], log: Path) -> None:
+    deadline = time.monotonic() + START_SECONDS
+    while server.poll() is None and time.monotonic() < deadline:
+        try:
+            socket.create_connection((HOST, port), timeout=1).close()
+        except OSError:
+            time.sleep(0.2)
+        else:
+            return
+    raise InputError(f"The MLflow server did not start:\n{log.read_text(errors='replace')[-2000:]}")
+
+
+def _stop(server: subprocess.Popen[bytes]) -> None:
+    """`mlflow server` leaves its web process running when it is terminated alone."""
+    try:
+        processes = [parent := psutil.Process(server.pid), *parent.children(recursive=True)]
+    except psutil.NoSuchProcess:
+        return
+    for process in processes:
+        process.terminate()
+    for survivor in psutil.wait_procs(processes, timeout=5)[1]:
+        survivor.kill()

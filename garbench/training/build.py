@@ -1,0 +1,68 @@
+"""Builds a method for a task."""
+
+from collections.abc import Hashable, Mapping
+from typing import cast
+
+from torch import Tensor, nn
+
+from garbench.interfaces.method import Method
+from garbench.interfaces.options import Options
+from garbench.interfaces.task import Task
+from garbench.seeding import seed_everything
+
+
+def why_skipped(plugin: type[Method], options: Options, task: Task) -> str | None:
+    if task.conditional and plugin.conditioning == "none":
+        return "it cannot be conditioned"
+    return plugin.unsupported(options, task.for_group(0) if _is_split(plugin, task) else task)
+
+
+def build(plugin: type[Method], options: Options, task: Task, seed: int) -> Method:
+    """A freshly seeded method on the task's device."""
+    seed_everything("build", seed)
+    with task.device:
+        if _is_split(plugin, task):
+            return OnePerCondition(plugin, options, task)
+        return plugin(options, task)
+
+
+def _is_split(plugin: type[Method], task: Task) -> bool:
+    return task.conditional and plugin.conditioning == "separate"
+
+
+class OnePerCondition(Method):
+    """A separate copy of a method for each condition, each with the whole budget."""
+
+    def __init__(self, plugin: type[Method], options: Options, task: Task) -> None:
+        super().__init__(options, task)
+        groups = range(len(task.groups))
+        self.copies = nn.ModuleList(plugin(options, task.for_group(group)) for group in groups)
+
+    @property
+    def _methods(self) -> list[Method]:
+        return cast("list[Method]", list(self.copies))
+
+    @property
+    def sampling_cost(self) -> float:
+        return self._methods[0].sampling_cost
+
+    def before_step(self) -> None:
+        for method in self._methods:
+            method.updates = self.updates
+            method.before_step()
+
+    def step_kind(self) -> Hashable | None:
+        kinds = tuple(method.step_kind() for method in self._methods)
+        return None if None in kinds else kinds
+
+    def step(self) -> Mapping[str, Tensor]:
+        return {
+            f"{name}/{group}": loss
+            for group, method in zip(self.task.groups, self._methods, strict=True)
+            for name, loss in method.step().items()
+        }
+
+    def sample(self, n: int, condition: int | None = None) -> Tensor:
+        method = self._methods[condition or 0]
+        method.updates = self.updates
+        return method.sample(n)

@@ -1,0 +1,60 @@
+"""scikit-learn's bundled handwriting: the default, because it needs no download."""
+
+import torch
+import torch.nn.functional as F
+from pydantic import Field
+
+import garbench
+from garbench import Attribute, Corpus, Dataset, Defaults, Part, Preset
+
+# Within each digit, images take these parts in turn. A fifth each is held out, because a tenth
+# of the held-out images must still make a reference set.
+PARTS = (Part.TRAIN, Part.TRAIN, Part.TRAIN, Part.VALIDATION, Part.TEST)
+
+
+class Digits(Dataset):
+    """1,797 handwritten digits; smaller digits are preferred."""
+
+    name = "digits"
+    licence = "Alpaydin and Kaynak, Optical Recognition of Handwritten Digits (UCI), CC BY 4.0."
+
+    class Options(garbench.Options):
+        size: int = Field(16, ge=16, le=64)
+        """The side that the 8×8 originals are enlarged to."""
+
+    options: Options
+
+    def attributes(self) -> list[str]:
+        return ["small"]
+
+    def defaults(self, preset: Preset) -> Defaults:
+        quick = preset == "quick"
+        small_networks = {
+            "dcgan": {"width": 16},
+            "cnn": {"steps": 400, "width": 16},
+            "classifier": {"steps": 400},
+        }
+        return Defaults(
+            preferences="labels",
+            proxy="cnn",
+            judge="classifier",
+            encoder="inception" if preset == "paper" else "random-conv",
+            steps=1_500 if quick else None,
+            preferred_fraction=0.1,
+            options={"labels": {"min_length": 7}, **(small_networks if quick else {})},
+        )
+
+    def load(self) -> Corpus:
+        from sklearn.datasets import load_digits
+
+        data = load_digits()
+        small = torch.from_numpy(data.images)[:, None] * 255 / 16
+        images = F.interpolate(small, self.options.size, mode="bilinear").round().to(torch.uint8)
+        labels = torch.from_numpy(data.target).long()
+        turn = F.one_hot(labels).cumsum(0).gather(1, labels[:, None])[:, 0]
+        return Corpus(
+            images=images,
+            labels=labels,
+            parts=torch.tensor(PARTS)[turn % len(PARTS)],
+            attributes={"small": Attribute(class_scores=tuple(-float(d) for d in range(10)))},
+        )

@@ -1,0 +1,31 @@
+"""Conditional GARNet (the paper's section 5)."""
+
+import torch
+from torch import Tensor
+
+from garbench import Options, Task
+from garbench_builtin.methods.garnet import Garnet
+
+
+class Cgarnet(Garnet):
+    """GARNet with both networks conditioned on the group of preferences.
+
+    The generator takes the group as a code, and the ranker scores a list and its fake with that
+    group's output, which is a projection discriminator's conditioning.
+    """
+
+    name = "cgarnet"
+    conditioning = "native"
+
+    def __init__(self, options: Garnet.Options, task: Task) -> None:
+        super().__init__(options, task, code_size=len(task.groups))
+
+    @classmethod
+    def unsupported(cls, options: Options, task: Task) -> str | None:
+        return None if task.conditional else "it needs --conditional, as with --attr open,not-open"
+
+    def inputs(self, group: Tensor) -> Tensor:
+        noise = super().inputs(group)
+        code = group[:, None] == torch.arange(len(self.task.groups), device=group.device)
+        # Half the noise's norm: a single 1 would be lost among its entries.
+        return torch.cat([noise, code * noise.shape[1] ** 0.5 / 2], 1)

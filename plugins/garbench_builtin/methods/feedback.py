@@ -1,0 +1,52 @@
+"""What FBGAN and DiCGAN share: pre-training, then a pool that the generator's samples enter."""
+
+from abc import abstractmethod
+from typing import Annotated
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from garbench import PlainGan, Search, Task, to_uint8
+
+
+class FeedbackGan(PlainGan):
+    """Trains on all the data at first. Then, every so often, `refresh` changes its pool."""
+
+    class Options(PlainGan.Options):
+        pretraining: Annotated[float, Search(0.2, 0.9)] = Field(0.5, ge=0, lt=1)
+        """The share of the steps spent on the real data alone."""
+        refresh_every: Annotated[int, Search(25, 1000, log=True)] = Field(200, ge=1)
+
+    options: Options
+    presets = {**PlainGan.presets, "smoke": {"refresh_every": 5}}
+    pool: Tensor
+
+    def __init__(self, options: Options, task: Task) -> None:
+        super().__init__(options, task)
+        self.register_buffer("pool", task.images.clone())
+
+    @abstractmethod
+    def refresh(self) -> None: ...
+
+    @property
+    def feedback_steps(self) -> int:
+        """Steps since pre-training ended; negative until then."""
+        return self.updates - round(self.options.pretraining * self.task.steps)
+
+    def before_step(self) -> None:
+        super().before_step()
+        if self.feedback_steps >= 0 and self.feedback_steps % self.options.refresh_every == 0:
+            self.refresh()
+
+    def draw_from_pool(self, n: int) -> Tensor:
+        """Indices of n random pool images."""
+        return torch.randint(len(self.pool), (n,), device=self.task.device)
+
+    @torch.no_grad()
+    def generated(self, n: int) -> Tensor:
+        """n uint8 samples from the averaged generator, which draws the better ones."""
+        self.eval()
+        images = torch.cat([to_uint8(self.sample(min(256, n - i))) for i in range(0, n, 256)])
+        self.train()
+        return images

@@ -1,0 +1,9 @@
+"""GAN-0 (the paper's section 6)."""
+
+from garbench import PlainGan
+
+
+class Gan0(PlainGan):
+    """A GAN on all the data. It ignores the preferences."""
+
+    name = "gan0"

@@ -1,0 +1,14 @@
+"""GAN-1 (the paper's section 6)."""
+
+from torch import Tensor
+
+from garbench import PlainGan
+
+
+class Gan1(PlainGan):
+    """A GAN on each list's winner. An image counts once for every list that it wins."""
+
+    name = "gan1"
+
+    def reals(self, n: int) -> Tensor:
+        return self.task.reals(n, among=self.task.lists[:, 0])

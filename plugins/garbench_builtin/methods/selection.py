@@ -1,0 +1,28 @@
+"""The proxy's opinion as one number, for methods that select or weight images by it."""
+
+import torch
+from torch import Tensor
+
+from garbench import Task, to_float
+
+
+def training_scores(task: Task) -> Tensor:
+    """Of each training image. With several attributes, the mean of their standardised scores."""
+    return task.proxy_scores.mean(1)
+
+
+def score(task: Task, images: Tensor) -> Tensor:
+    """Of float images, on the same scale."""
+    return task.proxy(images).mean(1)
+
+
+@torch.no_grad()
+def score_stored(task: Task, images: Tensor) -> Tensor:
+    """Of many uint8 images."""
+    return torch.cat([score(task, to_float(batch)) for batch in images.split(256)])
+
+
+def preferred(task: Task, fraction: float | None) -> Tensor:
+    """The indices of the top training images, best first. `None` takes the dataset's fraction."""
+    count = max(1, round((fraction or task.preferred_fraction) * len(task.images)))
+    return training_scores(task).topk(count).indices

@@ -1,0 +1,46 @@
+"""Raises the `collapsed` flag."""
+
+from collections.abc import Mapping
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from garbench import Evaluation, InputError, Metric
+from garbench_builtin.metrics.pixels import aligned_distance, softened, spread_over
+
+COLLAPSED_BELOW = 0.5
+GROUP, GROUPS, CANDIDATES = 256, 4, 4
+
+
+class Diversity(Metric):
+    """How far samples lie from their nearest neighbours, relative to the reference's; real ≈ 1.
+
+    Nearest neighbours, because a handful of repeated images has an ordinary variance.
+    """
+
+    name = "diversity"
+    direction = "higher"
+    guard = True
+
+    def compute(self, evaluation: Evaluation) -> float:
+        samples, reference = evaluation.samples.images, evaluation.reference.images
+        size = min(GROUP, len(samples), len(reference))  # neighbours are nearer in a larger group
+        if size < 2 or not (usual := _spacing(reference, size)):
+            raise InputError("it needs two or more samples, and reference images that differ")
+        return _spacing(samples, size) / usual
+
+    def flags(self, values: Mapping[str, float]) -> list[str]:
+        return ["collapsed"] if values["diversity"] < COLLAPSED_BELOW else []
+
+
+def _spacing(images: Tensor, size: int) -> float:
+    """The mean distance to the nearest other image, within groups of `size`."""
+    chosen = spread_over(images, min(len(images) // size, GROUPS * GROUP // size) * size)
+    distances = []
+    for group in softened(chosen).split(size):
+        coarse = F.avg_pool2d(group, 2).flatten(1)
+        apart = torch.cdist(coarse, coarse).fill_diagonal_(torch.inf)
+        near = apart.topk(min(CANDIDATES, size - 1), largest=False).indices
+        distances.append(aligned_distance(group[:, None], group[near]).amin(1))
+    return float(torch.cat(distances).mean())

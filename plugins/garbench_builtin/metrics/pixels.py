@@ -1,0 +1,62 @@
+"""Distances between images, for the flags.
+
+They are taken in pixels, so that a flag and its threshold mean the same with every encoder.
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from garbench import Evaluation
+
+MOST = 2_000  # images of a set that the flags look at
+SHORTLIST = 16
+
+
+def softened(images: Tensor) -> Tensor:
+    """uint8 images as floats, blurred over 3×3 pixels so that a little noise changes little."""
+    return F.avg_pool2d(F.pad(images.float() / 255, (1, 1, 1, 1), mode="replicate"), 3, 1)
+
+
+def spread_over(images: Tensor, most: int = MOST) -> Tensor:
+    """At most that many, from all over the set, in case it is sorted."""
+    return images[torch.randperm(len(images), generator=torch.Generator().manual_seed(0))[:most]]
+
+
+def neighbours(evaluation: Evaluation) -> tuple[Tensor, Tensor]:
+    """Some of the samples, and for each the indices of the nearest training images."""
+
+    def search() -> tuple[Tensor, Tensor]:
+        samples = spread_over(evaluation.samples.images)
+        return samples, nearest(samples, evaluation.train.images)
+
+    return evaluation.shared("nearest training images", search)
+
+
+def nearest(images: Tensor, among: Tensor) -> Tensor:
+    """Indices of each image's `SHORTLIST` nearest, at a coarseness that forgives a small shift."""
+
+    def coarse(batch: Tensor) -> Tensor:
+        return F.avg_pool2d(softened(batch), 2).flatten(1)
+
+    library = torch.cat([coarse(batch) for batch in among.split(2048)])
+    count = min(SHORTLIST, len(among))
+    found = [
+        torch.cdist(coarse(batch), library).topk(count, largest=False).indices
+        for batch in images.split(256)
+    ]
+    return torch.cat(found)
+
+
+def aligned_distance(first: Tensor, second: Tensor) -> Tensor:
+    """Between softened images (…×C×H×W, broadcast), at the best of nine one-pixel shifts."""
+    height, width = first.shape[-2:]
+    middle = first[..., 1:-1, 1:-1]
+    distances = [
+        torch.linalg.vector_norm(
+            middle - second[..., y : y + height - 2, x : x + width - 2], dim=(-3, -2, -1)
+        )
+        for y in range(3)
+        for x in range(3)
+    ]
+    return torch.stack(distances).amin(0)

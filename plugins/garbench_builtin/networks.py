@@ -1,0 +1,32 @@
+"""Small things that several plugins' networks need."""
+
+from typing import TypeVar
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+M = TypeVar("M", bound=nn.Module)
+IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+
+def channels_last(network: M) -> M:
+    """The memory layout that convolutions are fastest on."""
+    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
+
+
+class ImagenetInput(nn.Module):
+    """From grey or colour images in [-1, 1] to what an ImageNet-trained network expects."""
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, size: int, mode: str = "bilinear") -> None:
+        super().__init__()
+        self.size, self.mode = size, mode
+        self.register_buffer("mean", torch.tensor(IMAGENET_MEAN).view(3, 1, 1) * 2 - 1, False)
+        self.register_buffer("std", torch.tensor(IMAGENET_STD).view(3, 1, 1) * 2, False)
+
+    def forward(self, images: Tensor) -> Tensor:
+        resized = F.interpolate((images - self.mean) / self.std, self.size, mode=self.mode)
+        return resized.contiguous(memory_format=torch.channels_last)

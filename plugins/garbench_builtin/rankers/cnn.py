@@ -1,0 +1,41 @@
+"""A small ranker that needs no download."""
+
+import math
+from itertools import pairwise
+
+from pydantic import Field
+from torch import Tensor, nn
+
+from garbench import Evidence, Ranker, Subject
+from garbench_builtin.networks import channels_last
+from garbench_builtin.rankers.fitting import FitOptions, fit_pairs
+
+
+class Cnn(Ranker):
+    """Four strided convolutions, trained from scratch on comparisons."""
+
+    name = "cnn"
+
+    class Options(FitOptions):
+        width: int = Field(24, ge=1)
+
+    options: Options
+    presets = {"smoke": {"steps": 40, "width": 8}, "paper": {"steps": 4000}}
+
+    def __init__(self, options: Options, subject: Subject) -> None:
+        super().__init__(options, subject)
+        widths = [subject.shape.channels, *(options.width * k for k in (1, 2, 4, 4))]
+        layers: list[nn.Module] = []
+        for before, after in pairwise(widths):
+            convolution = nn.Conv2d(before, after, 3, 2 if layers else 1, 1, bias=False)
+            layers += [convolution, nn.BatchNorm2d(after), nn.ReLU(inplace=True)]
+        cells = math.prod(math.ceil(side / 8) for side in subject.shape[1:])
+        head = (nn.Flatten(), nn.Dropout(0.3), nn.Linear(widths[-1] * cells, 1))
+        self.layers = channels_last(nn.Sequential(*layers, *head))
+
+    def fit(self, evidence: Evidence) -> None:
+        fit_pairs(self, evidence)
+
+    def forward(self, images: Tensor) -> Tensor:
+        scores: Tensor = self.layers(images)[:, 0]
+        return scores

@@ -1,0 +1,22 @@
+"""The default judge of collected comparisons."""
+
+from pydantic import Field
+
+from garbench_builtin.rankers.fine_tuned import FineTuned
+
+
+class Resnet18(FineTuned):
+    """ImageNet's ResNet-18, fine-tuned on comparisons."""
+
+    name = "resnet18"
+    model = "resnet18.a1_in1k"
+
+    class Options(FineTuned.Options):
+        steps: int = Field(400, ge=1)
+        rate: float = Field(2e-3, gt=0)
+        """AdamW's peak learning rate."""
+
+    presets = {
+        "smoke": {"steps": 10, "batch_size": 8, "size": 32, "pretrained": False},
+        "paper": {"steps": 2000, "size": 128},
+    }
