@@ -1,10 +1,15 @@
 """The examples in docs/own-data.md do what the page says."""
 
+import json
 import re
+import shlex
+from itertools import combinations
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
+from garbench.cli import main
 from garbench_builtin.datasets.folder import Folder
 
 PAGE = (Path(__file__).parents[2] / "docs" / "own-data.md").read_text("utf-8")
@@ -28,3 +33,34 @@ def test_in_each_shape_the_cat_beats_the_dog(read, row):
 def test_the_options_are_the_datasets():
     options = dict(re.findall(r"`dataset\.(\w+)=(\w+)`", PAGE))
     assert Folder.Options(**options).model_fields_set == set(Folder.Options.model_fields)
+
+
+def code_block(language):
+    return re.search(rf"```{language}\n(.*?)```", PAGE, re.DOTALL)[1]
+
+
+def test_the_commands_check_the_data_and_train_on_it(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("GARBENCH_WORKSPACE", str(tmp_path / "workspace"))
+    shades = [f"{shade}.png" for shade in range(97)]
+    Path("photos").mkdir()
+    for shade, name in enumerate(shades + ANIMALS):
+        square = Image.new("L", (8, 8))
+        square.paste(50 + 2 * shade, (2, 2, 5 + shade % 2, 5 + shade % 3))
+        square.save(Path("photos", name))
+    brighter_wins = "".join(f"{a},{b},right\n" for a, b in combinations(shades, 2))
+    Path("votes.csv").write_text(code_block("csv") + brighter_wins)
+
+    def output_of(command):
+        with pytest.raises(SystemExit, match=r"^0$"):
+            main([*shlex.split(command)[1:], "--format", "json"])
+        return json.loads(capsys.readouterr().out)
+
+    check, run = code_block("sh").splitlines()
+    facts = output_of(check)
+    assert (facts["images"], facts["comparisons"], facts["ties"]) == (100, 2 + 97 * 48, 1)
+    assert facts["top"] == shades[:-11:-1]
+    briefly = "--preset smoke --steps 2 --methods garnet --metrics win_rate --set dataset.size=16"
+    rows = output_of(f"{run} {briefly}")
+    (row,) = (row for row in rows if row["method"] == "garnet")
+    assert (row["dataset"], row["attr"], row["seeds"]) == ("photos", "preference", [0])
