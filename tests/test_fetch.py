@@ -10,7 +10,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from garbench import Download, InputError
+from garbench.cli import main
 from garbench.fetch import fetch
+from garbench_builtin.datasets.mnist import Mnist
 
 CONTENT = bytes(range(256)) * 1_000
 MD5 = f"md5:{hashlib.md5(CONTENT).hexdigest()}"
@@ -152,3 +154,23 @@ def test_an_archives_links_are_not_made(publisher, tmp_path):
     url = publisher.offer("a", tarred({"data/out/a": b"1"}, links=[("data/out", str(tmp_path))]))
     fetch(Download(urls=(url,), provides="data", unpack=True), tmp_path / "set")
     assert written(tmp_path) == ["set", "set/data", "set/data/out", "set/data/out/a"]
+
+
+def test_the_command_shows_the_licence_and_goes_on_after_a_failure(
+    publisher, tmp_path, monkeypatch, capsys
+):
+    downloads = [
+        Download(urls=(publisher.offer("gone", None),), provides="gone"),
+        Download(urls=(publisher.offer("a", CONTENT),), provides="a", checksum=MD5),
+    ]
+    monkeypatch.setattr(Mnist, "downloads", downloads)
+    with pytest.raises(SystemExit) as stop:
+        main(["data", "fetch", "mnist-imbalanced", "--data-dir", str(tmp_path)])
+    out, err = capsys.readouterr()
+    assert stop.value.code == 2
+    assert out.splitlines() == [
+        Mnist.licence,
+        f"{tmp_path / 'mnist/a'}: fetched, checksum verified",
+    ]
+    assert "Could not fetch gone" in err
+    assert written(tmp_path) == ["mnist", "mnist/a"]

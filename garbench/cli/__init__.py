@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from garbench.cli import leaderboard, listing, run, ui
+from garbench.cli import data, leaderboard, listing, run, ui
 from garbench.errors import InputError, log
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ app.command()(run.run)
 app.command()(leaderboard.leaderboard)
 app.command()(ui.ui)
 app.command("list")(listing.list_plugins)
+app.add_typer(data.app, name="data")
 
 
 class _Warnings(logging.Handler):

@@ -98,7 +98,7 @@ class Lfw(Dataset):
     def describe(self, attribute: str | None = None) -> Description:
         if absent := self._absent():
             return Description(missing=absent)
-        corpus, attribute = self.load(), attribute or self.attributes()[0]
+        corpus, attribute = self.load(), (attribute or self.attributes()[0]).removeprefix("not-")
         lists = corpus.attributes[attribute].comparisons
         assert lists is not None
         assert corpus.parts is not None
@@ -109,7 +109,7 @@ class Lfw(Dataset):
                 "images": len(corpus),
                 **corpus.facts,
                 "attributes": list(corpus.attributes),
-                "attr": attribute,
+                "attribute": attribute,
                 "comparisons": len(lists),
                 **{f"{Part(part).name.lower()}_pairs": n for part, n in sorted(pairs.items())},
             },

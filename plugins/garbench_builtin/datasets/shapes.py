@@ -71,7 +71,7 @@ class Shapes(Dataset):
 
     def describe(self, attribute: str | None = None) -> Description:
         corpus, gallery = self.load(), {}
-        for name in [attribute] if attribute else self.attributes():
+        for name in [attribute.removeprefix("not-")] if attribute else self.attributes():
             scores = corpus.true_scores(name)
             assert scores is not None
             spread = torch.linspace(0, len(corpus) - 1, 12).long()
