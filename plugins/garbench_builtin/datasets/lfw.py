@@ -67,9 +67,16 @@ class Lfw(Dataset):
         return self._annotated() or ATTRIBUTES[:1]
 
     def defaults(self, preset: Preset) -> Defaults:
+        # About 330 training pairs are soon learned. Chosen on the validation pairs of smile.
+        brief = {"cnn": {"steps": 300}, "resnet18": {"steps": 120, "batch_size": 16}}
         return Defaults(
             batch_size=64 if preset == "paper" else None,
-            options={"preferences": {"margin": 0.3}},
+            options={
+                "preferences": {"margin": 0.3},
+                "proxy": {"mirror": True},
+                "judge": {"mirror": True},
+                **(brief if preset == "quick" else {}),
+            },
         )
 
     def load(self) -> Corpus:

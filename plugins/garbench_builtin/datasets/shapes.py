@@ -59,7 +59,13 @@ class Shapes(Dataset):
         return tuple(MEASURES)
 
     def defaults(self, preset: Preset) -> Defaults:
-        return Defaults(preferences="scores", proxy="cnn", judge="oracle", encoder="random-conv")
+        return Defaults(
+            preferences="scores",
+            proxy="cnn",
+            judge="oracle",
+            encoder="random-conv",
+            options={"proxy": {"shift": 0.0}},  # a shift would change `right`
+        )
 
     def load(self) -> Corpus:
         lots = torch.rand(self.options.count, 6, generator=torch.Generator().manual_seed(0))
