@@ -80,6 +80,8 @@ class Spec(Request):
     metrics: Names | None = None
     target_shares: Annotated[tuple[Annotated[float, Field(ge=0)], ...], _COMMAS] | None = None
     precision: Precision = "float32"
+    tuned: bool = False
+    """Use each method's best options from its study."""
 
     @field_validator("set", mode="before")
     @classmethod

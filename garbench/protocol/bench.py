@@ -55,6 +55,8 @@ class Preparation:
         )
         self.source: PreferenceSource = plan.preferences.plugin(plan.preferences.options)
         attributes = list(dict.fromkeys(goal.attribute for goal in plan.goals))
+        for attribute in attributes:
+            _warn_if_few(corpus, attribute)
         self.collected = {a: preferences.collect(self.source, self.train, a) for a in attributes}
         self.classes = self.source.classes(self.train, attributes[0])
         self.setting, self.metrics = settle_metrics(plan, self.classes)
@@ -64,8 +66,6 @@ class Preparation:
             for role in ("proxy", "validator", "judge")
             if role != "judge" or assessor == "judge"
         }
-        for attribute in attributes:
-            _warn_if_few(corpus, attribute)
         self.encoder = _load_encoder(plan)
         for fitting in self.fittings.values():
             fitting.fetch(workspace)

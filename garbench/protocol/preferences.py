@@ -42,7 +42,9 @@ def stack(groups: list[Lists]) -> tuple[Tensor, Tensor]:
 
 def _checked(lists: Lists, source: PreferenceSource, train: Corpus) -> Lists:
     if not len(lists):
-        raise InputError(f"The preference source {source.name} found no training comparisons.")
+        raise InputError(
+            f"Too few comparisons: the source {source.name} found none among the training images."
+        )
     items = lists.items
     in_range = bool(((items >= PADDING) & (items < len(train))).all())
     padded_last = bool((lists.mask[:, 1:] <= lists.mask[:, :-1]).all())

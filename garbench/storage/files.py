@@ -50,8 +50,9 @@ def read_json(path: Path) -> dict[str, Any]:
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor], **facts: Any) -> None:
     """Store tensors, and JSON facts about them, as one safetensors file."""
-    # Copied, since safetensors refuses tensors that share memory.
-    plain = {name: t.detach().cpu().contiguous().clone() for name, t in tensors.items()}
+    plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    if len({t.untyped_storage().data_ptr() for t in plain.values()}) < len(plain):
+        plain = {name: t.clone() for name, t in plain.items()}  # safetensors refuses shared memory
     header = json.dumps({"format": FORMAT, "checksum": digest(plain), **facts})
     write_bytes(path, safetensors.torch.save(plain, {"garbench": header}))
 

@@ -35,5 +35,5 @@ class CopyRate(Metric):
 
 def _is_copy(samples: Tensor, around: Tensor) -> Tensor:
     others = softened(around.flatten(0, 1)).unflatten(0, around.shape[:2])
-    distances = aligned_distance(softened(samples)[:, None], others).sort(1).values
+    distances = aligned_distance(softened(samples)[:, None], others, reach=1).sort(1).values
     return distances[:, 0] <= COPY_BELOW * distances[:, 1:].mean(1)

@@ -6,11 +6,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from garbench import Evaluation, InputError, Metric
+from garbench import Evaluation, Metric, warn
 from garbench_builtin.metrics.pixels import aligned_distance, softened, spread_over
 
-COLLAPSED_BELOW = 0.5
-GROUP, GROUPS, CANDIDATES = 256, 4, 4
+COLLAPSED_BELOW = 0.3
+GROUP, GROUPS = 256, 4
+ALIGNMENTS = 1024  # for each group, shared between its images' likeliest neighbours
 
 
 class Diversity(Metric):
@@ -23,15 +24,16 @@ class Diversity(Metric):
     direction = "higher"
     guard = True
 
-    def compute(self, evaluation: Evaluation) -> float:
+    def compute(self, evaluation: Evaluation) -> dict[str, float]:
         samples, reference = evaluation.samples.images, evaluation.reference.images
         size = min(GROUP, len(samples), len(reference))  # neighbours are nearer in a larger group
         if size < 2 or not (usual := _spacing(reference, size)):
-            raise InputError("it needs two or more samples, and reference images that differ")
-        return _spacing(samples, size) / usual
+            warn("No two reference images differ, so collapse cannot be detected.")
+            return {}
+        return {"diversity": _spacing(samples, size) / usual}
 
     def flags(self, values: Mapping[str, float]) -> list[str]:
-        return ["collapsed"] if values["diversity"] < COLLAPSED_BELOW else []
+        return ["collapsed"] if values.get("diversity", 1) < COLLAPSED_BELOW else []
 
 
 def _spacing(images: Tensor, size: int) -> float:
@@ -41,6 +43,7 @@ def _spacing(images: Tensor, size: int) -> float:
     for group in softened(chosen).split(size):
         coarse = F.avg_pool2d(group, 2).flatten(1)
         apart = torch.cdist(coarse, coarse).fill_diagonal_(torch.inf)
-        near = apart.topk(min(CANDIDATES, size - 1), largest=False).indices
-        distances.append(aligned_distance(group[:, None], group[near]).amin(1))
+        near = apart.topk(min(ALIGNMENTS // size, size - 1), largest=False).indices
+        # Two copies that each moved by a pixel may be two apart.
+        distances.append(aligned_distance(group[:, None], group[near], reach=2).amin(1))
     return float(torch.cat(distances).mean())

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from garbench import Evaluation, InputError, Metric
+from garbench import Evaluation, Metric, warn
 from garbench_builtin.metrics.pixels import spread_over
 
 DEGENERATE_BELOW = 0.7
@@ -23,15 +23,16 @@ class Likeness(Metric):
     direction = "higher"
     guard = True
 
-    def compute(self, evaluation: Evaluation) -> float:
+    def compute(self, evaluation: Evaluation) -> dict[str, float]:
         library = spread_over(evaluation.train.images, LIBRARY)
         usual = _best_match(evaluation.real.images, library)
         if usual <= 0:
-            raise InputError("held-out real images do not resemble the training images")
-        return _best_match(evaluation.samples.images, library) / usual
+            warn("The real images share no pattern, so degenerate samples cannot be detected.")
+            return {}
+        return {"likeness": _best_match(evaluation.samples.images, library) / usual}
 
     def flags(self, values: Mapping[str, float]) -> list[str]:
-        return ["degenerate"] if values["likeness"] < DEGENERATE_BELOW else []
+        return ["degenerate"] if values.get("likeness", 1) < DEGENERATE_BELOW else []
 
 
 def _best_match(images: Tensor, library: Tensor) -> float:

@@ -48,15 +48,15 @@ def nearest(images: Tensor, among: Tensor) -> Tensor:
     return torch.cat(found)
 
 
-def aligned_distance(first: Tensor, second: Tensor) -> Tensor:
-    """Between softened images (…×C×H×W, broadcast), at the best of nine one-pixel shifts."""
-    height, width = first.shape[-2:]
-    middle = first[..., 1:-1, 1:-1]
+def aligned_distance(first: Tensor, second: Tensor, reach: int) -> Tensor:
+    """Between softened images (…×C×H×W, broadcast), at the best shift of up to `reach` pixels."""
+    middle = first[..., reach:-reach, reach:-reach]
+    height, width = middle.shape[-2:]
     distances = [
         torch.linalg.vector_norm(
-            middle - second[..., y : y + height - 2, x : x + width - 2], dim=(-3, -2, -1)
+            middle - second[..., y : y + height, x : x + width], dim=(-3, -2, -1)
         )
-        for y in range(3)
-        for x in range(3)
+        for y in range(2 * reach + 1)
+        for x in range(2 * reach + 1)
     ]
     return torch.stack(distances).amin(0)
