@@ -9,7 +9,7 @@ from garbench import Conventions, Defaults, hookimpl
 
 BUDGETS = {
     "smoke": {"steps": 30, "samples": 200, "batch_size": 16},
-    "quick": {"steps": 5_000, "samples": 2_000, "batch_size": 16},
+    "quick": {"steps": 4_000, "samples": 2_000, "batch_size": 16},
     "paper": {"steps": 200_000, "samples": 50_000, "batch_size": 64},
 }
 ENCODERS = {"smoke": "random-conv", "quick": "dinov2", "paper": "inception"}

@@ -22,8 +22,10 @@ class Dcgan(Backbone):
     name = "dcgan"
 
     class Options(garbench.Options):
-        width: int = Field(32, ge=1)
-        """Channels at the finest resolution. They double at each coarser one."""
+        width: int = Field(24, ge=1)
+        """The generator's channels at the finest resolution. They double at each coarser one."""
+        critic_width: int = Field(40, ge=1)
+        """The critic's. On a small budget they improve samples more than the generator's do."""
         noise_size: int = Field(64, ge=1)
         kernel: int = Field(4, ge=2, le=4, multiple_of=2)
         """Of the generator's transposed convolutions: 2 or 4."""
@@ -33,9 +35,10 @@ class Dcgan(Backbone):
 
     options: Options
     presets = {
-        "smoke": {"width": 8},
+        "smoke": {"width": 8, "critic_width": 8},
         "paper": {
             "width": 128,
+            "critic_width": 128,
             "noise_size": 128,
             "kernel": 2,
             "slope": 0.01,
@@ -47,14 +50,15 @@ class Dcgan(Backbone):
         super().__init__(options, shape)
         if not all(16 <= side <= 64 for side in shape[1:]):
             raise InputError(f"dcgan draws 16 to 64 px, not {shape.height}×{shape.width}.")
-        levels = math.ceil(math.log2(max(shape[1:]) / BASE))
-        self.widths = [options.width * 2**level for level in range(levels)]
+        self.levels = math.ceil(math.log2(max(shape[1:]) / BASE))
 
     def generator(self, code_size: int = 0) -> Generator:
-        return channels_last(DcganGenerator(self.options, self.shape, self.widths, code_size))
+        widths = [self.options.width * 2**level for level in range(self.levels)]
+        return channels_last(DcganGenerator(self.options, self.shape, widths, code_size))
 
     def critic(self, outputs: int = 1) -> Critic:
-        return channels_last(DcganCritic(self.options, self.shape, self.widths, outputs))
+        widths = [self.options.critic_width * 2**level for level in range(self.levels)]
+        return channels_last(DcganCritic(self.options, self.shape, widths, outputs))
 
 
 class DcganGenerator(Generator):

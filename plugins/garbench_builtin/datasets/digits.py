@@ -30,7 +30,7 @@ class Digits(Dataset):
     def defaults(self, preset: Preset) -> Defaults:
         quick = preset == "quick"
         small_networks = {
-            "dcgan": {"width": 16},
+            "dcgan": {"width": 16, "critic_width": 24},
             "cnn": {"steps": 400, "width": 16},
             "classifier": {"steps": 400},
         }

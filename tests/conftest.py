@@ -1,0 +1,67 @@
+import contextlib
+import io
+import json
+import os
+import shutil
+from typing import NamedTuple
+
+import pytest
+
+# Before torch starts its threads, and inherited by every process that a test starts.
+os.environ["OMP_NUM_THREADS"] = "1"
+# Tests must never write to a developer's own server or workspace.
+for variable in ("MLFLOW_TRACKING_URI", "GARBENCH_WORKSPACE"):
+    os.environ.pop(variable, None)
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("real_data") and not os.environ.get("GARBENCH_DATA"):
+        pytest.skip("GARBENCH_DATA is not set")
+    if item.get_closest_marker("cuda"):
+        import torch
+
+        if not torch.cuda.is_available():
+            pytest.skip("no CUDA device")
+
+
+class Ended(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def rows(self):
+        """The rows of `--format json`, by method."""
+        return {row["method"]: row for row in json.loads(self.out)}
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Runs the command line in this process."""
+    from garbench.cli import main
+
+    def run(*arguments):
+        out, err = io.StringIO(), io.StringIO()
+        with (
+            contextlib.redirect_stdout(out),
+            contextlib.redirect_stderr(err),
+            pytest.raises(SystemExit) as ended,
+        ):
+            main([str(argument) for argument in arguments])
+        return Ended(ended.value.code or 0, out.getvalue(), err.getvalue())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def finished_workspace(cli, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("finished") / "workspace"
+    ended = cli("run", "--preset", "smoke", "--workspace", folder)
+    assert ended.status == 0, ended.err
+    return folder
+
+
+@pytest.fixture
+def workspace(finished_workspace, tmp_path):
+    """A private workspace in which `garbench run --preset smoke` has finished."""
+    return shutil.copytree(finished_workspace, tmp_path / "workspace")
