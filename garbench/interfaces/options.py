@@ -25,11 +25,15 @@ class Search:
     high: float | None = None
     log: bool = False
     choices: tuple[Any, ...] = ()
+    mix: bool = False
+    """Whether it steers the mix of classes. If any do, `--target-shares` searches only those."""
 
     def __post_init__(self) -> None:
         has_range = self.low is not None and self.high is not None and self.low < self.high
         if has_range == bool(self.choices):
             raise ValueError("Search takes either low < high or choices")
+        if self.log and (self.low is None or self.low <= 0):
+            raise ValueError("Search on a log scale needs a range above zero")
 
     def __str__(self) -> str:
         if self.choices:

@@ -21,13 +21,15 @@ class Garnet(Gan):
     conditioning = "separate"
 
     class Options(Gan.Options):
-        d: Annotated[float, Search(0.05, 10, log=True)] = Field(5.0, ge=0)
+        d: Annotated[float, Search(0.05, 10, log=True, mix=True)] = Field(5.0, ge=0)
         """The step between neighbours in the ranker's score vector."""
-        a: Annotated[float, Search(0.5, 15)] = 10.0
+        a: Annotated[float, Search(0.5, 15, mix=True)] = 10.0
         """The score of a list's last real image. Only the gap a − b matters."""
         b: float = 0.0
         """The score of the fake."""
-        generator_step: Annotated[float | None, Search(0.05, 10, log=True)] = Field(None, gt=0)
+        generator_step: Annotated[float | None, Search(0.05, 10, log=True, mix=True)] = Field(
+            None, gt=0
+        )
         """The step in the generator's score vector; null for d, as in the authors' code."""
 
         @model_validator(mode="after")
