@@ -1,5 +1,6 @@
 """Progress, on standard error: bars in a terminal, and a line now and then in a log."""
 
+import threading
 import time
 from collections.abc import Hashable, Iterator
 from types import TracebackType
@@ -32,6 +33,7 @@ class Display:
         )
         self._shown: dict[Hashable, tuple[progress.TaskID, str]] = {}
         self._logged: dict[Hashable, float] = {}
+        self._lock = threading.RLock()
 
     def __enter__(self) -> "Display":
         if self._live:
@@ -46,6 +48,10 @@ class Display:
         self.console.print(plain(message), soft_wrap=True)
 
     def update(self, key: Hashable, name: str, event: Progress) -> None:
+        with self._lock:
+            self._update(key, name, event)
+
+    def _update(self, key: Hashable, name: str, event: Progress) -> None:
         text = str(plain(f"{name}: {event.activity}"))
         if key not in self._shown or self._shown[key][1] != text:
             self.remove(key)
@@ -61,9 +67,10 @@ class Display:
             self.say(text + count + (f", {duration(left)} left" if left else ""))
 
     def remove(self, key: Hashable) -> None:
-        self._logged.pop(key, None)
-        if shown := self._shown.pop(key, None):
-            self._bars.remove_task(shown[0])
+        with self._lock:
+            self._logged.pop(key, None)
+            if shown := self._shown.pop(key, None):
+                self._bars.remove_task(shown[0])
 
     def track(self, steps: range, name: str) -> Iterator[int]:
         for done, step in enumerate(steps):

@@ -76,6 +76,7 @@ class Runner:
 
     def prepare(self, plans: Sequence[Plan], assessor: Assessor = "judge") -> list[Bench]:
         """Check every plan, and only then train the first ranker."""
+        _ = self.executor  # its workers start meanwhile
         self.display.update("prepare", "data", Progress("loading"))
         preparations = [Preparation(plan, self.workspace, assessor) for plan in plans]
         _ = self.store
@@ -99,8 +100,13 @@ class Runner:
         for method in plan.methods:
             if reason := why_skipped(method.plugin, method.options, bench.task):
                 warn(f"Skipping {method.label}: {reason}.")
-            else:
-                jobs += [Job.of(bench, method, seed) for seed in plan.spec.seeds]
+                continue
+            trials = 0
+            if plan.spec.tuned:
+                from garbench.tuning.best import best_options  # only now is Optuna needed
+
+                method, trials = best_options(self.workspace, plan, bench, method)
+            jobs += [Job.of(bench, method, seed, trials) for seed in plan.spec.seeds]
         return jobs
 
     def execute(self, work: Iterable[tuple[Job, Bench]]) -> list[Result]:

@@ -14,6 +14,9 @@ def run(
     hardware: flags.Given,
     methods: flags.Methods = None,
     seeds: Annotated[str | None, Option(metavar="0,1,2", help="Training seeds.")] = None,
+    tuned: Annotated[
+        bool | None, Option("--tuned", help="Use the best options that `garbench tune` found.")
+    ] = None,
     workspace: flags.WorkspaceDir = None,
     data_dir: flags.DataDir = None,
     form: flags.Format = flags.Form.TABLE,
@@ -24,7 +27,10 @@ def run(
     """
     from garbench.planning.spec import Resources, Spec
 
-    spec, resources = Spec.parse(methods=methods, seeds=seeds, **task), Resources.parse(**hardware)
+    spec, resources = (
+        Spec.parse(methods=methods, seeds=seeds, tuned=tuned, **task),
+        Resources.parse(**hardware),
+    )
 
     from garbench.runner import Runner
     from garbench.storage.workspace import Workspace

@@ -5,6 +5,7 @@ from typing import Protocol
 
 from garbench.execution.events import Listener, StopJob
 from garbench.execution.job import Job
+from garbench.execution.pool import Pool
 from garbench.execution.worker import Worker
 from garbench.planning.spec import Resources
 from garbench.protocol.bench import Bench
@@ -53,4 +54,6 @@ class InProcess:
 
 
 def open_executor(workspace: Workspace, resources: Resources) -> Executor:
+    if (resources.jobs or 1) > 1:
+        return Pool(workspace, resources)
     return InProcess(workspace, resources)

@@ -27,15 +27,14 @@ class Job:
     @classmethod
     def of(cls, bench: Bench, method: Choice[Method], seed: int, trials: int = 0) -> "Job":
         precision: Precision = bench.board.precision  # type: ignore[assignment]
-        code = digest(method.code, fingerprint(build, devices, seeding, stepping, alone=True))
-        key = digest(bench.task_key, method.name, method.values, code, seed, precision)
+        key = training_key(bench.task_key, method, seed, precision)
         blank = Result(
             key=key,
             board=bench.board,
             method=method.name,
             variant=method.variant,
             options=method.values,
-            code=code,
+            code=_code(method),
             package=installed().package(method.plugin),
             trials=trials,
             seed=seed,
@@ -43,3 +42,14 @@ class Job:
             samples=bench.yardstick.samples,
         )
         return cls(key, method, seed, precision, blank)
+
+    def failed(self, cause: str) -> Result:
+        return self.blank.model_copy(update={"error": cause})
+
+
+def training_key(task_key: str, method: Choice[Method], seed: int, precision: Precision) -> str:
+    return digest(task_key, method.name, method.values, _code(method), seed, precision)
+
+
+def _code(method: Choice[Method]) -> str:
+    return digest(method.code, fingerprint(build, devices, seeding, stepping, alone=True))

@@ -2,10 +2,12 @@
 
 import time
 import traceback
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any, NoReturn
 
 import torch
 from filelock import Timeout
@@ -25,7 +27,7 @@ from garbench.storage.digest import digest
 from garbench.storage.files import lock_for, write_bytes
 from garbench.training import checkpoints, sampling
 from garbench.training.build import build
-from garbench.training.checkpoints import WEIGHTS, Journal
+from garbench.training.checkpoints import CURVE, WEIGHTS, Journal
 from garbench.training.stepping import STRETCH, Stepper
 
 TRACEBACK = "traceback.txt"
@@ -45,14 +47,9 @@ class Worker:
 
     def run(self) -> Result:
         """Never raises for a fault of the method's: that becomes the Result's `error`."""
-        lock = lock_for(self.folder)
-        while not lock.is_locked:
-            try:
-                lock.acquire(timeout=1)
-            except Timeout:
-                self.emit(Progress("waiting for another process that runs it"))
         try:
-            return self._train_and_evaluate()
+            with claimed(self.folder, self.emit):
+                return self._train_and_evaluate()
         except StopJob:
             raise
         except Exception as error:
@@ -60,8 +57,6 @@ class Worker:
                 write_bytes(self.folder / TRACEBACK, traceback.format_exc().encode())
             facts = {"error": describe(error), "provenance": provenance(self.device)}
             return self.job.blank.model_copy(update=facts)
-        finally:
-            lock.release()
 
     def _train_and_evaluate(self) -> Result:
         stored = checkpoints.read_weights(self.folder)
@@ -85,9 +80,7 @@ class Worker:
 
         yardstick = self.bench.yardstick
         samples = Samples(yardstick, draw, yardstick.samples, self.device)
-        measurements = measure_all(samples, digest(self.job.key, weights), self.folder)
-        journal = vars(Journal.read(facts))
-        return self.job.blank.model_copy(update={"measurements": measurements, **journal})
+        return _result(self.job, samples, self.folder, weights, facts)
 
     def _build(self) -> Method:
         choice, task = self.job.method, self.bench.task.to(self.device)
@@ -96,6 +89,7 @@ class Worker:
     def _train(self) -> None:
         method = self._build()
         journal = checkpoints.resume(self.folder, method)
+        journal.hand_to(self.bench.yardstick.key)
         journal.provenance = provenance(self.device)
         journal.sampling_cost = method.sampling_cost
         stepper = Stepper(method, self.job.seed, self.job.precision, self.capture)
@@ -146,8 +140,56 @@ class Worker:
             save_grid(blocks, self.folder / name)
             self.emit(Written(name))
         return [
-            Point(f"curve/{key}", method.updates, value)
+            Point(CURVE + key, method.updates, value)
             for choice in yardstick.metrics
             if choice.plugin.curve
             for key, value in samples.measure(choice).values.items()
         ]
+
+
+@contextmanager
+def claimed(folder: Path, emit: Listener) -> Iterator[None]:
+    """Hold a job's folder, so that two commands never both train it."""
+    lock = lock_for(folder)
+    while not lock.is_locked:
+        try:
+            lock.acquire(timeout=1)
+        except Timeout:
+            emit(Progress("waiting for another process that runs it"))
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def stored_result(job: Job, bench: Bench, folder: Path) -> Result | None:
+    """The result of a job that is trained and measured. It computes nothing."""
+    if stored := checkpoints.read_weights(folder):
+        samples = _Measured(bench.yardstick, _refuse, bench.yardstick.samples, torch.device("cpu"))
+        with suppress(_NotMeasuredError):
+            return _result(job, samples, folder, *stored)
+    return None
+
+
+def _result(
+    job: Job, samples: Samples, folder: Path, weights: dict[str, Tensor], facts: dict[str, Any]
+) -> Result:
+    journal = Journal.read(facts)
+    journal.hand_to(samples.yardstick.key)
+    recorded = {name: value for name, value in vars(journal).items() if name in Result.model_fields}
+    measurements = measure_all(samples, digest(job.key, weights), folder)
+    return job.blank.model_copy(update={"measurements": measurements, **recorded})
+
+
+class _NotMeasuredError(Exception):
+    pass
+
+
+def _refuse(*_: object) -> NoReturn:
+    raise _NotMeasuredError
+
+
+class _Measured(Samples):
+    """Samples of which only the stored measurements can be had."""
+
+    measure = _refuse

@@ -108,3 +108,7 @@ class Resources(Request):
     """CPU threads for each job."""
     capture: bool = False
     """Replay steps from CUDA graphs."""
+    jobs: int | None = Field(None, ge=1)
+    """How many run at once: by default one here, or as many as fit on a cluster."""
+    ray: str | None = Field(None, min_length=1)
+    """The address of a Ray cluster to run them on."""

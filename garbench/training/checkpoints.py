@@ -16,6 +16,8 @@ WEIGHTS = "weights.safetensors"
 CHECKPOINTS = "checkpoint-*.safetensors"
 KEPT = 2  # so that a damaged checkpoint loses only the steps since the one before
 
+CURVE = "curve/"  # begins the names of a history's points that a metric measured
+
 
 @dataclass
 class Journal:
@@ -25,11 +27,19 @@ class Journal:
     history: list[Point] = field(default_factory=list)
     sampling_cost: float = 1
     provenance: dict[str, Any] = field(default_factory=dict)
+    yardstick: str = ""
+    """The key of the yardstick that measured the history's metric curves."""
 
     @classmethod
     def read(cls, facts: dict[str, Any]) -> "Journal":
         stored = facts["journal"]
         return cls(**{**stored, "history": [Point(*point) for point in stored["history"]]})
+
+    def hand_to(self, yardstick: str) -> None:
+        """One training can serve several boards, but one judge's curves are not another's."""
+        if self.yardstick not in ("", yardstick):
+            self.history = [point for point in self.history if not point.name.startswith(CURVE)]
+        self.yardstick = yardstick
 
 
 def save_checkpoint(folder: Path, method: Method, journal: Journal) -> Path | None:
@@ -40,9 +50,20 @@ def save_checkpoint(folder: Path, method: Method, journal: Journal) -> Path | No
     except OSError as error:
         warn(f"Could not write a checkpoint in {folder} ({error.strerror}). Training goes on.")
         return None
-    for old in sorted(folder.glob(CHECKPOINTS))[:-KEPT]:
-        old.unlink()
+    drop_superseded(path)
     return path
+
+
+def drop_superseded(written: Path) -> None:
+    """Delete the checkpoints that a newly written file makes needless."""
+    stored = sorted(written.parent.glob(CHECKPOINTS))
+    for old in stored if written.name == WEIGHTS else stored[:-KEPT]:
+        old.unlink()
+
+
+def saved_updates(folder: Path) -> int:
+    """The step of the newest checkpoint, by its name."""
+    return max((int(p.stem.rpartition("-")[2]) for p in folder.glob(CHECKPOINTS)), default=0)
 
 
 def resume(folder: Path, method: Method) -> Journal:
@@ -64,8 +85,7 @@ def resume(folder: Path, method: Method) -> Journal:
 
 def save_weights(folder: Path, method: Method, journal: Journal, /, **facts: Any) -> None:
     write_tensors(folder / WEIGHTS, method.state_dict(), journal=vars(journal), **facts)
-    for checkpoint in folder.glob(CHECKPOINTS):
-        checkpoint.unlink()
+    drop_superseded(folder / WEIGHTS)
 
 
 def read_weights(folder: Path) -> tuple[dict[str, Tensor], dict[str, Any]] | None:
