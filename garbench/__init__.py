@@ -8,6 +8,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from garbench.authoring.contract import check_method as check_method
+    from garbench.equilibrium import equilibrium_shares as equilibrium_shares
     from garbench.errors import InputError as InputError
     from garbench.errors import warn as warn
     from garbench.gan.average import Average as Average
@@ -48,6 +50,8 @@ if TYPE_CHECKING:
     from garbench.interfaces.task import Task as Task
 
 _EXPORTS = {
+    "authoring.contract": ("check_method",),
+    "equilibrium": ("equilibrium_shares",),
     "errors": ("InputError", "warn"),
     "gan.average": ("Average",),
     "gan.base": ("Gan",),

@@ -98,6 +98,7 @@ class Result(BaseModel):
     error: str | None = None
     """Why training or sampling failed."""
     measurements: dict[str, Measurement] = {}
+    predicted_shares: dict[str, list[float]] = {}
     history: list[Point] = []
     provenance: dict[str, Any] = {}
 

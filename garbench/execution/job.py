@@ -39,6 +39,7 @@ class Job:
             trials=trials,
             seed=seed,
             own_network=method.plugin.own_network,
+            predicted_shares=dict(method.plugin.predicted_shares(method.options, bench.task)),
             samples=bench.yardstick.samples,
         )
         return cls(key, method, seed, precision, blank)

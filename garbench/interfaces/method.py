@@ -1,8 +1,8 @@
 """The Method interface."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Mapping
-from typing import ClassVar, Literal
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any, ClassVar, Literal
 
 import torch
 from torch import Tensor, nn
@@ -33,9 +33,14 @@ class Method(Plugin, nn.Module, ABC):
         """Steps done so far. garbench sets it; read it to switch between phases."""
 
     @classmethod
-    def unsupported(cls, options: Options, task: Task) -> str | None:
+    def unsupported(cls, options: Any, task: Task) -> str | None:
         """Why the method cannot do this task, if it cannot. It is then skipped."""
         return None
+
+    @classmethod
+    def predicted_shares(cls, options: Any, task: Task) -> Mapping[str, Sequence[float]]:
+        """Class shares that theory expects, by name. Boards set them beside the measured ones."""
+        return {}
 
     @abstractmethod
     def step(self) -> Mapping[str, Tensor]:

@@ -15,6 +15,13 @@ def channels_last(network: M) -> M:
     return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
 
 
+def with_code(noise: Tensor, group: Tensor, groups: int) -> Tensor:
+    """Noise, followed by a one-hot code of half its norm: a plain 1 would be lost beside it."""
+    code = group[:, None] == torch.arange(groups, device=group.device)
+    scale: float = noise.shape[1] ** 0.5 / 2
+    return torch.cat([noise, code * scale], 1)
+
+
 class ImagenetInput(nn.Module):
     """From grey or colour images in [-1, 1] to what an ImageNet-trained network expects."""
 

@@ -1,10 +1,10 @@
 """Conditional GARNet (the paper's section 5)."""
 
-import torch
 from torch import Tensor
 
 from garbench import Options, Task
 from garbench_builtin.methods.garnet import Garnet
+from garbench_builtin.networks import with_code
 
 
 class Cgarnet(Garnet):
@@ -25,7 +25,4 @@ class Cgarnet(Garnet):
         return None if task.conditional else "it needs --conditional, as with --attr open,not-open"
 
     def inputs(self, group: Tensor) -> Tensor:
-        noise = super().inputs(group)
-        code = group[:, None] == torch.arange(len(self.task.groups), device=group.device)
-        # Half the noise's norm: a single 1 would be lost among its entries.
-        return torch.cat([noise, code * noise.shape[1] ** 0.5 / 2], 1)
+        return with_code(super().inputs(group), group, len(self.task.groups))

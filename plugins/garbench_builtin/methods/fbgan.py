@@ -6,7 +6,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from garbench import Search, Task, to_float
+from garbench import Search, Task
 from garbench_builtin.methods.feedback import FeedbackGan
 from garbench_builtin.methods.selection import preferred, score_stored, training_scores
 
@@ -27,13 +27,8 @@ class Fbgan(FeedbackGan):
 
     def __init__(self, options: Options, task: Task) -> None:
         super().__init__(options, task)
-        # Shuffled, or the first to be evicted would be whichever the dataset lists first.
-        self.pool.copy_(self.pool[torch.randperm(len(self.pool))])
         self.threshold = training_scores(task)[preferred(task, options.fraction)[-1:]]
         self.register_buffer("replaced", torch.zeros((), dtype=torch.long))
-
-    def reals(self, n: int) -> Tensor:
-        return to_float(self.pool[self.draw_from_pool(n)])
 
     def refresh(self) -> None:
         samples = self.generated(max(1, round(self.options.candidates * len(self.pool))))

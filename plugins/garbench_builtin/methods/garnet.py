@@ -6,7 +6,7 @@ import torch
 from pydantic import Field, model_validator
 from torch import Tensor
 
-from garbench import Batch, Gan, Search, Task
+from garbench import Batch, Gan, Search, Task, equilibrium_shares
 
 
 class Garnet(Gan):
@@ -42,6 +42,21 @@ class Garnet(Gan):
 
     def __init__(self, options: Options, task: Task, code_size: int = 0) -> None:
         super().__init__(options, task, outputs=len(task.groups), code_size=code_size)
+
+    @classmethod
+    def predicted_shares(cls, options: Options, task: Task) -> dict[str, list[float]]:
+        """Proposition 5's claim, and the game's equilibrium. Both need full lists."""
+        classes = task.classes or 0
+        if len(task.groups) > 1 or task.lists.shape[1] != classes or (task.lists < 0).any():
+            return {}
+        places = torch.arange(classes, -1, -1, dtype=torch.float64)
+        scores = options.a + options.d * places[1:]
+        q = torch.cat([scores, torch.tensor([options.b])]).softmax(0).tolist()
+        shares = equilibrium_shares([*scores.tolist(), options.b])
+        # The closed form holds only while the generator wants a higher score than it gets.
+        gets = (q[0] + shares[0] * q[-1]) / (1 + shares[0])
+        wants = ((options.generator_step or options.d) * places).softmax(0)[0]
+        return {"q": q[:-1], **({"equilibrium": shares} if wants >= gets else {})}
 
     def batch(self) -> Batch:
         return self.task.preferences(self.task.batch_size)

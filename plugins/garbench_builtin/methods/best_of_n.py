@@ -1,0 +1,35 @@
+"""Guidance at sampling time only."""
+
+from typing import Annotated
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from garbench import PlainGan, Search
+from garbench_builtin.methods.selection import score
+
+
+class BestOfN(PlainGan):
+    """A GAN on all the data. Each sample is the one of n that the proxy rates highest."""
+
+    name = "best-of-n"
+
+    class Options(PlainGan.Options):
+        n: Annotated[int, Search(2, 64, log=True)] = Field(4, ge=1)
+
+    options: Options
+
+    @property
+    def sampling_cost(self) -> float:
+        return self.options.n
+
+    def sample(self, n: int, condition: int | None = None) -> Tensor:
+        best = super().sample(n)
+        best_score = score(self.task, best)
+        for _ in range(self.options.n - 1):
+            rival = super().sample(n)
+            rival_score = score(self.task, rival)
+            best = torch.where((rival_score > best_score).view(-1, 1, 1, 1), rival, best)
+            best_score = torch.maximum(best_score, rival_score)
+        return best

@@ -1,0 +1,26 @@
+"""Reward weighting, applied to a GAN."""
+
+from typing import Annotated
+
+from pydantic import Field
+from torch import Tensor
+
+from garbench import PlainGan, Search, Task, to_float
+from garbench_builtin.methods.selection import training_scores, weighted_draw
+
+
+class RewardWeighted(PlainGan):
+    """A GAN whose reals are drawn with weight exp(β × the proxy's score)."""
+
+    name = "reward-weighted"
+
+    class Options(PlainGan.Options):
+        beta: Annotated[float, Search(0.25, 8, log=True)] = Field(2.0, ge=0)
+        """β, per standard deviation of the real images' scores."""
+
+    def __init__(self, options: Options, task: Task) -> None:
+        super().__init__(options, task)
+        self.cumulative = (options.beta * training_scores(task)).softmax(0).cumsum(0)
+
+    def reals(self, n: int) -> Tensor:
+        return to_float(self.task.images[weighted_draw(self.cumulative, n)])
