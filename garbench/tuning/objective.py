@@ -1,0 +1,88 @@
+"""What a study optimises."""
+
+from collections.abc import Iterable
+from typing import Literal, Self
+
+from pydantic import BaseModel
+
+from garbench.errors import InputError, unknown
+from garbench.interfaces.defaults import Conventions
+from garbench.interfaces.metric import Metric
+from garbench.planning.choice import Choice
+from garbench.planning.plan import Plan
+from garbench.planning.spec import Spec
+from garbench.results import Direction
+from garbench.tuning.request import Tuning
+
+
+class Objective(BaseModel):
+    kind: Literal["preference", "pareto", "mix"]
+    metric: str
+    """The best trial is the best by this, of those that are unflagged and within the floors."""
+    quality: str
+    protected: list[str]
+    """Metrics whose floor follows from the defaults' value, where the user gave none."""
+    floors: dict[str, float]
+    """The user's."""
+    directions: dict[str, Direction]
+    """Of every metric named above."""
+    target_shares: tuple[float, ...] | None
+
+    @classmethod
+    def of(cls, plan: Plan, tuning: Tuning) -> Self:
+        conventions, shares = plan.conventions, plan.spec.target_shares
+        if shares and tuning.pareto:
+            raise InputError("--pareto and --target-shares are different objectives. Choose one.")
+        known = directions_of(plan.metrics)
+        metric, quality, diversity = metrics_for(plan.spec, conventions)
+        names = [metric, quality, diversity, *tuning.floor]
+        for name in names:
+            if name not in known:
+                raise unknown("metric to tune by", name, known)
+        return cls(
+            kind="mix" if shares else "pareto" if tuning.pareto else "preference",
+            metric=metric,
+            quality=quality,
+            # Quality is a distance to the most preferred images, which a mix is meant to leave.
+            protected=[] if shares else [quality, diversity],
+            floors=tuning.floor,
+            directions={name: known[name] for name in names},
+            target_shares=shares,
+        )
+
+    @property
+    def optimised(self) -> list[str]:
+        return [self.metric, self.quality] if self.kind == "pareto" else [self.metric]
+
+    @property
+    def summary(self) -> str:
+        if self.kind == "pareto":
+            return f"{self.metric} against {self.quality}"
+        if self.target_shares:
+            return f"{self.metric} to {shares_text(self.target_shares)}"
+        return self.metric
+
+    def loss(self, name: str, value: float) -> float:
+        """A metric's value, signed so that lower is better."""
+        return -value if self.directions[name] == "higher" else value
+
+    def relies_on(self, metric: Choice[Metric]) -> bool:
+        return metric.plugin.guard or not self.directions.keys().isdisjoint(directions_of([metric]))
+
+
+def metrics_for(spec: Spec, conventions: Conventions) -> tuple[str, str, str]:
+    """The metric that is optimised, and those of quality and diversity."""
+    metric = conventions.mix_metric if spec.target_shares else conventions.preference_metric
+    return metric, conventions.quality_metric, conventions.diversity_metric
+
+
+def directions_of(metrics: Iterable[Choice[Metric]]) -> dict[str, Direction]:
+    directions: dict[str, Direction] = {}
+    for metric in metrics:
+        declared = metric.plugin.direction
+        directions |= {metric.name: declared} if isinstance(declared, str) else declared
+    return directions
+
+
+def shares_text(shares: Iterable[float]) -> str:
+    return ",".join(f"{share:.4g}" for share in shares)

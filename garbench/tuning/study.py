@@ -1,0 +1,105 @@
+"""A study and its trials. These records are stored: add fields with defaults, never rename."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from garbench.tuning.objective import Objective
+from garbench.tuning.space import Space
+
+SLACK = 0.25  # how much of the defaults' quality and diversity the best trial may give up
+
+
+class Trial(BaseModel):
+    number: int
+    options: dict[str, Any]
+    """The searched ones."""
+    state: Literal["running", "complete", "pruned", "failed"] = "running"
+    job: str = ""
+    values: dict[str, float] = {}
+    flags: list[str] = []
+    curve: dict[int, float] = {}
+    """The objective during training, by step."""
+    seconds: float | None = None
+    error: str | None = None
+
+    @property
+    def seed(self) -> int:
+        """Negative, and `garbench run` takes no negative seed: no row reuses a trial's luck."""
+        return -1 - self.number
+
+    @property
+    def sound(self) -> bool:
+        return self.state == "complete" and not self.flags
+
+
+class Study(BaseModel):
+    """One method's search for one objective on one task."""
+
+    key: str
+    task: str
+    method: str
+    code: str
+    defaults: dict[str, Any]
+    """Every option of trial 0."""
+    fixed: dict[str, Any]
+    """Those that the user set."""
+    space: Space
+    objective: Objective
+    steps: int
+    opened: float = 0
+    """When `garbench tune` last worked on it."""
+    trials: list[Trial] = []
+
+    @property
+    def title(self) -> str:
+        return f"{self.method}: {self.objective.summary}"
+
+    @property
+    def finished(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.state != "running"]
+
+    @property
+    def floors(self) -> dict[str, float]:
+        """The worst value allowed for each metric.
+
+        Quality has no scale that holds across encoders and datasets, so floors are measured from
+        the defaults; or, if those are flagged and so no measure, from the first sound trial.
+        """
+        anchor = next((trial.values for trial in self.trials if trial.sound), {})
+        derived = {
+            name: anchor[name] + self.objective.loss(name, SLACK * abs(anchor[name]))
+            for name in self.objective.protected
+            if name in anchor
+        }
+        return derived | self.objective.floors
+
+    def shortfalls(self, trial: Trial) -> dict[str, float]:
+        """The floors that a trial misses, each by what share of the floor."""
+        return {
+            name: miss / (abs(floor) or 1)
+            for name, floor in self.floors.items()
+            if (miss := self.objective.loss(name, trial.values.get(name, floor) - floor)) > 0
+        }
+
+    @property
+    def feasible(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.sound and not self.shortfalls(trial)]
+
+    @property
+    def best(self) -> Trial | None:
+        """Of equals the earliest, so that the defaults stand unless they are beaten."""
+        return min(self.feasible, key=lambda trial: self._losses(trial)[0], default=None)
+
+    @property
+    def front(self) -> list[Trial]:
+        """The sound trials that no other beats on both the metric and quality, best first."""
+        front: list[Trial] = []
+        for trial in sorted((trial for trial in self.trials if trial.sound), key=self._losses):
+            if not front or self._losses(trial)[1] < self._losses(front[-1])[1]:
+                front.append(trial)
+        return front
+
+    def _losses(self, trial: Trial) -> list[float]:
+        objective = self.objective
+        return [objective.loss(n, trial.values[n]) for n in (objective.metric, objective.quality)]

@@ -1,0 +1,106 @@
+"""A study in rows and in words."""
+
+from typing import Any
+
+from garbench.board.cells import ARROWS, number
+from garbench.tuning.study import Study, Trial
+
+FAR_OFF = 0.1  # of the samples would have to change class to reach the target
+
+
+def records(study: Study) -> list[dict[str, Any]]:
+    """One for each trial, for programs."""
+    best, feasible, front = study.best, study.feasible, study.front
+    return [
+        {
+            "method": study.method,
+            "study": study.key,
+            "objective": study.objective.kind,
+            "trial": trial.number,
+            "seed": trial.seed,
+            "state": trial.state,
+            "best": trial is best,
+            "feasible": trial in feasible,
+            "front": trial in front,
+            "flags": trial.flags,
+            "error": trial.error,
+            "seconds": trial.seconds,
+            "options": trial.options,
+            "metrics": trial.values,
+        }
+        for trial in study.trials
+    ]
+
+
+def flat_records(study: Study) -> list[dict[str, Any]]:
+    """The same, with a column for each option and metric."""
+    flat = []
+    for record in records(study):
+        options, metrics = record.pop("options"), record.pop("metrics")
+        flat.append(record | {f"option.{k}": v for k, v in options.items()} | metrics)
+    return flat
+
+
+def cells(study: Study) -> list[dict[str, str]]:
+    """One for each trial, for people."""
+    return [
+        {
+            "trial": str(trial.number),
+            **{name: _text(value) for name, value in trial.options.items()},
+            **{
+                f"{name} {ARROWS[way]}": number(trial.values[name]) if name in trial.values else "–"
+                for name, way in study.objective.directions.items()
+            },
+            "notes": ", ".join(_notes(study, trial)),
+        }
+        for trial in study.trials
+    ]
+
+
+def verdict(study: Study, best: Trial) -> str:
+    metric, defaults = study.objective.metric, study.trials[0]
+    found = f"{metric} {number(best.values[metric])}"
+    if best is defaults:
+        text = f"the defaults are the best of {len(study.finished)} trials, with {found}."
+    else:
+        options = " ".join(f"{name}={_text(value)}" for name, value in best.options.items())
+        before = f" (defaults: {number(defaults.values[metric])})" if defaults.values else ""
+        text = f"trial {best.number} is the best of {len(study.finished)}, with {found}{before}"
+        text += f" at {options}."
+    signs = {"higher": "≥", "lower": "≤"}
+    floors = [
+        f"{name} {signs[study.objective.directions[name]]} {number(floor)}"
+        for name, floor in study.floors.items()
+    ]
+    return f"{study.method}: {text}" + (f" Floors: {', '.join(floors)}." if floors else "")
+
+
+def caveat(study: Study) -> str | None:
+    best, objective = study.best, study.objective
+    if best is None:
+        return (
+            f"No trial of {study.method} is feasible: each failed, was flagged or missed a floor. "
+            "`garbench run --tuned` will use its defaults. More --steps or --trials may help."
+        )
+    if objective.kind == "mix" and (distance := best.values[objective.metric]) > FAR_OFF:
+        return (
+            f"{study.method} stays far from the target shares: {objective.metric} is "
+            f"{number(distance)} at best. More --trials or --steps may help, but not every mix "
+            "can be reached."
+        )
+    return None
+
+
+def _notes(study: Study, trial: Trial) -> list[str]:
+    marks = {
+        "defaults": trial.number == 0,
+        "best": trial is study.best,
+        "front": study.objective.kind == "pareto" and trial in study.front,
+        trial.state: trial.state != "complete",
+    }
+    missed = [f"misses {name} floor" for name in study.shortfalls(trial) if trial.sound]
+    return [*(mark for mark, applies in marks.items() if applies), *trial.flags, *missed]
+
+
+def _text(value: object) -> str:
+    return "null" if value is None else f"{value:g}" if isinstance(value, float) else str(value)

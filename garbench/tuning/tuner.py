@@ -1,0 +1,112 @@
+"""Tunes a task's methods: checks the request, then keeps the executor's slots full of trials."""
+
+import time
+from collections.abc import Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass
+
+from garbench.errors import InputError, warn
+from garbench.execution.events import Progress
+from garbench.planning.plan import Plan
+from garbench.planning.spec import Spec
+from garbench.registry import installed
+from garbench.results import Result
+from garbench.runner import Runner
+from garbench.training.build import why_skipped
+from garbench.tuning.campaign import Campaign
+from garbench.tuning.objective import Objective, directions_of, metrics_for
+from garbench.tuning.request import Tuning
+from garbench.tuning.space import Space, check_names, space_of, why_nothing_to_search
+from garbench.tuning.study import Study, Trial
+
+POLL_SECONDS = 0.5  # between looks at the trials that other commands hold
+
+
+@dataclass
+class Findings:
+    studies: list[Study]
+    failures: list[str]
+
+
+def tune(runner: Runner, spec: Spec, tuning: Tuning) -> Findings:
+    """Bring each method's study up to `tuning.trials` trials."""
+    campaigns = _prepare(runner, spec, tuning)
+    try:
+        _run_trials(runner, campaigns)
+    except BaseException:
+        for campaign in campaigns:
+            campaign.interrupt()
+        runner.tracker.flush(patience=0)
+        raise
+    studies = [campaign.conclude() for campaign in campaigns]
+    failures = [
+        f"Every trial of {study.method} failed. The first: {study.trials[0].error}"
+        for study in studies
+        if all(trial.state == "failed" for trial in study.finished)
+    ]
+    if not runner.tracker.flush():
+        failures.append(
+            "MLflow did not record everything. The trials are safe in the workspace: run the "
+            "same command again to record them."
+        )
+    return Findings(studies, failures)
+
+
+def _prepare(runner: Runner, spec: Spec, tuning: Tuning) -> list[Campaign]:
+    if spec.metrics:
+        needed = metrics_for(spec, installed().conventions(spec.preset))
+        spec = spec.model_copy(update={"metrics": (*spec.metrics, *needed)})
+    plan = runner.plan(spec)
+    objective, spaces = Objective.of(plan, tuning), _spaces(plan, tuning)
+    [bench] = runner.prepare([plan], assessor="validator")
+    if missing := objective.directions.keys() - directions_of(bench.yardstick.metrics).keys():
+        raise InputError(f"Cannot tune by {', '.join(sorted(missing))}: it does not apply here.")
+    campaigns = []
+    for method in (method for method in plan.methods if method.name in spaces):
+        if reason := why_skipped(method.plugin, method.options, bench.task):
+            warn(f"Skipping {method.label}: {reason}.")
+            continue
+        campaigns.append(Campaign(runner, bench, method, spaces[method.name], objective, tuning))
+    if not campaigns:
+        raise InputError("None of the methods can do this task.")
+    return campaigns
+
+
+def _spaces(plan: Plan, tuning: Tuning) -> dict[str, Space]:
+    check_names(tuning.search or (), plan.named_methods)
+    spaces, excuses = {}, []
+    for method in plan.named_methods:
+        if space := space_of(method, tuning.search, for_mix=bool(plan.spec.target_shares)):
+            spaces[method.name] = space
+        else:
+            excuses.append(f"Nothing to tune in {method.name}: {why_nothing_to_search(method)}.")
+    if not spaces:
+        raise InputError(" ".join(excuses))
+    for excuse in excuses:
+        warn(excuse)
+    return spaces
+
+
+def _run_trials(runner: Runner, campaigns: Sequence[Campaign]) -> None:
+    running: dict[Future[Result], tuple[Campaign, Trial]] = {}
+    while running or any(campaign.remaining for campaign in campaigns):
+        if len(running) < runner.executor.slots and (claimed := _claim(campaigns)):
+            runner.display.remove("waiting")
+            campaign, trial = claimed
+            running[campaign.submit(trial)] = claimed
+        elif running:
+            for future in wait(running, POLL_SECONDS, FIRST_COMPLETED).done:
+                campaign, trial = running.pop(future)
+                campaign.finish(trial, future)
+        elif any(campaign.remaining for campaign in campaigns):  # a space may just have run out
+            runner.display.update("waiting", "tuning", Progress("waiting for another command"))
+            time.sleep(POLL_SECONDS)
+    runner.display.remove("waiting")
+
+
+def _claim(campaigns: Sequence[Campaign]) -> tuple[Campaign, Trial] | None:
+    """From the method that is furthest behind, so that an interruption leaves them level."""
+    for campaign in sorted(campaigns, key=lambda campaign: len(campaign.ledger.read().trials)):
+        if trial := campaign.claim():
+            return campaign, trial
+    return None
