@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import TypeVar, cast
@@ -57,6 +57,22 @@ class Registry:
             raise unknown(kind, name, self.plugins[kind])
         return cast("type[P]", self.plugins[kind][name])
 
+    def method(self, named: str | type) -> type[Method]:
+        """An installed method by its name, or any usable Method class."""
+        if isinstance(named, str):
+            return self.get("method", named)
+        if kind_of(named) != "method":
+            raise InputError(f"{named.__name__} is not a Method.")
+        plugin = cast("type[Method]", named)
+        taken = self.plugins["method"].get(plugin.name, plugin)
+        # By place, not identity, so that an installed plugin may be reloaded.
+        if (taken.__module__, taken.__qualname__) != (plugin.__module__, plugin.__qualname__):
+            raise InputError(
+                f"{plugin.__name__} would pass for {plugin.name!r} of {self.package(taken)}. "
+                "Give it a `name` of its own."
+            )
+        return plugin
+
     def package(self, plugin: type[Plugin]) -> str:
         """The distribution and version that a plugin came from."""
         return self._packages.get(plugin, "not installed")
@@ -70,8 +86,12 @@ class Registry:
     def _load(self, point: EntryPoint) -> None:
         module, package = point.load(), _package(point)
         self._manager.register(module, f"{package}:{point.name}")
-        if not self._manager.get_hookcallers(module):
+        callers = self._manager.get_hookcallers(module)
+        if not callers:
             raise InputError("it has no function marked with @garbench.hookimpl")
+        for caller in callers:
+            if not caller.has_spec():
+                raise unknown("hook", caller.name, (n for n in vars(hooks) if "garbench_" in n))
         others = self._manager.get_plugins() - {module}
         for listed in self._manager.subset_hook_caller("garbench_plugins", others)():
             for plugin in listed:
@@ -100,8 +120,13 @@ def kind_of(plugin: object) -> str:
         raise InputError(f"{plugin.__name__} does not define {', '.join(missing)}")
     if not (inspect.isclass(plugin.Options) and issubclass(plugin.Options, Options)):
         raise InputError(f"{plugin.__name__}.Options must subclass garbench.Options")
-    if kinds[0] == "metric" and not hasattr(plugin, "direction"):
-        raise InputError(f"{plugin.__name__} needs a `direction`")
+    if issubclass(plugin, Method) and plugin.conditioning not in ("none", "separate", "native"):
+        raise InputError(f'{plugin.__name__}.conditioning must be "none", "separate" or "native"')
+    if issubclass(plugin, Metric):
+        declared = getattr(plugin, "direction", None)
+        ways = declared.values() if isinstance(declared, Mapping) else [declared]
+        if any(way not in ("higher", "lower") for way in ways):
+            raise InputError(f'{plugin.__name__} needs a `direction`, "higher" or "lower"')
     return kinds[0]
 
 

@@ -1,0 +1,68 @@
+"""`garbench plugin`."""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from garbench.errors import InputError
+
+app = typer.Typer(help="Start a method of your own, and check it.", no_args_is_help=True)
+
+_Unused = Annotated[str | None, Option(hidden=True)]
+
+
+@app.command()
+def new(
+    name: Annotated[str, Argument(help="The method's name, such as my-method.")],
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The folder to create. Default: ./NAME.")
+    ] = None,
+    workspace: _Unused = None,
+    data_dir: _Unused = None,
+) -> None:
+    """Write an installable package with a working method and its test."""
+    from garbench.authoring.scaffold import write_package
+
+    folder = out or Path(name)
+    method_file = write_package(name, folder)
+    print(f"Wrote {folder}. The method is in {method_file}. Next:\n")
+    print(f"  pip install -e {shlex.quote(str(folder.resolve()))}")
+    print(f"  garbench plugin check {name}")
+    print(f"  garbench run --methods {name} --preset smoke")
+
+
+@app.command()
+def check(
+    name: Annotated[str, Argument(help="An installed method.")],
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="K=V", help="An option of the method's. Repeatable."),
+    ] = None,
+    workspace: _Unused = None,
+    data_dir: _Unused = None,
+) -> None:
+    """Check a method against the contract that the built-in ones pass, and say what to fix."""
+    options = {}
+    for setting in settings or ():
+        key, equals, value = setting.partition("=")
+        if not equals:
+            raise InputError(f"Bad --set {setting!r}: write OPTION=VALUE.")
+        options[key.strip().removeprefix(f"{name}.").removeprefix("method.")] = value.strip()
+
+    from garbench.authoring.contract import ContractError, check_method
+
+    try:
+        advice = check_method(name, **options)
+    except ContractError as error:
+        print(error)
+        raise typer.Exit(1) from None
+    print(
+        f"{name} passes: shapes and range, finite losses, same seed gives same samples, "
+        "exact resume, stored weights, devices."
+    )
+    for line in advice:
+        print(f"Advice: {line}", file=sys.stderr)
