@@ -3,37 +3,36 @@
 from collections.abc import Sequence
 from concurrent.futures import Future
 from functools import partial
-from typing import TYPE_CHECKING
 
 from garbench.errors import InputError, warn
-from garbench.evaluation.evaluation import version_of
+from garbench.evaluation.evaluation import Samples, version_of
 from garbench.execution.events import Curves, Event, Progress, StopJob
 from garbench.execution.job import Job
 from garbench.interfaces.method import Method
 from garbench.planning.choice import Choice
 from garbench.protocol.bench import Bench
 from garbench.results import Point, Result
+from garbench.runner import Runner
 from garbench.storage.digest import digest
 from garbench.storage.files import write_bytes
 from garbench.training.build import why_skipped
+from garbench.training.checkpoints import CURVE
+from garbench.training.stepping import DivergedError
 from garbench.tuning.best import fixed_options
 from garbench.tuning.ledger import Ledger
 from garbench.tuning.logbook import Logbook
-from garbench.tuning.objective import Objective
+from garbench.tuning.objective import Objective, directions_of
 from garbench.tuning.plots import plots
 from garbench.tuning.request import Tuning
 from garbench.tuning.search import Options, hopeless, next_options
 from garbench.tuning.space import Space, with_options
 from garbench.tuning.study import Study, Trial
 
-if TYPE_CHECKING:
-    from garbench.runner import Runner
-
 
 class Campaign:
     def __init__(
         self,
-        runner: "Runner",
+        runner: Runner,
         bench: Bench,
         method: Choice[Method],
         space: Space,
@@ -55,8 +54,10 @@ class Campaign:
             space=space,
             objective=objective,
             steps=bench.board.steps,
+            real=self._measure_real(),
         )
         self.ledger = Ledger.open(runner.workspace, blank)
+        self.ledger.reopen(lambda trial: trial.number < self.total and _crashed(trial))
         self.logbook = Logbook(runner.store, bench.board, blank)
         for trial in self.ledger.read().finished:  # MLflow may have missed them
             self._log(trial)
@@ -105,6 +106,16 @@ class Campaign:
         self.runner.tracker.post(study.key, partial(self.logbook.log_study, study, files))
         return study
 
+    def _measure_real(self) -> dict[str, float]:
+        yardstick, values = self.bench.yardstick, {}
+        images = yardstick.real_top
+        count = min(map(len, images.values()))
+        real = Samples(yardstick, lambda _, condition: images[condition], count, self.runner.device)
+        for metric in self.deciding:
+            if directions_of([metric]).keys() & self.objective.protected:
+                values.update(real.measure(metric).values)
+        return values
+
     def _draw(self, study: Study) -> Options | None:
         options = next_options(study, self._settle)
         if options is None:
@@ -152,7 +163,7 @@ class Campaign:
         return None
 
     def _curve(self, history: Sequence[Point]) -> dict[int, float]:
-        return {p.step: p.value for p in history if p.name == f"curve/{self.objective.metric}"}
+        return {p.step: p.value for p in history if p.name == CURVE + self.objective.metric}
 
     def _log(self, trial: Trial, history: Sequence[Point] = ()) -> None:
         write = partial(self.logbook.log_trial, trial, history)
@@ -160,3 +171,8 @@ class Campaign:
 
     def _name(self, trial: Trial) -> str:
         return f"{self.method.name} trial {trial.number}"
+
+
+def _crashed(trial: Trial) -> bool:
+    """Diverging is a verdict on the options. Any other failure may have been the machine's."""
+    return trial.error is not None and DivergedError.__name__ not in trial.error

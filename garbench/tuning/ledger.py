@@ -14,7 +14,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
-from garbench.errors import warn
+from garbench.errors import InputError, warn
 from garbench.storage.files import DamagedFileError, lock_for, read_json, write_json
 from garbench.storage.workspace import Workspace
 from garbench.tuning.study import Study, Trial
@@ -60,6 +60,12 @@ class Ledger:
             study.trials[trial.number] = trial
         self._claims.pop(trial.number).release()
 
+    def reopen(self, wanted: Callable[[Trial], bool]) -> None:
+        """Have these trials run again, with the same options and seeds."""
+        with self._editing() as study:
+            for trial in filter(wanted, study.trials):
+                study.trials[trial.number] = Trial(number=trial.number, options=trial.options)
+
     def abandon(self) -> list[int]:
         """Leave this process's unfinished trials to whoever comes next. Returns their numbers."""
         numbers = list(self._claims)
@@ -84,7 +90,12 @@ class Ledger:
                 self._write(study)
 
     def _write(self, study: Study) -> None:
-        write_json(self.path, study.model_dump(mode="json"))
+        try:
+            write_json(self.path, study.model_dump(mode="json"))
+        except OSError as error:
+            raise InputError(
+                f"Cannot write {self.path}: {error.strerror}. The same command resumes the study."
+            ) from error
 
 
 def studies(workspace: Workspace) -> list[Study]:

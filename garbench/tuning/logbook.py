@@ -40,11 +40,11 @@ class Logbook:
             run_id, tags = run.info.run_id, run.data.tags
             if new := [point for point in history if point.step > int(tags.get(_STEP_TAG, -1))]:
                 self._log(run, new, {_STEP_TAG: str(new[-1].step)})
-            if _RECORDED_TAG in tags:
-                return
             if trial.state == "running":
-                if run.info.status != "RUNNING":
+                if run.info.status == "KILLED":
                     self.client.update_run(run_id, "RUNNING")
+                return
+            if tags.get(_RECORDED_TAG) == (stamp := digest(trial)):
                 return
             values = trial.values | ({"seconds": trial.seconds} if trial.seconds else {})
             outcome = {"state": trial.state, "flags": ",".join(trial.flags), "error": trial.error}
@@ -54,7 +54,7 @@ class Logbook:
             if file.exists():
                 self.client.log_artifact(run_id, str(file))
             self.client.set_terminated(run_id, "FAILED" if trial.error else "FINISHED")
-            self.client.set_tag(run_id, _RECORDED_TAG, trial.state)
+            self.client.set_tag(run_id, _RECORDED_TAG, stamp)
 
     def log_study(self, study: Study, files: Sequence[Path]) -> None:
         with self.store.lock:

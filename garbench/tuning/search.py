@@ -16,6 +16,7 @@ from optuna.distributions import (
     FloatDistribution,
     IntDistribution,
 )
+from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 from scipy.stats import qmc
 
@@ -27,6 +28,7 @@ PROPOSALS, SPREAD_POINTS = 10, 1024  # tried in turn, until one is valid and new
 FEWEST_PEERS = 4  # finished trials that pruning and importance need
 DOUBT = 0.05  # curves rest on few samples, so a trial is taken to be this much better than it looks
 
+_DIRECTIONS = {"higher": StudyDirection.MAXIMIZE, "lower": StudyDirection.MINIMIZE}
 Options = dict[str, Any]
 
 optuna.logging.set_verbosity(optuna.logging.WARNING)
@@ -80,11 +82,7 @@ def as_optuna(
     sampler: optuna.samplers.BaseSampler | None = None,
 ) -> optuna.Study:
     """An in-memory Optuna study with all the trials, or only these."""
-    objective = study.objective
-    directions = [
-        "maximize" if objective.directions[name] == "higher" else "minimize"
-        for name in objective.optimised
-    ]
+    directions = [_DIRECTIONS[study.objective.directions[n]] for n in study.objective.optimised]
     made = optuna.create_study(study_name=study.title, directions=directions, sampler=sampler)
     made.add_trials(_frozen(study, t) for t in (study.trials if trials is None else trials))
     return made

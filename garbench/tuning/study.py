@@ -1,5 +1,6 @@
 """A study and its trials. These records are stored: add fields with defaults, never rename."""
 
+from functools import partial
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -47,6 +48,8 @@ class Study(BaseModel):
     space: Space
     objective: Objective
     steps: int
+    real: dict[str, float] = {}
+    """The protected metrics of the preferred real images."""
     opened: float = 0
     """When `garbench tune` last worked on it."""
     trials: list[Trial] = []
@@ -65,14 +68,15 @@ class Study(BaseModel):
 
         Quality has no scale that holds across encoders and datasets, so floors are measured from
         the defaults; or, if those are flagged and so no measure, from the first sound trial.
+        Beating the real images raises no floor: an unselective generator is the more diverse.
         """
+        objective, floors = self.objective, {}
         anchor = next((trial.values for trial in self.trials if trial.sound), {})
-        derived = {
-            name: anchor[name] + self.objective.loss(name, SLACK * abs(anchor[name]))
-            for name in self.objective.protected
-            if name in anchor
-        }
-        return derived | self.objective.floors
+        for name in (name for name in objective.protected if name in anchor):
+            levels = anchor[name], self.real.get(name, anchor[name])
+            level = max(levels, key=partial(objective.loss, name))
+            floors[name] = level + objective.loss(name, SLACK * abs(level))
+        return floors | objective.floors
 
     def shortfalls(self, trial: Trial) -> dict[str, float]:
         """The floors that a trial misses, each by what share of the floor."""
