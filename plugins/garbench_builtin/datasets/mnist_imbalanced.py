@@ -36,7 +36,7 @@ class MnistImbalanced(Mnist):
 
     def defaults(self, preset: Preset) -> Defaults:
         pairs = {"labels": {"min_length": 2, "max_length": 2}}
-        return replace(super().defaults(preset), options=pairs)
+        return replace(super().defaults(preset), metrics=("minority_recall",), options=pairs)
 
     def load(self) -> Corpus:
         corpus = super().load()

@@ -1,0 +1,21 @@
+"""A control for section 7.4: no generator at all."""
+
+from collections.abc import Mapping
+
+from torch import Tensor
+
+from garbench import Method
+
+
+class Oversample(Method):
+    """A control that repeats the lists' winners. It is rightly flagged as memorised."""
+
+    name = "oversample"
+    conditioning = "separate"
+    own_network = True
+
+    def step(self) -> Mapping[str, Tensor]:
+        return {}
+
+    def sample(self, n: int, condition: int | None = None) -> Tensor:
+        return self.task.reals(n, among=self.task.lists[:, 0])
