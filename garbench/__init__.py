@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from garbench.api import run as run
     from garbench.authoring.contract import check_method as check_method
     from garbench.equilibrium import equilibrium_shares as equilibrium_shares
     from garbench.errors import InputError as InputError
@@ -48,8 +49,11 @@ if TYPE_CHECKING:
     from garbench.interfaces.ranker import Subject as Subject
     from garbench.interfaces.task import Batch as Batch
     from garbench.interfaces.task import Task as Task
+    from garbench.sampler import Sampler as Sampler
+    from garbench.sampler import load as load
 
 _EXPORTS = {
+    "api": ("run",),
     "authoring.contract": ("check_method",),
     "equilibrium": ("equilibrium_shares",),
     "errors": ("InputError", "warn"),
@@ -72,6 +76,7 @@ _EXPORTS = {
     "interfaces.preferences": ("PreferenceSource",),
     "interfaces.ranker": ("Evidence", "Ranker", "Subject"),
     "interfaces.task": ("Batch", "Task"),
+    "sampler": ("Sampler", "load"),
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 

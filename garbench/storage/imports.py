@@ -5,8 +5,6 @@ from collections.abc import Collection, Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
-import garbench
-
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 # These start or report on work, and take no part in it.
 _BYSTANDERS = {
@@ -46,6 +44,6 @@ def modules_along(module: str, attributes: Sequence[str]) -> Iterator[str]:
     """The modules that `module.a.b` may pass through. Not all of them need exist."""
     yield module
     for attribute in attributes:
-        exporter = garbench._MODULE_OF.get(attribute) if module == "garbench" else None
-        module = f"{module}.{exporter or attribute}"
+        exports = sys.modules["garbench"]._MODULE_OF if module == "garbench" else {}
+        module = f"{module}.{exports.get(attribute, attribute)}"
         yield module

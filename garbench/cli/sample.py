@@ -1,0 +1,67 @@
+"""`garbench sample`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from garbench.cli import flags
+from garbench.errors import InputError, warn
+
+MOST = 1_000_000  # the most that `garbench score` reads; file names have six digits
+
+
+def sample(
+    run: Annotated[
+        str,
+        Argument(help="A run's key or its start, an MLflow run id, or a method that has one run."),
+    ],
+    n: Annotated[int, Option("--n", "-n", min=1, max=MOST, help="How many images.")] = 64,
+    out: Annotated[Path, Option(metavar="DIR", help="Where to write them.")] = Path("samples"),
+    seed: Annotated[
+        int | None, Option(min=0, help="Default: the run's, which gives the samples measured.")
+    ] = None,
+    condition: Annotated[
+        str | None,
+        Option(metavar="ATTR", help="For a conditional run. Default: a subfolder for each."),
+    ] = None,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace files of the same names.")
+    ] = False,
+    device: Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")] = "auto",
+    workspace: flags.WorkspaceDir = None,
+    data_dir: Annotated[str | None, Option(hidden=True)] = None,
+) -> None:
+    """Write PNGs from a finished run."""
+    from garbench.evaluation.grids import to_picture
+    from garbench.sampler import load
+
+    sampler = load(run, workspace=workspace, device=device)
+    folders = {condition: out}
+    if condition is None and sampler.conditions:
+        folders = {name: out / name for name in sampler.conditions}
+    names = [f"{index:06d}.png" for index in range(n)]
+    try:
+        for folder in folders.values():
+            _check_room(folder, names, overwrite)
+        for wanted, folder in folders.items():
+            images = sampler.sample(n, wanted, seed)
+            folder.mkdir(parents=True, exist_ok=True)
+            for name, image in zip(names, images, strict=True):
+                to_picture(image).save(folder / name)
+            print(f"Wrote {n:,} image(s) of {sampler.name}, run {sampler.key}, to {folder}")
+    except OSError as error:
+        raise InputError(f"Cannot write to {out}: {error.strerror}.") from error
+
+
+def _check_room(folder: Path, names: list[str], overwrite: bool) -> None:
+    from garbench.image_files import SUFFIXES
+
+    files = folder.iterdir() if folder.exists() else ()
+    present = {file.name for file in files if file.suffix.lower() in SUFFIXES}
+    if (taken := present.intersection(names)) and not overwrite:
+        raise InputError(
+            f"{folder / min(taken)} exists. Choose another --out, or add --overwrite to replace it."
+        )
+    if others := present - taken:
+        warn(f"{folder} also holds {len(others):,} other image(s), such as {min(others)}.")

@@ -1,0 +1,31 @@
+"""The examples in the docs do what the pages say. Those that install are tested beside this."""
+
+import shlex
+
+import torch
+
+
+def test_the_method_on_the_plugins_page(example):
+    [code] = example("docs/plugins.md", "python")
+    exec(code, names := {"__name__": "__main__"})
+    assert names["advice"] == []
+    rows = names["board"].set_index("method")
+    assert {"moments", "garnet"} < set(rows.index)
+    assert rows.options["moments"] == {"rate": 2e-3}
+    assert rows.errors["moments"] == []
+
+
+def test_the_results_page(example, cli):
+    sample, score = (shlex.split(block)[1:] for block in example("docs/results.md", "sh"))
+    assert cli(*sample).status == 0
+    external = cli(*score, "--format", "json").rows["my-model"]
+    [code] = example("docs/results.md", "python")
+    exec(code, names := {})
+    assert (names["images"].shape, names["images"].dtype) == ((16, 1, 16, 16), torch.uint8)
+    # The files are the samples that were measured, so every metric agrees exactly.
+    garnet = names["board"].set_index("method").loc["garnet"]
+    means = {name: found["mean"] for name, found in external["metrics"].items()}
+    assert {"win_rate", "fd"} < means.keys()
+    assert means == {name: garnet[name] for name in means}
+    assert (external["kind"], external["samples"]) == ("external", 200)
+    assert cli("leaderboard", "--format", "json").rows["my-model"] == external
