@@ -26,6 +26,8 @@ def score_folder(runner: Runner, spec: Spec, folder: Path, name: str | None = No
         raise InputError("Give the row a name with --name.")
     plan = runner.plan(spec)
     images = _read(_equally_many(_find(folder, plan), plan.samples), plan)
+    if spec.target_shares:
+        warn("Class shares are counted on these images alone; methods may draw more for them.")
     [bench] = runner.prepare([plan])
     runner.display.update("external", name, Progress("evaluating"))
     result = measure_fixed(name, "external", images, bench, runner.workspace, runner.device)

@@ -113,7 +113,7 @@ def kind_of(plugin: object) -> str:
     kinds = [k for k, base in KINDS.items() if inspect.isclass(plugin) and issubclass(plugin, base)]
     if not kinds:
         raise InputError(f"{plugin!r} is not a subclass of one of garbench's plugin classes")
-    assert inspect.isclass(plugin)
+    plugin = cast("type[Plugin]", plugin)
     if not re.fullmatch(r"[a-z0-9][a-z0-9_-]*", str(getattr(plugin, "name", ""))):
         raise InputError(f"{plugin.__name__} needs a `name` of lower-case letters, digits, - and _")
     if missing := sorted(getattr(plugin, "__abstractmethods__", ())):

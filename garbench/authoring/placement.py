@@ -31,8 +31,10 @@ _SIZED_BY_VALUES = {"nonzero", "masked_select", "bincount", "_unique2", "unique_
 def check_placement(build: Callable[[], Method]) -> list[str]:
     """`build` builds on `META`. Raises `BreachError`, or returns advice."""
     watch = _Watch()
+    config: Any = meta_config
     try:
-        with watch, meta_config.patch(meta_nonzero_assume_all_nonzero=True):
+        # The setting lets a boolean index through, as though it chose everything.
+        with watch, config.patch(meta_nonzero_assume_all_nonzero=True):
             _exercise(build(), watch)
     except BreachError:
         raise
@@ -62,7 +64,7 @@ class _Watch(TorchDispatchMode):
     """Refuses what CUDA would refuse, and notes where a step would wait for it."""
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.advice: list[str] = []
         self._in_step = False
         self._reads = 0
