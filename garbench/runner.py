@@ -1,12 +1,12 @@
 """Joins the parts: plans, prepares, runs jobs, records them, and reads the boards back."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self, cast
 
 from garbench.board.formats import render
 from garbench.board.leaderboard import Leaderboard, make_leaderboards
@@ -15,16 +15,22 @@ from garbench.errors import InputError, warn
 from garbench.evaluation.fixed_sets import reference_rows
 from garbench.execution.events import Curves, Event, Progress
 from garbench.execution.executor import Executor, open_executor
+from garbench.execution.forecast import Forecast, Rehearsal
 from garbench.execution.job import Job
+from garbench.interfaces.method import Method
+from garbench.planning.choice import Choice
 from garbench.planning.plan import Plan, make_plan
+from garbench.planning.sharing import share_images, terms_of
 from garbench.planning.spec import Resources, Spec
 from garbench.protocol.bench import Assessor, Bench, Preparation
 from garbench.results import Result
 from garbench.storage.workspace import Workspace, data_folder
-from garbench.tracking.store import Store
 from garbench.tracking.tracker import Tracker
 from garbench.training.build import why_skipped
 from garbench.training.devices import activate, find_device
+
+if TYPE_CHECKING:
+    from garbench.tracking.store import Store
 
 
 @dataclass
@@ -45,8 +51,10 @@ class Runner:
     ) -> None:
         self.workspace, self.data = workspace, data_folder(data)
         self.resources = resources or Resources()
-        self.device = find_device(self.resources.device)
-        if self.resources.capture and self.device.type != "cuda":
+        # A cluster's GPUs need not be here, where only the rankers train.
+        elsewhere = self.resources.ray is not None and self.resources.device != "cpu"
+        self.device = find_device("auto" if elsewhere else self.resources.device)
+        if self.resources.capture and self.device.type != "cuda" and not elsewhere:
             raise InputError("--capture replays CUDA graphs, so it needs a CUDA device.")
         activate(self.device, self.resources.threads)
         self.display = Display(quiet)
@@ -62,7 +70,9 @@ class Runner:
         self._cleanup.close()
 
     @cached_property
-    def store(self) -> Store:
+    def store(self) -> "Store":
+        from garbench.tracking.store import Store  # late, so that workers start before MLflow loads
+
         return Store(self.workspace)
 
     @cached_property
@@ -78,16 +88,20 @@ class Runner:
         """Check every plan, and only then train the first ranker."""
         _ = self.executor  # its workers start meanwhile
         self.display.update("prepare", "data", Progress("loading"))
-        preparations = [Preparation(plan, self.workspace, assessor) for plan in plans]
+        share_images(plans)
+        distinct = {terms_of(plan): plan for plan in plans}
+        preparations = {t: Preparation(p, self.workspace, assessor) for t, p in distinct.items()}
         _ = self.store
         self.display.remove("prepare")
-        return [each.bench(self.device, self.display.track) for each in preparations]
+        benches = {t: p.bench(self.device, self.display.track) for t, p in preparations.items()}
+        return [benches[terms_of(plan)] for plan in plans]
 
     def run(self, specs: Sequence[Spec]) -> Outcome:
         plans = [self.plan(spec) for spec in specs]
         benches = self.prepare(plans)
+        _check_metrics(benches)
         work = {
-            (job.key, bench.board.key): (job, bench)
+            _subject(job.blank): (job, bench)
             for plan, bench in zip(plans, benches, strict=True)
             for job in self.jobs(plan, bench)
         }
@@ -95,46 +109,57 @@ class Runner:
             raise InputError("None of the methods can do this task.")
         return self.conclude(self.execute(work.values()), benches)
 
-    def jobs(self, plan: Plan, bench: Bench) -> list[Job]:
-        jobs = []
-        for method in plan.methods:
-            if reason := why_skipped(method.plugin, method.options, bench.task):
-                warn(f"Skipping {method.label}: {reason}.")
-                continue
-            trials = 0
-            if plan.spec.tuned:
-                from garbench.tuning.best import best_options  # only now is Optuna needed
+    def forecast(self, specs: Sequence[Spec]) -> list[Forecast]:
+        """What `run` would have to train."""
+        plans = [self.plan(spec) for spec in specs]
+        share_images(plans)
+        forecasts: dict[tuple[str, str], Forecast] = {}
+        for terms in dict.fromkeys(all_terms := [terms_of(plan) for plan in plans]):
+            alike = [plan for plan, own in zip(plans, all_terms, strict=True) if own == terms]
+            self.display.update("forecast", alike[0].dataset_name, Progress("timing a few steps"))
+            rehearsal = Rehearsal(alike[0], self.workspace, self.device)
+            for plan in alike:
+                # It has a bench's task and task key, which are all that choosing methods needs.
+                for method, _ in self._methods(plan, cast("Bench", rehearsal)):
+                    forecasts |= {(terms, f.key): f for f in rehearsal.forecasts(plan, method)}
+        if not forecasts:
+            raise InputError("None of the methods can do this task.")
+        return list(forecasts.values())
 
-                method, trials = best_options(self.workspace, plan, bench, method)
-            jobs += [Job.of(bench, method, seed, trials) for seed in plan.spec.seeds]
-        return jobs
+    def jobs(self, plan: Plan, bench: Bench) -> list[Job]:
+        return [
+            Job.of(bench, method, seed, trials)
+            for method, trials in self._methods(plan, bench)
+            for seed in plan.spec.seeds
+        ]
 
     def execute(self, work: Iterable[tuple[Job, Bench]]) -> list[Result]:
         """Run jobs, as many at once as there are slots, and record each as it ends."""
         waiting, results = list(work), []
+        order = [_subject(job.blank) for job, _ in waiting]
         started: dict[str, Job] = {}
         running: dict[Future[Result], Job] = {}
         try:
             while waiting or running:
-                if waiting and len(running) < self.executor.slots:
-                    job, bench = waiting.pop(0)
+                # One training can serve two boards. The second waits here, not in a slot.
+                ready = [i for i, (job, _) in enumerate(waiting) if job.key not in started]
+                if ready and len(running) < self.executor.slots:
+                    job, bench = waiting.pop(ready[0])
                     started[job.key] = job
                     running[self.executor.submit(job, bench, partial(self._hear, job))] = job
                     continue
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     job = running.pop(future)
-                    started.pop(job.key, None)
+                    del started[job.key]
                     self.display.remove(job.key)
-                    results.append(future.result())
-                    self.record(results[-1])
+                    results.append(result := future.result())
+                    self.record(result)
+                    state = "failed" if result.problems else "done"
+                    self.display.say(f"{result.label}: {state} ({len(results)} of {len(order)})")
         except KeyboardInterrupt:
-            for job in started.values():
-                self.tracker.post(
-                    _subject(job.blank), partial(self.store.mark_interrupted, job.blank)
-                )
-            self.tracker.flush(patience=0)
+            self._interrupt(started.values())
             raise
-        return results
+        return sorted(results, key=lambda result: order.index(_subject(result)))
 
     def record(self, result: Result) -> None:
         self.tracker.post(_subject(result), partial(self.store.record, result))
@@ -156,7 +181,8 @@ class Runner:
         if self.tracker.flush():
             for key in boards:
                 self.tracker.post(key, partial(self._publish, key, recorded))
-        if len(recorded) < len(boards) and not self.tracker.flush(patience=0):
+            self.tracker.flush()
+        if len(recorded) < len(boards):
             failures.append(
                 "MLflow did not record everything. The results are safe in the workspace: run "
                 "the same command again to record them."
@@ -170,6 +196,25 @@ class Runner:
             if _subject(stored) in asked
         ]
         return Outcome(make_leaderboards(shown), failures)
+
+    def _methods(self, plan: Plan, bench: Bench) -> Iterator[tuple[Choice[Method], int]]:
+        """Those that can do the task, each with the number of tuning trials that it had."""
+        for method in plan.methods:
+            if reason := why_skipped(method.plugin, method.options, bench.task):
+                warn(f"Skipping {method.label}: {reason}.")
+            elif plan.spec.tuned:
+                from garbench.tuning.best import best_options  # only now is Optuna needed
+
+                yield best_options(self.workspace, plan, bench, method)
+            else:
+                yield method, 0
+
+    def _interrupt(self, jobs: Iterable[Job]) -> None:
+        self.executor.close()  # first, or a late event would mark its run as running again
+        for job in jobs:
+            self.tracker.post(_subject(job.blank), partial(self.store.mark_interrupted, job.blank))
+        self.display.say("Interrupted. The same command resumes from the last checkpoints.")
+        self.tracker.flush(patience=0)
 
     def _publish(self, key: str, recorded: dict[str, list[Result]]) -> None:
         results = self.store.results(key)
@@ -186,6 +231,17 @@ class Runner:
         elif isinstance(event, Curves):
             write = partial(self.store.log_curves, job.blank, event.history)
             self.tracker.post(_subject(job.blank), write)
+
+
+def _check_metrics(benches: Sequence[Bench]) -> None:
+    """A row is stored once for each board, so it cannot hold a metric in two versions."""
+    seen: dict[str, object] = {}
+    for bench in benches:
+        metrics = {choice.name: choice.identity for choice in bench.yardstick.metrics}
+        if seen.setdefault(bench.board.key, metrics) != metrics:
+            raise InputError(
+                f"Tasks that share the board {bench.board.title} must have the same metrics."
+            )
 
 
 def _subject(result: Result) -> tuple[str, str, int]:

@@ -1,22 +1,35 @@
 """`garbench run`."""
 
-from typing import Annotated
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from garbench.cli import flags
-from garbench.cli.output import finish
+from garbench.cli.output import finish, print_records
+
+if TYPE_CHECKING:
+    from garbench.execution.forecast import Forecast
+    from garbench.runner import Runner
 
 
 @flags.with_flags(task=flags.TASK, hardware=flags.RESOURCES)
 def run(
     task: flags.Given,
     hardware: flags.Given,
+    suite: Annotated[
+        Path | None, Argument(metavar="[SUITE.toml]", help="A grid of jobs. Flags override it.")
+    ] = None,
     methods: flags.Methods = None,
     seeds: Annotated[str | None, Option(metavar="0,1,2", help="Training seeds.")] = None,
     tuned: Annotated[
         bool | None, Option("--tuned", help="Use the best options that `garbench tune` found.")
     ] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="List the jobs and estimate their time. Train nothing.")
+    ] = False,
     workspace: flags.WorkspaceDir = None,
     data_dir: flags.DataDir = None,
     form: flags.Format = flags.Form.TABLE,
@@ -27,14 +40,54 @@ def run(
     """
     from garbench.planning.spec import Resources, Spec
 
-    spec, resources = (
-        Spec.parse(methods=methods, seeds=seeds, tuned=tuned, **task),
-        Resources.parse(**hardware),
-    )
+    given = {"methods": methods, "seeds": seeds, "tuned": tuned, **task}
+    spec, resources = Spec.parse(**given), Resources.parse(**hardware)
 
+    from garbench.planning.suite import read_suite
     from garbench.runner import Runner
     from garbench.storage.workspace import Workspace
 
     with Runner(Workspace.open(workspace), data_dir, resources) as runner:
-        outcome = runner.run([spec])
-    finish(outcome, form)
+        specs = read_suite(suite, given, runner.plan) if suite else [spec]
+        result = runner.forecast(specs) if dry_run else runner.run(specs)
+    if isinstance(result, list):
+        print_records([_record(forecast, form) for forecast in result], form)
+        print(_estimate(result, runner), file=sys.stderr)
+    else:
+        finish(result, form)
+
+
+def _record(forecast: "Forecast", form: flags.Form) -> dict[str, Any]:
+    from garbench.board.cells import duration
+
+    plan, done, seconds = forecast.plan, forecast.steps_done, forecast.seconds
+    attr = ",".join(goal.name for goal in plan.goals)
+    record = {
+        "dataset": plan.dataset_name,
+        "attr": f"{attr} (conditional)" if plan.spec.conditional else attr,
+        "preset": plan.spec.preset,
+        "preferences": plan.preferences.label,
+        "backbone": plan.backbone.label,
+        "method": forecast.method.name,
+        "variant": forecast.method.variant,
+        "seed": forecast.seed,
+        "state": "done" if done == plan.steps else "started" if done else "to do",
+    }
+    if form in (flags.Form.JSON, flags.Form.CSV):
+        return record | {"steps": plan.steps, "steps_done": done, "seconds": seconds}
+    return record | {"steps": f"{done:,}/{plan.steps:,}", "time left": duration(seconds or None)}
+
+
+def _estimate(forecasts: "Sequence[Forecast]", runner: "Runner") -> str:
+    from garbench.board.cells import duration
+    from garbench.execution.forecast import total_seconds
+
+    done = sum(forecast.steps_done == forecast.plan.steps for forecast in forecasts)
+    count, slots = f"Done: {done} of {len(forecasts)} jobs.", runner.resources.jobs or 1
+    if done == len(forecasts):
+        return count
+    return (
+        f"{count} The rest would train for roughly {duration(total_seconds(forecasts, slots))}, "
+        f"{slots} at a time, going by a few steps on this machine's {runner.device}. "
+        "Rankers and evaluation come on top."
+    )

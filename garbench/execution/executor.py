@@ -1,8 +1,10 @@
 """Where jobs run."""
 
 from concurrent.futures import Future
+from importlib.util import find_spec
 from typing import Protocol
 
+from garbench.errors import InputError
 from garbench.execution.events import Listener, StopJob
 from garbench.execution.job import Job
 from garbench.execution.pool import Pool
@@ -54,6 +56,12 @@ class InProcess:
 
 
 def open_executor(workspace: Workspace, resources: Resources) -> Executor:
+    if resources.ray:
+        if find_spec("ray") is None:
+            raise InputError("--ray needs Ray, here and on every node: pip install 'garbench[ray]'")
+        from garbench.execution.cluster import Cluster
+
+        return Cluster(workspace, resources, resources.ray)
     if (resources.jobs or 1) > 1:
         return Pool(workspace, resources)
     return InProcess(workspace, resources)

@@ -17,6 +17,7 @@ from garbench.errors import describe
 from garbench.evaluation.evaluation import Samples
 from garbench.evaluation.grids import GRID, save_grid
 from garbench.evaluation.stored import measure_all
+from garbench.execution import gpu_meter
 from garbench.execution.events import Curves, Listener, Progress, StopJob, Written
 from garbench.execution.job import Job
 from garbench.interfaces.method import Method
@@ -49,6 +50,7 @@ class Worker:
         """Never raises for a fault of the method's: that becomes the Result's `error`."""
         try:
             with claimed(self.folder, self.emit):
+                (self.folder / TRACEBACK).unlink(missing_ok=True)
                 return self._train_and_evaluate()
         except StopJob:
             raise
@@ -61,7 +63,8 @@ class Worker:
     def _train_and_evaluate(self) -> Result:
         stored = checkpoints.read_weights(self.folder)
         if stored is None:
-            self._train()
+            with gpu_meter.GpuMeter(self.device) as meter:
+                self._train(meter)
             stored = checkpoints.read_weights(self.folder)
             assert stored is not None
         weights, facts = stored
@@ -86,7 +89,7 @@ class Worker:
         choice, task = self.job.method, self.bench.task.to(self.device)
         return build(choice.plugin, choice.options, task, self.job.seed)
 
-    def _train(self) -> None:
+    def _train(self, meter: gpu_meter.GpuMeter) -> None:
         method = self._build()
         journal = checkpoints.resume(self.folder, method)
         journal.hand_to(self.bench.yardstick.key)
@@ -107,6 +110,7 @@ class Worker:
                 journal.history += [
                     Point(f"loss/{k}", method.updates, v) for k, v in losses.items()
                 ]
+                journal.history += meter.points(method.updates)
             if due(LOOKS):
                 journal.history += self._look(method)
             overdue = time.monotonic() - saved_at > CHECKPOINT_SECONDS
@@ -116,6 +120,7 @@ class Worker:
                     self.emit(Written(path.name))
                 self.emit(Curves(tuple(journal.history)))
             self.emit(Progress("training", method.updates, steps))
+        journal.provenance |= gpu_meter.summary(journal.history)
         checkpoints.save_weights(
             self.folder,
             method,

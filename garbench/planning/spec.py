@@ -1,5 +1,6 @@
 """What a user asked for. `None` means the default."""
 
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -43,6 +44,11 @@ class Request(BaseModel):
     @classmethod
     def parse(cls, **values: Any) -> Self:
         """Build it from a user's values, leaving out those that are `None`."""
+        return cls.read(values, spell=lambda name: "--" + name.replace("_", "-"))
+
+    @classmethod
+    def read(cls, values: Mapping[str, Any], spell: Callable[[str], str]) -> Self:
+        """Like `parse`, with `spell` giving a setting's name as the user wrote it."""
         try:
             return cls(**{name: value for name, value in values.items() if value is not None})
         except ValidationError as error:
@@ -54,8 +60,7 @@ class Request(BaseModel):
                 valid = get_args(cls.model_fields[name].annotation)
                 raise unknown(name, str(problem["input"]), valid) from None
             cause = problem["msg"].removeprefix("Value error, ")
-            flag = name.replace("_", "-")
-            raise InputError(f"Bad --{flag} {values[name]!r}: {cause}.") from None
+            raise InputError(f"Bad {spell(name)} {values[name]!r}: {cause}.") from None
 
 
 class Spec(Request):

@@ -5,13 +5,15 @@ import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import quote
-
-from mlflow import MlflowClient
 
 from garbench.errors import InputError, describe
 from garbench.storage.files import lock_for
 from garbench.storage.workspace import Workspace
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
 
 ARTIFACTS = "artifacts"
 
@@ -33,7 +35,9 @@ def without_password(uri: str) -> str:
     return re.sub(r"//[^/@]*@", "//", uri)
 
 
-def connect(workspace: Workspace) -> MlflowClient:
+def connect(workspace: Workspace) -> "MlflowClient":
+    from mlflow import MlflowClient  # takes seconds, which a dry run is spared
+
     uri = server_uri() or database_uri(workspace)
     # Processes that create the schema at the same moment corrupt it.
     with lock_for(database(workspace)):

@@ -4,11 +4,13 @@ import threading
 import time
 from collections.abc import Callable, Hashable
 
-from garbench.errors import describe, warn
+from garbench.errors import describe, log
 from garbench.tracking.connection import without_password
 
 RETRY_SECONDS = 2
 PATIENCE_SECONDS = 30  # how long a finished command waits for a server that is away
+# Not `warn`: a metric that is being computed meanwhile would store the warning as its own.
+_log = log.getChild("tracker")
 
 
 class Tracker:
@@ -59,7 +61,7 @@ class Tracker:
             if self._failing_since is None:
                 self._failing_since = time.monotonic()
                 cause = without_password(describe(errors[0]))[:200]
-                warn(f"MLflow is not taking writes ({cause}). Work goes on, and it will catch up.")
+                _log.warning("MLflow is not taking writes (%s). It will catch up later.", cause)
             time.sleep(RETRY_SECONDS)
 
     def _attempt(self, subject: Hashable, write: Callable[[], object]) -> Exception | None:
@@ -70,5 +72,7 @@ class Tracker:
         with self._changed:
             if self._pending.get(subject) is write:
                 del self._pending[subject]
+            if not self._pending:  # before `flush` returns, or the next would see an old outage
+                self._failing_since = None
             self._changed.notify_all()
         return None

@@ -1,0 +1,79 @@
+"""A job's side of a Ray cluster: it works in a scratch folder, and sends its files back."""
+
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import NamedTuple
+
+from garbench.errors import describe
+from garbench.execution.events import Written
+from garbench.execution.job import Job
+from garbench.execution.parcel import Parcel
+from garbench.execution.remote import Failed, Guest, Message
+from garbench.planning.spec import Resources
+from garbench.protocol.bench import Bench
+from garbench.storage.files import write_bytes
+
+
+class File(NamedTuple):
+    name: str
+    """Its path within the job's folder."""
+    content: bytes
+
+
+def files_in(folder: Path) -> Iterator[File]:
+    for path in sorted(folder.rglob("[!.]*")):
+        if path.is_file():
+            yield File(path.relative_to(folder).as_posix(), path.read_bytes())
+
+
+class Actor:
+    """Runs one job on a thread, so that it can answer `collect` meanwhile."""
+
+    def __init__(self) -> None:
+        self.outbox: SimpleQueue[Message | File] = SimpleQueue()
+        self.delivered: dict[str, int] = {}
+        """A hash of each file that the driver has."""
+
+    def start(
+        self, share: Resources, job: Parcel[Job], bench: Parcel[Bench], files: list[File]
+    ) -> None:
+        self.guest = Guest(share, self._send)
+        threading.Thread(target=self._work, args=(job, bench, files), daemon=True).start()
+
+    def collect(self, stop: bool) -> list[Message | File]:
+        """The messages since the last call, after a short wait if there are none."""
+        if stop:
+            self.guest.stopping.set()
+        messages: list[Message | File] = []
+        with suppress(Empty):
+            while True:
+                messages.append(self.outbox.get(block=not messages, timeout=1))
+        return messages
+
+    def _work(self, job: Parcel[Job], bench: Parcel[Bench], files: list[File]) -> None:
+        try:
+            with tempfile.TemporaryDirectory(prefix="garbench-") as scratch:
+                self.folder = Path(scratch, "job")
+                for file in files:
+                    write_bytes(self.folder / file.name, file.content)
+                    self.delivered[file.name] = hash(file.content)
+                outcome = self.guest.run(job, bench, self.folder)
+                for file in files_in(self.folder):  # measurements, or a traceback
+                    self._deliver(file)
+        except BaseException as error:  # without a last message, the driver would wait for ever
+            outcome = Failed(describe(error))
+        self.outbox.put(outcome)
+
+    def _send(self, message: Message) -> None:
+        if isinstance(message, Written):
+            self._deliver(File(message.name, (self.folder / message.name).read_bytes()))
+        self.outbox.put(message)
+
+    def _deliver(self, file: File) -> None:
+        if self.delivered.get(file.name) != (content := hash(file.content)):
+            self.delivered[file.name] = content
+            self.outbox.put(file)

@@ -1,0 +1,23 @@
+"""The plans of a suite mostly differ in a method's options alone. They share the rest."""
+
+from collections.abc import Sequence
+
+from garbench.planning.plan import Plan
+from garbench.storage.digest import digest
+
+
+def terms_of(plan: Plan) -> str:
+    """Equal for plans that can use the same Bench."""
+    shared = (plan.dataset, plan.preferences, plan.proxy, plan.judge, plan.encoder, plan.backbone)
+    return digest(
+        plan.spec.model_dump(exclude={"methods", "seeds", "set", "tuned"}),
+        [choice.identity for choice in (*shared, *plan.metrics)],
+    )
+
+
+def share_images(plans: Sequence[Plan]) -> None:
+    """Load each dataset once, however many plans name it."""
+    first: dict[str, Plan] = {}
+    for plan in plans:
+        source = digest(plan.dataset.identity, plan.spec.dataset, plan.spec.comparisons)
+        vars(plan)["corpus"] = first.setdefault(source, plan).corpus  # fills a cached_property

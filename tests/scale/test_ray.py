@@ -1,0 +1,155 @@
+"""A real cluster of two nodes, which never leaves loopback."""
+
+import importlib
+import os
+import socket
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+
+from garbench import InputError
+from garbench.execution.events import Progress, Written
+from garbench.planning.spec import Resources, Spec
+from garbench.runner import Runner
+from garbench.storage.workspace import Workspace
+from scale.parts import FLAGS, TASK, metrics, typed_in, until, weights
+
+# Ray reads these as it is imported. Without the first, it finds its address by a route to 8.8.8.8.
+os.environ |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+ray = pytest.importorskip("ray")
+
+from ray.cluster_utils import Cluster  # noqa: E402
+
+from garbench.execution.cluster import demand  # noqa: E402
+
+LOOSE_METHOD = """
+from garbench_builtin.methods.garnet import Garnet
+
+class Loose(Garnet):
+    name = "loose"
+    version = {}
+"""
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    assert ray.util.get_node_ip_address() == "127.0.0.1"
+    # A short path, as Ray keeps Unix sockets in it.
+    with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory() as scratch:
+        # Both of these ask the clouds' metadata addresses, the first even with the dashboard and
+        # usage statistics off.
+        patch.setattr("ray._private.node.Node.start_api_server", lambda *_, **__: None)
+        patch.setattr("ray._private.accelerators.get_all_accelerator_resource_names", set)
+        patch.setenv("RAY_TMPDIR", scratch)
+        patch.setenv("TMPDIR", scratch)
+        patch.setenv("PYTHONPATH", scratch, prepend=os.pathsep)
+        Path(scratch, "loose_method.py").write_text(LOOSE_METHOD.format(1))
+        node = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "include_dashboard": False}
+        nodes = Cluster(enable_token_auth=False)
+        try:
+            nodes.add_node(**node, no_monitor=True, include_log_monitor=False)
+            nodes.add_node(**node)
+            yield nodes
+        finally:
+            ray.shutdown()
+            nodes.shutdown()
+
+
+def test_a_lost_nodes_job_resumes_on_the_other(cluster, workspace, serial, tmp_path, caplog):
+    gate, events = tmp_path / "gate", defaultdict(list)
+    held = f"while self.updates == 50 and not Path({str(gate)!r}).exists(): time.sleep(0.05)"
+    with Runner(Workspace(workspace), None, Resources(ray=cluster.address), quiet=True) as runner:
+        plan = runner.plan(Spec.parse(methods=typed_in(held), **TASK))
+        other = runner.plan(Spec.parse(methods=typed_in(held + " or 0"), **TASK))
+        bench, _ = runner.prepare([plan, other])
+        jobs = runner.jobs(plan, bench) + runner.jobs(other, bench)
+        assert runner.executor.slots == 2
+        futures = [runner.executor.submit(job, bench, events[job.key].append) for job in jobs]
+
+        halfway = Written("checkpoint-000000050.safetensors")
+        until(lambda: all(halfway in events[j.key] for j in jobs) or any(f.done() for f in futures))
+        assert [future.result().error for future in futures if future.done()] == []
+        assert all((workspace / "jobs" / job.key / halfway.name).exists() for job in jobs)
+        cluster.remove_node(next(iter(cluster.worker_nodes)), allow_graceful=False)
+        until(lambda: "It resumes elsewhere" in caplog.text)
+        gate.touch()
+        results = [future.result() for future in futures]
+
+    means = {name: value["mean"] for name, value in serial.metrics["garnet"].items()}
+    for result in results:
+        assert result.values.items() >= means.items()
+        assert weights(workspace)[result.key] == serial.weights[serial.keys["garnet"]]
+        folder = workspace / "jobs" / result.key
+        assert len(list(folder.glob("measurements/*"))) == len(result.measurements)
+        assert not list(folder.glob("checkpoint-*"))
+    reported = [
+        [e.done for e in heard if isinstance(e, Progress) and e.activity == "training"]
+        for heard in events.values()
+    ]
+    assert sorted(reported) == [[0, 25, 50, 50, 75, 100], [0, 25, 50, 75, 100]]
+
+
+def test_the_command_gives_the_serial_numbers(cluster, cli, workspace, serial):
+    flags = ["--methods", "fbgan", "--ray", cluster.address, "--workspace", workspace]
+    ended = cli("run", *FLAGS, *flags)
+    assert ended.status == 0, ended.err
+    assert metrics(ended.out)["fbgan"] == serial.metrics["fbgan"]
+
+
+def test_a_node_with_other_code_stores_nothing(cluster, workspace, tmp_path, monkeypatch):
+    (tmp_path / "loose_method.py").write_text(LOOSE_METHOD.format(2))
+    monkeypatch.syspath_prepend(tmp_path)
+    spec = Spec.parse(methods=importlib.import_module("loose_method").Loose, **TASK)
+    before = weights(workspace)
+    with Runner(Workspace(workspace), None, Resources(ray=cluster.address), quiet=True) as runner:
+        [failure] = runner.run([spec]).failures
+    assert "The worker's code for loose_method:Loose differs" in failure
+    assert weights(workspace) == before
+
+
+def test_bad_addresses_are_refused_before_any_work(cli, tmp_path, monkeypatch):
+    def error(address):
+        ended = cli("run", *FLAGS, "--ray", address, "--workspace", tmp_path)
+        assert ended.status == 2
+        return ended.err
+
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{deaf.getsockname()[1]}"
+        assert f"Cannot reach a Ray cluster at {address}" in error(address)
+        assert "write the head's HOST:PORT" in error("local")
+        monkeypatch.setitem(sys.modules, "ray", None)
+        assert "pip install 'garbench[ray]'" in error(address)
+    assert not (tmp_path / "rankers").exists()
+
+
+NODES = [{"CPU": 4}, {"CPU": 8, "GPU": 2}]
+
+
+@pytest.mark.parametrize(
+    ("asked", "expected"),
+    [
+        ({}, (1, 1, 2)),
+        ({"jobs": 5}, (1, 0.3333, 5)),
+        ({"device": "cpu"}, (1, 0, 12)),
+        ({"device": "cpu", "threads": 3}, (3, 0, 3)),
+    ],
+)
+def test_what_a_job_asks_for(asked, expected):
+    assert demand(Resources(**asked), NODES) == expected
+
+
+@pytest.mark.parametrize(
+    ("asked", "message"),
+    [
+        ({"device": "cuda"}, "has no GPU"),
+        ({"device": "cuda:1"}, "Ray assigns the GPUs"),
+        ({"threads": 5}, "No node of the Ray cluster has 5 CPUs"),
+    ],
+)
+def test_what_no_node_has_is_refused(asked, message):
+    with pytest.raises(InputError, match=message):
+        demand(Resources(**asked), NODES[:1])

@@ -1,0 +1,64 @@
+"""MLflow's records survive an outage and a move."""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+from garbench.storage.workspace import Workspace
+from garbench.tracking.server import serve
+from garbench.tracking.store import Store
+from garbench.training.stepping import Stepper
+from scale.parts import FLAGS, ONE_WHOLE_RUN, metrics, runs_of, until, weights
+
+
+def test_the_server_goes_away_mid_run_and_comes_back(
+    cli, serial, workspace, tmp_path, monkeypatch, caplog
+):
+    home, key, advance = Workspace.open(tmp_path / "server"), serial.keys["garnet"], Stepper.advance
+    Store(home)
+
+    with ExitStack() as server:
+
+        def start_server(port):
+            monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+            address, _ = server.enter_context(serve(home, port))
+            monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
+            return int(address.rpartition(":")[2])
+
+        def disturbed(stepper):
+            if stepper.method.updates == 25:
+                until(lambda: runs_of(workspace, key) == [("RUNNING", [25])])
+                server.close()
+            if stepper.method.updates == 75:
+                until(lambda: "MLflow is not taking writes" in caplog.text)
+                start_server(port)
+            return advance(stepper)
+
+        port = start_server(0)
+        monkeypatch.setattr(Stepper, "advance", disturbed)
+        ended = cli("run", *FLAGS, "--methods", "garnet", "--workspace", workspace)
+        assert ended.status == 0, ended.err
+        assert metrics(ended.out)["garnet"] == serial.metrics["garnet"]
+        assert runs_of(workspace, key) == ONE_WHOLE_RUN
+    [stored] = (home.root / "artifacts").rglob("weights.safetensors")
+    assert stored.read_bytes() == (workspace / "jobs" / key / stored.name).read_bytes()
+
+
+def test_a_moved_workspace(cli, workspace, tmp_path):
+    smoke = ("run", "--preset", "smoke", "--format", "json", "--workspace")
+    before, trained = cli(*smoke, workspace), weights(workspace)
+    moved = workspace.rename(tmp_path / "50% of a näme?")
+
+    after = cli(*smoke, moved)
+    assert after.status == 0, after.err
+    assert "training" not in after.err
+    assert after.rows == before.rows
+    assert weights(moved) == trained
+
+    assert cli(*smoke, moved, "--methods", "garnet", "--seeds", 1).status == 0
+    assert not workspace.exists()
+    store = Store(Workspace(moved))
+    [experiment] = store.experiments()
+    runs = store.client.search_runs([experiment.experiment_id], "tags.`garbench.kind` = 'method'")
+    assert len(runs) == 3
+    for run in runs:
+        assert Path(store.client.download_artifacts(run.info.run_id, "samples.png")).stat().st_size
