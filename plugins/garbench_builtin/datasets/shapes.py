@@ -16,7 +16,7 @@ def area(images: Tensor) -> Tensor:
 
 def redness(images: Tensor) -> Tensor:
     """From 0 for a blue shape to 1 for a red one."""
-    red, blue = _red_and_blue(images).sum((2, 3)).T
+    red, blue = _red_and_blue(images).sum((2, 3)).unbind(1)
     return red / (red + blue).clamp(min=1e-6)
 
 

@@ -40,7 +40,7 @@ class AdaptiveAugmentation(nn.Module):
             lots, side = Lots(len(images), self.p), images.shape[-1]
             pixels = images.float().flatten(2).mT
             pixels = recolour(move(pixels, side, lots), lots)
-            return pixels.mT.unflatten(2, (side, side))
+            return torch.unflatten(pixels.mT, 2, (side, side))
 
 
 class Lots:

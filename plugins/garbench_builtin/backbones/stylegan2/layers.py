@@ -77,7 +77,7 @@ class ToImage(nn.Module):
     def forward(self, x: Tensor, style: Tensor) -> Tensor:
         modulation = (self.affine(style) + 1) / math.sqrt(len(self.weight))
         pixels = torch.baddbmm(self.bias, x.flatten(2).mT, modulation[..., None] * self.weight)
-        return pixels.mT.unflatten(2, x.shape[2:])
+        return torch.unflatten(pixels.mT, 2, x.shape[2:])
 
 
 def upsample(x: Tensor) -> Tensor:
