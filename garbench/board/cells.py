@@ -1,6 +1,7 @@
 """A leaderboard as plain text cells, which every format then escapes in its own way."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 import pandas as pd
 
@@ -25,6 +26,33 @@ def cells(leaderboard: Leaderboard) -> pd.DataFrame:
             "notes": ", ".join(notes(row)),
         }
         for row in leaderboard.rows
+    )
+
+
+def tables(leaderboard: Leaderboard) -> list[tuple[str, pd.DataFrame, list[str]]]:
+    """Each table of a board, with its title and the lines that go under it."""
+    found = [(leaderboard.board.title, cells(leaderboard), caption(leaderboard))]
+    if not (shares := share_cells(leaderboard)).empty:
+        found.append(("Class shares, best class first", shares, []))
+    return found
+
+
+def share_cells(leaderboard: Leaderboard) -> pd.DataFrame:
+    """Measured shares (values named share/0, share/1, …) beside the target and any predictions."""
+    target, classes = leaderboard.board.target_shares, range(leaderboard.board.classes or 0)
+    lines: list[tuple[str, str, Sequence[float]]] = [("", "target", target)] if target else []
+    for row in leaderboard.rows:
+        predicted = row.first.predicted_shares
+        if "share/0" in row.metrics and row.first.kind != "reference" and (target or predicted):
+            lines.append((row.label, "measured", [row.metrics[f"share/{k}"].mean for k in classes]))
+            lines += [("", name, s) for name, s in predicted.items() if len(s) == len(classes)]
+    return pd.DataFrame(
+        {
+            "method": label,
+            "shares": kind,
+            **{str(k): number(s) for k, s in zip_longest(classes, shares, fillvalue=0)},
+        }
+        for label, kind, shares in lines
     )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from garbench.board.cells import caption, cells, frame
+from garbench.board.cells import frame, tables
 from garbench.board.leaderboard import Leaderboard
 
 _LATEX = {
@@ -34,7 +34,9 @@ def render(leaderboards: Sequence[Leaderboard], form: str) -> str:
     if form == "csv":
         return csv(frame(leaderboards))
     write = {"md": markdown, "latex": latex}[form]
-    return "\n\n".join(write(cells(each), each.board.title, caption(each)) for each in leaderboards)
+    return "\n\n".join(
+        write(table, title, notes) for each in leaderboards for title, table, notes in tables(each)
+    )
 
 
 def csv(table: pd.DataFrame) -> str:

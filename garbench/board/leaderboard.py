@@ -79,6 +79,7 @@ class Row:
             "flags": self.flags,
             "metrics": {name: estimate._asdict() for name, estimate in self.metrics.items()},
             **{name: getattr(first, name) for name in shared},
+            "predicted_shares": first.predicted_shares,
             "seconds": self.seconds,
             "runs": [result.key for result in self.finished],
             "errors": [problem for result in self.results for problem in result.problems],

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import zip_longest
 
 import pandas as pd
 from rich import box
@@ -9,7 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from garbench.board.cells import caption, cells
+from garbench.board.cells import tables
 from garbench.board.leaderboard import Leaderboard
 
 
@@ -24,14 +25,15 @@ def print_leaderboards(leaderboards: Sequence[Leaderboard], console: Console) ->
             "dim" if row.first.kind == "reference" else "yellow" if row.flags else ""
             for row in leaderboard.rows
         ]
-        console.print(plain(leaderboard.board.title, "bold"))
-        # Never cut a number short: a board wider than the terminal goes on in another block.
-        table = cells(leaderboard)
-        for columns in _blocks(table, console.width if console.is_terminal else 10_000):
-            _print_block(table[columns], styles, console)
-        for line in caption(leaderboard):
-            console.print(plain(line, "dim"), soft_wrap=True)
-        console.print()
+        for title, table, notes in tables(leaderboard):
+            console.print(plain(title, "bold"))
+            # Never cut a number short: a table wider than the terminal goes on in another block.
+            for columns in _blocks(table, console.width if console.is_terminal else 10_000):
+                _print_block(table[columns], styles, console)
+            for line in notes:
+                console.print(plain(line, "dim"), soft_wrap=True)
+            console.print()
+            styles = []  # only the first table has a row for each of the board's
 
 
 def _width(table: pd.DataFrame, column: str) -> int:
@@ -54,7 +56,7 @@ def _print_block(table: pd.DataFrame, styles: list[str], console: Console) -> No
         block.add_column(
             plain(column), justify="left" if column in ("method", "notes") else "right"
         )
-    for values, style in zip(table.itertuples(index=False), styles, strict=True):
+    for values, style in zip_longest(table.itertuples(index=False), styles, fillvalue=""):
         block.add_row(*map(plain, values), style=style)
     width = sum(_width(table, column) for column in table.columns)
     wide = Console(file=console.file, width=width, force_terminal=console.is_terminal)

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from garbench.cli import data, leaderboard, listing, run, ui
+from garbench.cli import data, leaderboard, listing, plugin, run, sample, score, tune, ui
 from garbench.errors import InputError, log
 
 app = typer.Typer(
@@ -17,10 +17,14 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(run.run)
+app.command()(tune.tune)
 app.command()(leaderboard.leaderboard)
 app.command()(ui.ui)
+app.command()(sample.sample)
+app.command()(score.score)
 app.command("list")(listing.list_plugins)
 app.add_typer(data.app, name="data")
+app.add_typer(plugin.app, name="plugin")
 
 
 class _Warnings(logging.Handler):

@@ -32,4 +32,5 @@ def save_grid(blocks: Sequence[Tensor], path: Path) -> None:
 def _tiled(images: Tensor) -> Tensor:
     blanks = -len(images) % COLUMNS
     framed = F.pad(images, (1, 1, 1, 1, 0, 0, 0, blanks), value=128)
-    return framed.unflatten(0, (-1, COLUMNS)).permute(2, 0, 3, 1, 4).flatten(3).flatten(1, 2)
+    rows: Tensor = framed.unflatten(0, (-1, COLUMNS))
+    return rows.permute(2, 0, 3, 1, 4).flatten(3).flatten(1, 2)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -13,6 +14,7 @@ from garbench.interfaces.corpus import Corpus, Part
 from garbench.interfaces.metric import Metric, Setting
 from garbench.planning.choice import Choice
 from garbench.planning.plan import Plan
+from garbench.protocol.instrument import Instrument
 from garbench.protocol.split import indices
 from garbench.storage.digest import digest
 
@@ -90,7 +92,11 @@ def make_yardstick(
         _ = real.seen_for(goal).scores, real.seen_for(goal).proxy_scores
     sizes = " and ".join(f"{len(reference.images):,}" for reference in references.values())
     origin = "training images, as in the paper" if authors_reference else "held-out images"
-    networks = [*instruments.judges, *instruments.proxies, instruments.encoder]
+    networks: list[Instrument[Any]] = [
+        *instruments.judges,
+        *instruments.proxies,
+        instruments.encoder,
+    ]
     return Yardstick(
         instruments=instruments,
         conditions=conditions,
@@ -131,4 +137,4 @@ def _top(worth: Tensor, fraction: float) -> Tensor:
     at_or_above = counts.flip(0).cumsum(0).flip(0)
     miss = (at_or_above - fraction * len(worth)).abs()
     miss[at_or_above < FEWEST_REFERENCES] = torch.inf
-    return worth >= levels[miss.argmin()]
+    return worth.ge(levels[miss.argmin()])

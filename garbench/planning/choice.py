@@ -81,7 +81,8 @@ class Choice(Generic[P]):
         """Text from the command line, as the first reading that the option's type accepts."""
         if not isinstance(value, str) or not self.has(option):
             return value
-        adapter: TypeAdapter[Any] = TypeAdapter(self.plugin.Options.model_fields[option].annotation)
+        annotation: Any = self.plugin.Options.model_fields[option].annotation
+        adapter = TypeAdapter(annotation)
         readings: list[object] = [None] if value.lower() in ("null", "none") else []
         readings += [value, *_as_json(value), value.split(",")]
         for reading in readings:
@@ -99,7 +100,7 @@ class Choice(Generic[P]):
             cause = problem["msg"].removeprefix("Value error, ")
             if not problem["loc"]:
                 raise InputError(f"Bad options for {self.name}: {cause}.") from None
-            option = problem["loc"][0]
+            option = str(problem["loc"][0])
             raise InputError(f"Bad {self.name}.{option} {values.get(option)!r}: {cause}.") from None
 
 

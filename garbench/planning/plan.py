@@ -19,7 +19,7 @@ from garbench.interfaces.ranker import Ranker
 from garbench.planning.choice import Choice, assign
 from garbench.planning.datasets import Goal, find_goals, open_dataset
 from garbench.planning.spec import Spec
-from garbench.registry import installed, kind_of
+from garbench.registry import installed
 
 _KIND_OF_ROLE = {
     "preferences": "preferences",
@@ -75,7 +75,7 @@ def make_plan(spec: Spec, data: Path, cache: Path) -> Plan:
     registry = installed()
     conventions = registry.conventions(spec.preset)
     usual = conventions.conditional_methods if spec.conditional else conventions.methods
-    methods = [_method(named) for named in spec.methods or usual]
+    methods = [registry.method(named) for named in spec.methods or usual]
     dataset, source = open_dataset(spec, data, cache)
     declared = source.defaults(spec.preset)
 
@@ -103,7 +103,7 @@ def make_plan(spec: Spec, data: Path, cache: Path) -> Plan:
         ],
         spec.set,
     )
-    by_role = {choice.role: choice for choice in choices}
+    by_role: dict[str, Any] = {choice.role: choice for choice in choices}
     attributes = source.attributes()
     plan = Plan(
         spec=spec,
@@ -118,14 +118,6 @@ def make_plan(spec: Spec, data: Path, cache: Path) -> Plan:
     )
     _check(plan)
     return plan
-
-
-def _method(named: str | type) -> type[Plugin]:
-    if isinstance(named, str):
-        return installed().get("method", named)
-    if kind_of(named) != "method":
-        raise InputError(f"{named.__name__} is not a Method.")
-    return named
 
 
 def _advised(choice: Choice[Any], defaults: Defaults) -> Choice[Any]:

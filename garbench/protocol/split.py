@@ -63,7 +63,8 @@ def true_pairs(corpus: Corpus, attribute: str, *parts: Part, most: int = MOST_PA
     rng = torch.Generator().manual_seed(0)
     pairs = members[torch.randint(len(members), (min(most, 20 * len(members)), 2), generator=rng)]
     gap = scores[pairs[:, 0]] - scores[pairs[:, 1]]
-    return torch.where(gap[:, None] > 0, pairs, pairs.flip(1))[gap != 0].unique(dim=0)
+    distinct: Tensor = torch.where(gap[:, None] > 0, pairs, pairs.flip(1))[gap != 0].unique(dim=0)
+    return distinct
 
 
 def _clusters(corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:

@@ -42,8 +42,7 @@ def load_task(workspace: Workspace, key: str) -> Task:
     plugin: type[Backbone] = installed().get("backbone", facts["backbone"]["name"])
     options = Choice("backbone", plugin, facts["backbone"]["options"]).options
     return Task(
-        **tensors,
-        **{name: facts[name] for name in _VALUES},
+        **{name: (facts | tensors)[name] for name in (*_TENSORS, *_VALUES)},
         groups=tuple(facts["groups"]),
         proxies=[
             Proxy(load_ranker(workspace.ranker(file)).network, mean, scale)

@@ -4,6 +4,7 @@ import ctypes
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 
@@ -32,6 +33,7 @@ def activate(device: torch.device, threads: int | None) -> None:
         torch.set_num_threads(threads)
     if device.type == "cuda":
         torch.cuda.init()  # before any seeding, which passes over an idle GPU
+        torch.backends.cudnn.allow_tf32 = False  # on by default, and it would move the metrics
         if device.index is not None:
             torch.cuda.set_device(device)
     _keep_freed_memory()
@@ -40,7 +42,7 @@ def activate(device: torch.device, threads: int | None) -> None:
 @contextmanager
 def arithmetic(device: torch.device, precision: Precision) -> Iterator[None]:
     """The precision of training steps. Evaluation is always in float32."""
-    backends = (torch.backends.cuda.matmul, torch.backends.cudnn)
+    backends: tuple[Any, ...] = (torch.backends.cuda.matmul, torch.backends.cudnn)
     before = [backend.allow_tf32 for backend in backends]
     for backend in backends:
         backend.allow_tf32 = precision != "float32"

@@ -12,7 +12,7 @@ IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 def channels_last(network: M) -> M:
     """The memory layout that convolutions are fastest on."""
-    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
+    return network.to(memory_format=torch.channels_last)
 
 
 def with_code(noise: Tensor, group: Tensor, groups: int) -> Tensor:

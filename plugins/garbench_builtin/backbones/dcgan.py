@@ -134,4 +134,4 @@ class DcganCritic(Critic):
 
 def _as_maps(rows: Tensor, height: int, width: int) -> Tensor:
     """Rows as channels-last feature maps, without a copy."""
-    return rows.unflatten(1, (height, width, -1)).permute(0, 3, 1, 2)
+    return rows.view(len(rows), height, width, -1).permute(0, 3, 1, 2)

@@ -11,6 +11,9 @@ from garbench import Attribute, Corpus, Dataset, Defaults, Part, Preset
 # of the held-out images must still make a reference set.
 PARTS = (Part.TRAIN, Part.TRAIN, Part.TRAIN, Part.VALIDATION, Part.TEST)
 
+# Few samples pass a bar at the top tenth, so FBGAN needs more rounds of feedback than on shoes.
+EAGER_FEEDBACK = {"pretraining": 0.3, "refresh_every": 10, "candidates": 1.0, "anneal": 0.2}
+
 
 class Digits(Dataset):
     """1,797 handwritten digits; smaller digits are preferred."""
@@ -33,6 +36,7 @@ class Digits(Dataset):
             "dcgan": {"width": 16, "critic_width": 24},
             "cnn": {"steps": 400, "width": 16},
             "classifier": {"steps": 400},
+            "fbgan": EAGER_FEEDBACK,
         }
         return Defaults(
             preferences="labels",

@@ -68,8 +68,9 @@ class Lfw(Dataset):
 
     def defaults(self, preset: Preset) -> Defaults:
         # About 330 training pairs are soon learned. Chosen on the validation pairs of smile.
-        brief = {"cnn": {"steps": 300}, "resnet18": {"steps": 120, "batch_size": 16}}
+        brief = {"cnn": {"steps": 300}}
         return Defaults(
+            judge=None if preset == "smoke" else "resnet18-probe",
             batch_size=64 if preset == "paper" else None,
             options={
                 "preferences": {"margin": 0.3},

@@ -4,6 +4,7 @@ import gzip
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -20,6 +21,7 @@ from garbench import (
     Part,
     Preset,
 )
+from garbench_builtin.datasets.digits import EAGER_FEEDBACK
 from garbench_builtin.datasets.missing import missing_data
 
 MIRRORS = ("https://ossci-datasets.s3.amazonaws.com/mnist/", "http://yann.lecun.com/exdb/mnist/")
@@ -30,6 +32,10 @@ MD5 = {
     "t10k-labels-idx1-ubyte.gz": "ec29112dd5afa0611ce80d1b7f02629c",
 }
 DIGITS = range(10)
+QUICK: dict[str, dict[str, Any]] = {
+    "dcgan": {"width": 16, "critic_width": 24},
+    "fbgan": {**EAGER_FEEDBACK, "pool_size": 1000},
+}
 
 
 class Mnist(Dataset):
@@ -52,10 +58,13 @@ class Mnist(Dataset):
             proxy="cnn",
             judge="classifier",
             encoder=None if paper else "random-conv",
-            steps={"quick": 2_500, "paper": 100_000}.get(preset),
+            steps={"quick": 2_000, "paper": 100_000}.get(preset),
             batch_size=50 if paper else None,
             preferred_fraction=0.1,
-            options={"labels": {"min_length": 7, "max_length": 10}},
+            options={
+                "labels": {"min_length": 7, "max_length": 10},
+                **(QUICK if preset == "quick" else {}),
+            },
         )
 
     def load(self) -> Corpus:

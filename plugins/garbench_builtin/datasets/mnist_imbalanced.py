@@ -36,7 +36,9 @@ class MnistImbalanced(Mnist):
 
     def defaults(self, preset: Preset) -> Defaults:
         pairs = {"labels": {"min_length": 2, "max_length": 2}}
-        return replace(super().defaults(preset), metrics=("minority_recall",), options=pairs)
+        usual = super().defaults(preset)
+        steps = 2_500 if preset == "quick" else usual.steps
+        return replace(usual, steps=steps, metrics=("minority_recall",), options=pairs)
 
     def load(self) -> Corpus:
         corpus = super().load()

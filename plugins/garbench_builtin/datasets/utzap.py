@@ -79,7 +79,7 @@ class Utzap(Dataset):
         absent = [name for name, path in paths.items() if path is None]
         facts = {
             "images": len(paths) - len(absent),
-            "comparisons": {k: len(v) for k, v in pairs.items() if attribute in (None, k)},
+            "comparisons": {k: len(v) for k, v in pairs.items()},
             "lexi": self._has_lexi(),
         }
         return Description(facts=facts, missing=[_count_absent(absent)] if absent else [])

@@ -1,6 +1,6 @@
 """Generative Adversarial Ranking Nets (Yao, Pan, Li, Tsang and Yao, JMLR 2024)."""
 
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 import torch
 from pydantic import Field, model_validator
@@ -18,7 +18,7 @@ class Garnet(Gan):
     """
 
     name = "garnet"
-    conditioning = "separate"
+    conditioning: ClassVar[Literal["separate", "native"]] = "separate"
 
     class Options(Gan.Options):
         d: Annotated[float, Search(0.05, 10, log=True, mix=True)] = Field(5.0, ge=0)

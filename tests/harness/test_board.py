@@ -1,0 +1,125 @@
+import csv
+import io
+
+import pytest
+from rich.console import Console
+
+from garbench.board.formats import render
+from garbench.board.leaderboard import Estimate, make_leaderboards
+from garbench.board.terminal import print_leaderboards
+from garbench.results import Board, Measurement, Result
+from garbench.tracking.store import safe_key
+
+BOARD = Board(
+    **dict.fromkeys(("key", "dataset", "attr", "preset", "preferences", "backbone"), "x"),
+    **dict.fromkeys(("encoder", "reference", "quality"), "x"),
+    **dict.fromkeys(("steps", "batch_size", "ema", "samples"), 1),
+    **{name: {} for name in ("rankers", "facts", "options")},
+    conditional=False,
+    precision="float32",
+    classes=None,
+    target_shares=None,
+    sort_by="win_rate",
+)
+
+
+def result(method, win_rate, seed=0, flags=(), version="1", board=BOARD, **more):
+    found = Measurement(
+        version=version,
+        values={"win_rate": win_rate},
+        directions={"win_rate": "higher"},
+        flags=flags,
+    )
+    return Result(key="k", board=board, method=method, seed=seed, measurements={"m": found}, **more)
+
+
+def rows(*results):
+    [leaderboard] = make_leaderboards(results)
+    return leaderboard.rows
+
+
+def test_the_interval_is_students_over_seeds():
+    assert Estimate.of([1, 2, 3]) == pytest.approx(
+        (2, 2 - 4.3027 / 3**0.5, 2 + 4.3027 / 3**0.5), abs=1e-4
+    )
+    assert Estimate.of([2]) == (2, None, None)
+
+
+def test_flagged_rows_go_below_the_rest_and_keep_their_numbers():
+    found = rows(
+        result("real", 0.99, kind="reference", flags=["memorised"]),
+        result("cheat", 0.98, flags=["collapsed"]),
+        result("weak", 0.6),
+        result("strong", 0.8),
+    )
+    assert [(row.label, row.flags) for row in found] == [
+        ("strong", []),
+        ("weak", []),
+        ("cheat", ["collapsed"]),
+        ("real", []),
+    ]
+    assert found[2].metrics["win_rate"].mean == 0.98
+
+
+def test_a_failed_seed_flags_its_row():
+    [row] = rows(result("a", 0.9), Result(key="k", board=BOARD, method="a", seed=1, error="nan"))
+    assert (row.seeds, row.flags) == ([0], ["failed"])
+
+
+@pytest.mark.parametrize("difference", [{"code": "new"}, {"trials": 9}, {"options": {"d": 1}}])
+def test_other_code_options_or_tuning_make_another_row(difference):
+    assert [row.seeds for row in rows(result("a", 0.9), result("a", 0.8, 1, **difference))] == [
+        [0],
+        [1],
+    ]
+
+
+def test_a_value_from_an_older_version_of_a_metric_is_not_shown_beside_a_newer():
+    new, old = rows(result("old", 0.9), result("new", 0.8, version="2"))
+    assert (new.label, old.metrics) == ("new", {})
+
+
+AWKWARD = "=1+1 | [red]<b>_x_ 50% \\input{a}\x1b[2J"
+
+
+def awkward_boards():
+    board = BOARD.model_copy(update={"dataset": AWKWARD})
+    return make_leaderboards([result(AWKWARD, -0.5, board=board)])
+
+
+def test_users_text_is_no_formula_in_csv():
+    [row] = csv.DictReader(io.StringIO(render(awkward_boards(), "csv")))
+    assert (row["method"], row["dataset"], row["win_rate"]) == (
+        "'" + AWKWARD,
+        "'" + AWKWARD,
+        "-0.5",
+    )
+
+
+@pytest.mark.parametrize(
+    ("form", "escaped"),
+    [
+        ("md", r"=1+1 \| \[red\]\<b\>\_x\_ 50% \\input{a} \[2J"),
+        ("latex", r"{[}red{]}\textless{}b\textgreater{}\_x\_ 50\% \textbackslash{}input\{a\}"),
+    ],
+)
+def test_users_text_is_no_markup(form, escaped):
+    assert render(awkward_boards(), form).count(escaped) == 2  # the title and the row
+
+
+def test_users_text_stays_text_in_a_narrow_terminal_and_no_number_is_cut():
+    console = Console(file=io.StringIO(), width=30, force_terminal=True)
+    print_leaderboards(awkward_boards(), console)
+    shown = console.file.getvalue()
+    assert "[red]<b>" in shown
+    assert "-0.500" in shown
+    assert "\x1b[2J" not in shown
+
+
+@pytest.mark.parametrize("name", ["fid@10k", "a//b", "win_rate/../x", "x" * 300, "win_rate/größe?"])
+def test_any_name_becomes_a_key_that_mlflow_accepts(name):
+    from mlflow.utils.validation import _validate_length_limit, _validate_metric_name
+
+    _validate_metric_name(safe_key(name))
+    _validate_length_limit("key", 250, safe_key(name))
+    assert safe_key(name) != safe_key(name + "?")

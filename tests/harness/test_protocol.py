@@ -1,0 +1,108 @@
+"""What methods may see, and what the three rankers learn from."""
+
+from dataclasses import fields
+
+import pytest
+import torch
+
+from benches import bench_for, preparation_for
+from garbench import Attribute, Corpus, Lists, Part
+from garbench.protocol.split import true_pairs, with_parts
+
+
+def pictures(images):
+    return {image.contiguous().numpy().tobytes() for image in images}
+
+
+def compared(count, pairs):
+    attributes = {"a": Attribute(comparisons=Lists(pairs))}
+    return with_parts(Corpus(images=torch.zeros(count, 1, 1, 1), attributes=attributes))
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("protocol")
+
+
+def test_sparse_comparisons_never_straddle_the_split():
+    pairs = torch.arange(2000).view(-1, 2)
+    parts = compared(2000, pairs).parts
+    assert (parts[pairs[:, 0]] == parts[pairs[:, 1]]).all()
+    assert parts.bincount().tolist() == pytest.approx([1400, 300, 300], abs=2)
+
+
+def test_images_that_nobody_compared_leave_the_split_of_the_others_alone():
+    pairs = torch.arange(2000).view(-1, 2)
+    assert torch.equal(compared(5000, pairs).parts[:2000], compared(2000, pairs).parts)
+
+
+def test_dense_comparisons_are_split_by_image_and_training_touches_no_held_out_one():
+    pairs = torch.randint(200, (3000, 2), generator=torch.Generator().manual_seed(0))
+    corpus = compared(200, pairs)
+    by_part = [true_pairs(corpus, "a", part) for part in (Part.TRAIN, Part.VALIDATION, Part.TEST)]
+    assert sum(map(len, by_part)) == 3000
+    assert [int(corpus.parts[found].max()) for found in by_part] == [0, 1, 2]
+    assert corpus.parts.bincount().tolist() == [140, 30, 30]
+
+
+def test_the_task_holds_no_held_out_image_no_label_and_no_judge(folder):
+    bench = bench_for(folder)
+    task, yardstick = bench.task, bench.yardstick
+    reference = pictures(yardstick.references[None].images)
+    assert not pictures(task.pool) & (
+        pictures(yardstick.held_out.images) | pictures(yardstick.real.images)
+    )
+    assert reference <= pictures(yardstick.held_out.images)
+    assert not reference & pictures(yardstick.real_top[None])
+    assert not any("label" in field.name or "judge" in field.name for field in fields(task))
+    assert [proxy.ranker.name for proxy in task.proxies] == ["cnn"]
+    assert task.proxies[0].ranker.subject.class_scores is None
+
+
+def test_the_validator_has_its_own_weights_and_reference_and_the_same_task(folder):
+    judged, validated = bench_for(folder), bench_for(folder, "validator")
+    assert judged.task_key == validated.task_key
+    assert "judge" not in validated.board.rankers
+    assert judged.board.rankers["judge"].weights != validated.board.rankers["validator"].weights
+    references = [pictures(b.yardstick.references[None].images) for b in (judged, validated)]
+    assert not references[0] & references[1]
+
+
+def test_limit_and_noise_reach_the_proxy_and_never_the_judge(folder):
+    clean = bench_for(folder).board
+    spoilt = bench_for(folder, set={"labels.limit": 300, "labels.noise": 0.9}).board
+    assert spoilt.rankers["judge"] == clean.rankers["judge"]
+    assert spoilt.rankers["proxy"].accuracy < 0.5 < clean.rankers["proxy"].accuracy
+    assert spoilt.key != clean.key
+
+
+def test_a_reversed_attribute_has_the_same_judge_and_the_opposite_reference(folder):
+    usual, opposite = bench_for(folder), bench_for(folder, attr="not-small")
+    assert opposite.board.rankers == usual.board.rankers
+    assert opposite.yardstick.references[None].labels.mode().values == 9
+    assert usual.yardstick.references[None].labels.mode().values == 0
+    assert torch.equal(opposite.task.proxy_scores, -usual.task.proxy_scores)
+    labels = opposite.yardstick.train.labels
+    assert (labels[opposite.task.lists[:, 0]] > labels[opposite.task.lists[:, 1]]).all()
+
+
+def test_the_paper_preset_takes_the_authors_reference_and_says_so(folder):
+    cheap = {"proxy.steps": 2, "judge.steps": 2, "labels.lists": 100}
+    bench = bench_for(folder, preset="paper", encoder="random-conv", set=cheap)
+    assert pictures(bench.yardstick.references[None].images) <= pictures(bench.task.images)
+    assert "training images, as in the paper" in bench.board.reference
+
+
+def test_a_method_cannot_alter_what_the_next_one_sees(folder):
+    task = bench_for(folder).task
+    task.to(torch.device("cpu")).pool.zero_()
+    assert task.pool.any()
+
+
+@pytest.mark.real_data
+def test_the_shoes_judge_is_the_same_for_every_preference_source(folder):
+    keys = [
+        preparation_for(folder, dataset="utzap", preferences=name).fittings["judge", "open"].key
+        for name in ("human", "proxy")
+    ]
+    assert keys[0] == keys[1]

@@ -1,0 +1,230 @@
+"""`garbench run`, end to end, with real MLflow."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+import torch
+
+import garbench
+from garbench.execution.worker import Worker
+from garbench.planning.spec import Spec
+from garbench.runner import Runner
+from garbench.storage.workspace import Workspace
+from garbench.tracking.store import Store
+
+SMOKE = ("run", "--preset", "smoke", "--format", "json")
+
+
+@pytest.fixture
+def no_training(monkeypatch):
+    monkeypatch.setattr(
+        "garbench.training.stepping.Stepper.advance", lambda _: pytest.fail("trained")
+    )
+
+
+def runs_in(workspace):
+    store = Store(Workspace.open(workspace))
+    runs = store.client.search_runs([e.experiment_id for e in store.experiments()])
+    return store.client, sorted(runs, key=lambda run: run.info.run_name)
+
+
+def test_a_second_run_reuses_everything_and_prints_the_documented_rows(
+    cli, workspace, no_training, monkeypatch
+):
+    monkeypatch.setattr(Worker, "_build", lambda _: pytest.fail("sampled"))
+    rows = cli(*SMOKE, "--workspace", workspace).rows
+    assert set(rows) == {"garnet", "fbgan", "real", "real-top", "real-blurred"}
+    garnet = rows["garnet"]
+    named = {"variant": "", "dataset": "digits", "attr": "small", "preset": "smoke", "seeds": [0]}
+    assert named.items() <= garnet.items()
+    assert garnet["options"]["d"] == 5
+    assert rows["real"]["metrics"]["win_rate"] == {"mean": 0.5, "low": None, "high": None}
+    assert rows["real-top"]["metrics"]["md"]["mean"] < 0.2
+    assert rows["real-blurred"]["metrics"]["fd"]["mean"] > rows["real"]["metrics"]["fd"]["mean"]
+    assert rows == cli("leaderboard", "--format", "json", "--workspace", workspace).rows
+    assert len(runs_in(workspace)[1]) == 6
+
+
+def test_mlflow_holds_parameters_curves_pictures_weights_provenance_and_the_board(workspace):
+    client, runs = runs_in(workspace)
+    runs = {run.info.run_name: run for run in runs}
+    garnet = runs["garnet seed 0"]
+    assert garnet.info.status == "FINISHED"
+    assert {
+        "method.d": "5.0",
+        "seed": "0",
+        "judge.name": "classifier",
+    }.items() <= garnet.data.params.items()
+    assert garnet.data.tags["provenance.torch"] in torch.__version__
+    for curve in ("loss/critic", "curve/win_rate"):
+        assert [p.step for p in client.get_metric_history(garnet.info.run_id, curve)] == [25, 30]
+    files = {
+        name: {f.path for f in client.list_artifacts(r.info.run_id)} for name, r in runs.items()
+    }
+    assert files["garnet seed 0"] >= {"weights.safetensors", "samples.png", "result.json"}
+    assert "leaderboard.md" in files["leaderboard"]
+
+
+def test_another_metric_or_sample_count_never_retrains(cli, workspace, no_training):
+    ended = cli(*SMOKE, "--workspace", workspace, "--metrics", "md", "--samples", 50)
+    assert ended.status == 0
+    assert set(ended.rows["garnet"]["metrics"]) == {"md", "diversity", "copy_rate", "likeness"}
+
+
+def test_only_seeds_are_pooled_and_only_like_shares_a_table(cli, workspace):
+    common = (*SMOKE, "--workspace", workspace, "--methods", "garnet")
+    pooled = cli(*common, "--seeds", "0,1").rows["garnet"]["metrics"]["fd"]
+    assert pooled["low"] < pooled["mean"] < pooled["high"]
+    cli(*common, "--set", "garnet.d=0.5")
+    cli(*common, "--steps", 5)
+    rows = json.loads(cli("leaderboard", "--format", "json", "--workspace", workspace).out)
+    found = {
+        (r["board"]["steps"], r["variant"], *r["seeds"]) for r in rows if r["method"] == "garnet"
+    }
+    assert found == {(30, "", 0, 1), (30, "d=0.5", 0), (5, "", 0)}
+
+
+class Raises(garbench.PlainGan):
+    name = "raises"
+
+    def reals(self, n):
+        raise RuntimeError("out of ideas")
+
+
+class Diverges(garbench.PlainGan):
+    name = "diverges"
+
+    def reals(self, n):
+        return super().reals(n) * torch.nan
+
+
+class DrawsNan(garbench.PlainGan):
+    name = "draws-nan"
+
+    def sample(self, n, condition=None):
+        return super().sample(n) * torch.nan
+
+
+def test_methods_that_raise_or_diverge_are_recorded_as_failed_and_the_others_finish(workspace):
+    spec = Spec.parse(methods=[Raises, Diverges, DrawsNan, "gan0"], preset="smoke")
+    with Runner(Workspace.open(workspace), quiet=True) as runner:
+        outcome = runner.run([spec])
+    assert outcome.failures == [
+        "raises seed 0 failed: RuntimeError: out of ideas",
+        "diverges seed 0 failed: DivergedError: the critic loss is nan at step 25",
+        "draws-nan seed 0 failed: SamplingError: DivergedError: its samples hold NaN or infinity",
+    ]
+    first, *failed = outcome.leaderboards[0].rows[:4]
+    assert (first.label, first.seeds) == ("gan0", [0])
+    assert [(row.flags, row.metrics) for row in failed] == [(["failed"], {})] * 3
+    statuses = {run.info.run_name: run.info.status for run in runs_in(workspace)[1]}
+    assert (statuses["raises seed 0"], statuses["gan0 seed 0"]) == ("FAILED", "FINISHED")
+
+
+def test_a_failed_job_gives_status_1(cli, workspace):
+    ended = cli(*SMOKE, "--workspace", workspace, "--set", "garnet.rate=1e30")
+    assert ended.status == 1
+    assert ended.rows["garnet"]["flags"] == ["failed"]
+    assert ended.rows["fbgan"]["seeds"] == [0]
+
+
+def test_a_conditional_task_is_measured_per_condition(cli, workspace):
+    task = ("--attr", "small,not-small", "--conditional", "--methods", "cgarnet,garnet,gan0")
+    ended = cli(*SMOKE, "--workspace", workspace, *task)
+    assert "Skipping gan0: it cannot be conditioned" in ended.err
+    for name in ("cgarnet", "garnet"):
+        assert {"win_rate/small", "win_rate/not-small", "fd/small"} <= set(
+            ended.rows[name]["metrics"]
+        )
+    top = ended.rows["real-top"]["metrics"]
+    assert top["md/small"]["mean"] < 1
+    assert top["md/not-small"]["mean"] > 8
+    assert top["win_rate/not-small"]["mean"] > 0.85
+
+
+def test_one_generator_for_two_attributes_gets_preference_metrics_for_each(cli, workspace):
+    listed = cli("data", "check", "shapes", "--format", "json", "--workspace", workspace)
+    first, second = json.loads(listed.out)["attributes"][:2]
+    task = ("--dataset", "shapes", "--attr", f"{first},{second}", "--methods", "garnet")
+    metrics = cli(*SMOKE, "--workspace", workspace, *task).rows["real-top"]["metrics"]
+    assert min(metrics[f"win_rate/{name}"]["mean"] for name in (first, second)) > 0.6
+    assert f"fd/{first}" not in metrics
+
+
+def test_measured_shares_stand_beside_q_and_the_equilibrium(cli, workspace):
+    options = ("--set", "labels.min_length=10", "--set", "garnet.d=0.5", "--methods", "garnet")
+    out = cli("run", "--preset", "smoke", "--workspace", workspace, "--format", "md", *options).out
+    assert "| garnet d=0.5 | measured |" in out
+    assert "| q | 0.396 | 0.240 | 0.146 |" in out
+    assert "| equilibrium | 0.867 | 0.133 | 0.000 |" in out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--methods garnett", "Did you mean 'garnet'?"),
+        ("--dataset digit", "Did you mean 'digits'?"),
+        ("--dataset utzap --attr opne", "Did you mean 'open'?"),
+        ("--preset quik", "Did you mean 'quick'?"),
+        ("--metrics winrate", "Did you mean 'win_rate'?"),
+        ("--device cuba", "Did you mean 'cuda'?"),
+        ("--device cuda:99", "CUDA devices"),
+        ("--set garnet.rat=1", "Did you mean 'rate'?"),
+        ("--set granet.d=1", "Did you mean 'garnet'?"),
+        ("--set garnet.d=high", "Bad garnet.d 'high'"),
+        ("--set garnet.d=nan", "finite"),
+        ("--set d=1", "NAME.OPTION=VALUE"),
+        ("--judge cnn --set cnn.steps=5", "judge.steps or proxy.steps"),
+        ("--seeds 0,x", "Bad --seeds"),
+        ("--steps 0", "Bad --steps"),
+        ("--target-shares 0.5,0.2", "sum to 0.7"),
+        ("--attr small,not-small", "add --conditional"),
+        ("--conditional", "two or more attributes"),
+        ("--proxy classifier", "cannot be the proxy"),
+        ("--metrics class_tv", "needs --target-shares"),
+        ("--dataset utzap", "garbench data fetch utzap"),
+    ],
+)
+def test_bad_input_is_refused_before_any_work(cli, tmp_path, arguments, message):
+    ended = cli("run", "--workspace", tmp_path, "--data-dir", tmp_path, *arguments.split())
+    assert (ended.status, ended.out) == (2, "")
+    assert message in ended.err
+    assert not (tmp_path / "rankers").exists()
+
+
+def test_a_workspace_from_a_later_release_is_refused_and_left_alone(cli, tmp_path):
+    (tmp_path / "workspace.json").write_text('{"format": 99}')
+    ended = cli("run", "--workspace", tmp_path)
+    assert (ended.status, "Upgrade garbench" in ended.err) == (2, True)
+    assert [path.name for path in tmp_path.iterdir()] == ["workspace.json"]
+
+
+def test_list_shows_each_plugin_with_its_options_and_package(cli):
+    plugins = {(p["kind"], p["name"]): p for p in json.loads(cli("list", "--format", "json").out)}
+    assert len({kind for kind, _ in plugins}) == 7
+    garnet = plugins["method", "garnet"]
+    assert garnet["package"].startswith("garbench ")
+    assert (garnet["options"]["d"]["default"], garnet["options"]["d"]["search"]) == (
+        5,
+        "0.05 to 10, log",
+    )
+    assert "The score of the fake." in cli("list", "garnet").out
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "garbench", "run", "--help"]
+    ended = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in ended.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"torch", "mlflow", "pandas", "numpy", "optuna"}
+
+
+@pytest.mark.real_data
+def test_the_main_job_in_miniature(cli, tmp_path):
+    ended = cli(*SMOKE, "--dataset", "utzap", "--attr", "open", "--workspace", tmp_path)
+    assert ended.status == 0, ended.err
+    board = ended.rows["garnet"]["board"]
+    assert (board["preferences"], board["rankers"]["judge"]["name"]) == ("proxy", "resnet18")
+    assert board["rankers"]["proxy"]["accuracy"] > 0.65

@@ -1,0 +1,32 @@
+import pytest
+import torch
+
+from benches import bench_for
+from controls import EXPECTED_FLAGS, control, measure
+
+
+@pytest.fixture(
+    scope="module",
+    params=["digits", *(pytest.param(n, marks=pytest.mark.real_data) for n in ("mnist", "utzap"))],
+)
+def bench(request, tmp_path_factory):
+    return bench_for(tmp_path_factory.mktemp("flags"), dataset=request.param)
+
+
+@pytest.mark.parametrize("name", EXPECTED_FLAGS)
+def test_each_control_gets_its_flags(bench, name):
+    _, flags = measure(control(name, bench), bench)
+    if name.startswith("optimised"):  # they may all climb to the same picture
+        flags.discard("collapsed")
+    assert flags == EXPECTED_FLAGS[name]
+
+
+def test_a_few_repeated_reals_get_high_precision_low_recall_and_their_flags(digits):
+    train = digits.yardstick.train
+    images = train.images[train.labels == 0][torch.arange(200) % 5]
+    names = ("win_rate", "precision", "recall", "diversity", "copy_rate", "likeness")
+    values, flags = measure(images, digits, names)
+    assert values["precision"] >= 0.8
+    assert values["recall"] < 0.05
+    assert values["win_rate"] > 0.9
+    assert flags == {"collapsed", "memorised"}
