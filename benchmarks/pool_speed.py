@@ -40,7 +40,7 @@ def timed(jobs: int, steps: int) -> tuple[float, object]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--steps", type=int, default=900, help="of each job")
+    parser.add_argument("--steps", type=int, default=1200, help="of each job")
     steps = parser.parse_args().steps
     (serial, expected), (pooled, found) = timed(1, steps), timed(2, steps)
     print(

@@ -1,5 +1,6 @@
 """`--ray ADDRESS`: each job in an actor of its own. No disk is shared: files travel as messages."""
 
+import logging
 import math
 import os
 import re
@@ -155,7 +156,7 @@ def _connect(address: str) -> None:
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     on_sigterm = signal.getsignal(signal.SIGTERM)
     try:
-        ray.init(address, log_to_driver=False, logging_level="ERROR")
+        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
     except Exception as error:
         raise InputError(
             f"Cannot join the Ray cluster at {address} ({describe(error)})."

@@ -64,6 +64,10 @@ class Pool(RemoteExecutor):
 class _Process:
     """This side of `pool_worker`. If the process dies, the next job gets a new one."""
 
+    process: subprocess.Popen[bytes]
+    bench: Bench | None
+    """The one that the process holds."""
+
     def __init__(self, share: Resources) -> None:
         self.share, self.closed, self.lock = share, False, threading.Lock()
         self._start()
@@ -96,7 +100,7 @@ class _Process:
             self._end()
 
     def _start(self) -> None:
-        self.bench: Bench | None = None
+        self.bench = None
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "garbench.execution.pool_worker"],
             stdin=subprocess.PIPE,

@@ -197,4 +197,5 @@ def _refuse(*_: object) -> NoReturn:
 class _Measured(Samples):
     """Samples of which only the stored measurements can be had."""
 
-    measure = _refuse
+    def measure(self, choice: object) -> NoReturn:
+        _refuse()

@@ -1,17 +1,24 @@
 """The plans of a suite mostly differ in a method's options alone. They share the rest."""
 
 from collections.abc import Sequence
+from typing import Any
 
+from garbench.planning.choice import Choice
 from garbench.planning.plan import Plan
 from garbench.storage.digest import digest
 
 
+def shared_choices(plan: Plan) -> list[Choice[Any]]:
+    """Every plugin but the methods."""
+    networks = (plan.proxy, plan.judge, plan.encoder, plan.backbone)
+    return [plan.dataset, plan.preferences, *networks, *plan.metrics]
+
+
 def terms_of(plan: Plan) -> str:
     """Equal for plans that can use the same Bench."""
-    shared = (plan.dataset, plan.preferences, plan.proxy, plan.judge, plan.encoder, plan.backbone)
     return digest(
         plan.spec.model_dump(exclude={"methods", "seeds", "set", "tuned"}),
-        [choice.identity for choice in (*shared, *plan.metrics)],
+        [choice.identity for choice in shared_choices(plan)],
     )
 
 

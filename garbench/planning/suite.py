@@ -11,6 +11,7 @@ from typing import Any, get_args
 from garbench.errors import InputError, unknown, warn
 from garbench.interfaces.plugin import Preset
 from garbench.planning.plan import Plan
+from garbench.planning.sharing import shared_choices
 from garbench.planning.spec import Resources, Spec
 from garbench.registry import installed
 
@@ -167,7 +168,6 @@ def _checked(settings: Settings, planner: Callable[[Spec], Plan]) -> Spec:
     usual = installed().conventions(bare.preset)
     named = {*map(str, bare.methods or ()), bare.dataset or usual.dataset}
     plan = planner(spec_for(named | ({usual.folder_dataset} if bare.comparisons else set())))
-    shared = (plan.dataset, plan.preferences, plan.proxy, plan.judge, plan.encoder, plan.backbone)
-    spec = spec_for({choice.name for choice in (*shared, *plan.metrics, *plan.named_methods)})
+    spec = spec_for({choice.name for choice in shared_choices(plan) + list(plan.named_methods)})
     planner(spec)
     return spec
