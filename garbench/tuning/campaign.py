@@ -42,6 +42,7 @@ class Campaign:
         self.runner, self.bench, self.method = runner, bench, method
         self.objective, self.total, self.prune = objective, tuning.trials, tuning.prune
         self.deciding = [m for m in bench.yardstick.metrics if objective.relies_on(m)]
+        self._warned: set[str] = set()
         training = Job.of(bench, method, seed=0).key
         scoring = bench.board.key, sorted(map(version_of, self.deciding))
         blank = Study(
@@ -148,8 +149,9 @@ class Campaign:
             warn(f"{self._name(trial)} failed: {trial.error}")
         else:
             trial.state, trial.values, trial.flags = "complete", result.values, result.flags
-        for measurement in result.measurements.values():
-            for message in measurement.warnings:
+        for message in (text for found in result.measurements.values() for text in found.warnings):
+            if message not in self._warned:
+                self._warned.add(message)
                 warn(message)
 
     def _unmeasured(self, result: Result) -> str | None:

@@ -69,11 +69,13 @@ def _pareto(study: Study, axes: Axes) -> None:
     _scatter(study, axes, lambda trial: trial.values[quality])
     if front := study.front:
         points = [(trial.values[quality], trial.values[metric]) for trial in front]
-        axes.plot(*zip(*points, strict=True), color=BLUE, lw=1, label="Pareto front")
+        x, y = zip(*points, strict=True)
+        axes.plot(x, y, "o-", color=GREY, lw=1, ms=12, fillstyle="none", label="Pareto front")
         for trial, point in zip(front, points, strict=True):
-            axes.annotate(str(trial.number), point, (6, 6), textcoords="offset points", size=8)
+            axes.annotate(str(trial.number), point, (7, 7), textcoords="offset points", size=8)
     if quality in study.floors:
         axes.axvline(study.floors[quality], color=ORANGE, ls=":", label=f"floor on {quality}")
+    axes.margins(0.08)
     axes.set(xlabel=_label(study, quality), ylabel=_label(study, metric))
 
 
