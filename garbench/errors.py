@@ -2,6 +2,7 @@
 
 import difflib
 import logging
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -21,8 +22,11 @@ def warn(message: str) -> None:
 def collected_warnings() -> Iterator[list[str]]:
     """Hold warnings back, so that they can be stored beside the values that they qualify."""
     messages: list[str] = []
+    thread = threading.get_ident()
 
     def hold(record: logging.LogRecord) -> bool:
+        if threading.get_ident() != thread:  # another thread's warning is about something else
+            return True
         messages.append(record.getMessage())
         return False
 

@@ -4,13 +4,11 @@ import threading
 import time
 from collections.abc import Callable, Hashable
 
-from garbench.errors import describe, log
+from garbench.errors import describe, warn
 from garbench.tracking.connection import without_password
 
 RETRY_SECONDS = 2
 PATIENCE_SECONDS = 30  # how long a finished command waits for a server that is away
-# Not `warn`: a metric that is being computed meanwhile would store the warning as its own.
-_log = log.getChild("tracker")
 
 
 class Tracker:
@@ -61,7 +59,7 @@ class Tracker:
             if self._failing_since is None:
                 self._failing_since = time.monotonic()
                 cause = without_password(describe(errors[0]))[:200]
-                _log.warning("MLflow is not taking writes (%s). It will catch up later.", cause)
+                warn(f"MLflow is not taking writes ({cause}). It will catch up later.")
             time.sleep(RETRY_SECONDS)
 
     def _attempt(self, subject: Hashable, write: Callable[[], object]) -> Exception | None:

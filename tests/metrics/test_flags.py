@@ -23,7 +23,7 @@ def test_each_control_gets_its_flags(bench, name):
 
 def test_a_few_repeated_reals_get_high_precision_low_recall_and_their_flags(digits):
     train = digits.yardstick.train
-    images = train.images[train.labels == 0][torch.arange(200) % 5]
+    images = train.images[train.labels == 0][::11][torch.arange(200) % 10]
     names = ("win_rate", "precision", "recall", "diversity", "copy_rate", "likeness")
     values, flags = measure(images, digits, names)
     assert values["precision"] >= 0.8

@@ -19,7 +19,9 @@ class Fbgan(FeedbackGan):
     class Options(FeedbackGan.Options):
         candidates: float = Field(0.48, gt=0, le=1)
         """Samples drawn at each refresh, as a share of the pool. The original: 960 of 2,000."""
-        fraction: Annotated[float | None, Search(0.02, 0.8, log=True)] = Field(None, gt=0, le=1)
+        fraction: Annotated[float | None, Search(0.02, 0.8, log=True, mix=True)] = Field(
+            None, gt=0, le=1
+        )
         """Accept samples that rank with this top share of the reals; null for the dataset's."""
 
     options: Options

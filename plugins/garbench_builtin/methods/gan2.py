@@ -15,7 +15,9 @@ class Gan2(PlainGan):
     name = "gan2"
 
     class Options(PlainGan.Options):
-        fraction: Annotated[float | None, Search(0.02, 0.8, log=True)] = Field(None, gt=0, le=1)
+        fraction: Annotated[float | None, Search(0.02, 0.8, log=True, mix=True)] = Field(
+            None, gt=0, le=1
+        )
         """The share kept; null for the dataset's: a tenth on digits, a half elsewhere."""
 
     def __init__(self, options: Options, task: Task) -> None:
