@@ -35,7 +35,8 @@ def find_run(workspace: Workspace, wanted: str, code: str | None = None) -> Fini
     if re.fullmatch(r"[0-9a-f]{32}", wanted):
         wanted = _key_in_mlflow(workspace, wanted)
     runs = _finished(workspace)
-    found = [run for run in runs if run.method["name"] == wanted]
+    # Tuning trials, whose seeds are negative, are found only by their keys.
+    found = [run for run in runs if run.method["name"] == wanted and run.facts["seed"] >= 0]
     found = found or [run for run in runs if wanted and run.key.startswith(wanted)]
     found = [run for run in found if run.method["code"] == code] or found
     if len(found) == 1:

@@ -111,7 +111,9 @@ def test_the_cnn_has_its_own_seed_and_leaves_the_callers_alone():
 
 
 def test_minority_recall_needs_labels():
-    setting = Setting(labelled=False, classes=None, target_shares=None, gives_fid=False)
+    setting = Setting(
+        labelled=False, class_scores=None, classes=None, target_shares=None, gives_fid=False
+    )
     assert "class labels" in MinorityRecall(MinorityRecall.Options()).unsupported(setting)
 
 

@@ -91,6 +91,8 @@ def caption(leaderboard: Leaderboard) -> list[str]:
         f"Distances: {board.encoder} features, to {board.reference}.",
         *(f"{role}: {r.name} {r.weights[:8]}, {r.summary}." for role, r in board.rankers.items()),
     ]
+    if len(hardware := sorted({name for row in rows for name in row.hardware})) > 1:
+        lines.append(f"Times are not comparable: they come from {', '.join(hardware)}.")
     if board.target_shares:
         lines.append(f"Target shares: {', '.join(f'{s:.3g}' for s in board.target_shares)}.")
     if any(len(row.seeds) > 1 for row in rows):

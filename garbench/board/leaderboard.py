@@ -54,6 +54,8 @@ class Row:
     def flags(self) -> list[str]:
         """A flag on any seed flags the row; so does a failure, which would bias the mean."""
         failed = ["failed"] if len(self.finished) < len(self.results) else []
+        if any(result.problems for result in self.finished):
+            failed.append("incomplete")  # the metric that failed may be one that raises flags
         return sorted({flag for result in self.results for flag in result.flags}) + failed
 
     @property
@@ -64,6 +66,14 @@ class Row:
     def seconds(self) -> float | None:
         times = [result.seconds for result in self.finished if result.seconds is not None]
         return fmean(times) if times else None
+
+    @property
+    def hardware(self) -> list[str]:
+        """What `seconds` was measured on."""
+        used = [result.provenance for result in self.finished if result.provenance]
+        return sorted(
+            {p["hardware"] + (f" ×{p['threads']}" if p["device"] == "cpu" else "") for p in used}
+        )
 
     def as_json(self) -> dict[str, Any]:
         first, board = self.first, self.first.board
@@ -80,6 +90,7 @@ class Row:
             "metrics": {name: estimate._asdict() for name, estimate in self.metrics.items()},
             **{name: getattr(first, name) for name in shared},
             "predicted_shares": first.predicted_shares,
+            "hardware": self.hardware,
             "seconds": self.seconds,
             "runs": [result.key for result in self.finished],
             "errors": [problem for result in self.results for problem in result.problems],

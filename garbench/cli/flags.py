@@ -37,7 +37,8 @@ DataDir = Annotated[
     Option("--data-dir", envvar="GARBENCH_DATA", metavar="DIR", help="Where datasets are."),
 ]
 
-_Text, _Count = str | None, int | None
+_Text = str | None
+_Count = int | None
 TASK = {
     "dataset": _flag(_Text, "A dataset's name, or a folder of images.", "Task", "NAME|DIR"),
     "comparisons": _flag(Path | None, "The preferences for a folder of images.", "Task", "FILE"),

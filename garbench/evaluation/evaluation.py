@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from importlib import import_module
 from statistics import fmean
 from typing import Any, TypeVar, cast
 
@@ -17,8 +18,16 @@ from garbench.interfaces.corpus import Corpus
 from garbench.interfaces.metric import Metric, Setting
 from garbench.planning.choice import Choice
 from garbench.results import Measurement
+from garbench.storage.code import fingerprint
 from garbench.storage.digest import digest
 
+_MEASURING = (
+    "evaluation.evaluation",
+    "evaluation.image_set",
+    "images",
+    "protocol.instrument",
+    "training.sampling",
+)
 T = TypeVar("T")
 Draw = Callable[[int, int | None], Tensor]
 """Gives n uint8 samples for a condition; a fixed set of images gives all that it has."""
@@ -143,7 +152,9 @@ class View:
 
 
 def version_of(choice: Choice[Metric]) -> str:
-    return digest(choice.identity)
+    """Covers the metric, and the harness's code that its samples and features pass through."""
+    modules = (import_module(f"garbench.{name}") for name in _MEASURING)
+    return digest(choice.identity, fingerprint(*modules, alone=True))
 
 
 def _as_values(name: str, computed: float | Mapping[str, float]) -> dict[str, float]:

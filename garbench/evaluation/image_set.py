@@ -62,8 +62,8 @@ class Images:
         if self.bin_edges is not None:
             return len(self.bin_edges) - torch.bucketize(self.scores, self.bin_edges)
         worth = self.instruments.judges[self.goal].network.subject.class_scores
-        order = (self._sign * torch.tensor(worth)).argsort(descending=True, stable=True)
-        return order.argsort()[self.labels]
+        rank_of: Tensor = (-self._sign * torch.tensor(worth)).unique(return_inverse=True)[1]
+        return rank_of[self.labels]
 
     @property
     def _sign(self) -> int:

@@ -1,24 +1,19 @@
 """Measurements are stored one metric a file, so that a new metric recomputes nothing else."""
 
-import sys
 from contextlib import suppress
 from pathlib import Path
 
 from garbench.evaluation.evaluation import Samples, version_of
 from garbench.results import Measurement
-from garbench.storage.code import fingerprint
 from garbench.storage.digest import digest
 from garbench.storage.files import DamagedFileError, read_json, write_json
-
-_MEASURING = ("evaluation.evaluation", "evaluation.image_set", "evaluation.yardstick", "images")
 
 
 def measure_all(samples: Samples, origin: object, folder: Path) -> dict[str, Measurement]:
     """Every metric of the yardstick. `origin` identifies the weights or images measured."""
-    harness = fingerprint(*(sys.modules[f"garbench.{name}"] for name in _MEASURING), alone=True)
     measurements = {}
     for choice in samples.yardstick.metrics:
-        key = digest(origin, samples.yardstick.key, samples.count, version_of(choice), harness)
+        key = digest(origin, samples.yardstick.key, samples.count, version_of(choice))
         path = folder / "measurements" / f"{choice.name}-{key}.json"
         try:
             found = Measurement(**read_json(path))

@@ -43,10 +43,14 @@ def settle_metrics(plan: Plan, bins: int | None) -> tuple[Setting, list[Choice[M
     shares = plan.spec.target_shares
     class_scores = plan.corpus.attributes[plan.goals[0].attribute].class_scores
     labelled = class_scores is not None and plan.judge.plugin.classifies()
-    classes = len(class_scores or ()) if labelled else bins or (len(shares) if shares else None)
+    classes = (
+        len(set(class_scores or ())) if labelled else bins or (len(shares) if shares else None)
+    )
     if shares and classes and len(shares) > classes:
         raise InputError(f"--target-shares lists {len(shares)} classes, and there are {classes}.")
+    sign, alone = -1 if plan.goals[0].reversed else 1, labelled and len(plan.goals) == 1
     setting = Setting(
+        class_scores=tuple(sign * score for score in class_scores or ()) if alone else None,
         labelled=labelled,
         classes=classes,
         target_shares=shares,
@@ -73,6 +77,7 @@ def make_yardstick(
     cache: Path,
 ) -> Yardstick:
     parts = {part: corpus.subset(indices(corpus, part, drawable=True)) for part in Part}
+    train = corpus.subset(indices(corpus, Part.TRAIN))  # with any that only lists bring to methods
     authors_reference = plan.spec.preset == "paper" and held_out == Part.TEST
     conditions = list(range(len(plan.goals))) if plan.spec.conditional else [None]
 
@@ -104,15 +109,15 @@ def make_yardstick(
         reference_note=f"{sizes} preferred {origin}",
         real=replace(real, cache=None),
         real_top={c: preferred(parts[Part.VALIDATION], c) for c in conditions},
-        train=parts[Part.TRAIN],
+        train=train,
         held_out=parts[held_out],
         setting=setting,
         metrics=metrics,
         samples=plan.samples,
         key=digest(
             [network.identity for network in networks],
-            [(part.images, part.labels) for part in (parts[Part.TRAIN], parts[held_out], source)],
-            real.images,
+            [(part.images, part.labels) for part in (train, parts[held_out])],
+            [images.images for images in (real, *references.values())],
             (plan.goals, conditions, plan.preferred_fraction, vars(setting)),
         ),
     )

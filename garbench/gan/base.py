@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Hashable, Mapping
-from typing import Annotated
+from typing import Annotated, get_args
 
 import torch
 from pydantic import Field
@@ -33,7 +33,7 @@ class Gan(Method):
         """The last share of training, over which the rate falls linearly to zero."""
         critic_steps: int = Field(1, ge=1)
         """Critic updates per generator update."""
-        penalty: Penalty = "r1r2"
+        penalty: Annotated[Penalty, Search(choices=get_args(Penalty))] = "r1r2"
         """gp: WGAN-GP's. r1, r1r2: zero-centred, on reals or on reals and fakes."""
         penalty_weight: Annotated[float, Search(0.01, 10, log=True)] = Field(0.1, ge=0)
         penalty_every: int = Field(4, ge=1)

@@ -22,8 +22,10 @@ class Setting:
 
     labelled: bool
     """Whether the dataset has class labels and the judge is a classifier."""
+    class_scores: tuple[float, ...] | None
+    """Each label's value, if `labelled` and one attribute is asked for."""
     classes: int | None
-    """How many classes samples are sorted into: the dataset's, or bins of the judge's score."""
+    """How many ordered classes there are: labels that tie are one; or bins of the judge's score."""
     target_shares: tuple[float, ...] | None
     gives_fid: bool
 
@@ -77,7 +79,7 @@ class Evaluation(Protocol):
 
     @property
     def train(self) -> Corpus:
-        """The generator's training images, with their labels if there are any."""
+        """Every image that methods could see, with their labels if there are any."""
 
     @property
     def held_out(self) -> Corpus:

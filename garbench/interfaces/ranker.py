@@ -45,6 +45,8 @@ class Ranker(Plugin, nn.Module, ABC):
 
     privileged: ClassVar[bool] = False
     """Whether it knows more than the comparisons say, and so cannot be the proxy."""
+    convex: ClassVar[bool] = False
+    """Whether every seed gives the same fit. The validator then learns from resampled pairs."""
 
     def __init__(self, options: Options, subject: Subject) -> None:
         nn.Module.__init__(self)

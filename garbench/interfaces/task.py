@@ -94,11 +94,15 @@ class Task:
         """n random preference lists, shared evenly between the groups."""
         starts, counts = self._group_spans
         group = torch.arange(n, device=self.device) % len(self.groups)
-        within = torch.randint(2**62, (n,), device=self.device) % counts[group]
-        items = self.lists[starts[group] + within]
+        items = self.lists[starts[group] + self.random_below(counts[group])]
         mask = items != PADDING
         images = to_float(self.pool[torch.where(mask, items, items[:, :1]).flatten()])
         return Batch(images.unflatten(0, items.shape), mask, group)
+
+    def random_below(self, limits: Tensor) -> Tensor:
+        """A random integer from 0 up to each limit."""
+        span = 2**31 - 1 if self.device.type == "mps" else 2**62  # not trusting MPS with 64 bits
+        return torch.randint_like(limits, span) % limits
 
     def proxy(self, images: Tensor) -> Tensor:
         """The proxy's scores for float images, one column a group, on `proxy_scores`' scale.

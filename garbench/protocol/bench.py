@@ -20,6 +20,7 @@ from garbench.protocol.instrument import Instrument
 from garbench.protocol.rankers import Fitting, Track, examine
 from garbench.protocol.split import indices, true_pairs, with_parts
 from garbench.results import Board
+from garbench.seeding import generator_for
 from garbench.storage.digest import digest
 from garbench.storage.tasks import store_task
 from garbench.storage.workspace import Workspace
@@ -104,6 +105,8 @@ class Preparation:
         class_scores = corpus.attributes[attribute].class_scores
         subject = Subject(shape=corpus.shape, attribute=attribute, class_scores=class_scores)
         pairs = true_pairs(corpus, attribute, Part.TRAIN, Part.WITHHELD)
+        if role == "validator" and plan.judge.plugin.convex and len(pairs):
+            pairs = pairs[torch.randint(len(pairs), (len(pairs),), generator=generator_for(role))]
         used = (
             pairs.unique() if corpus.labels is None else indices(corpus, Part.TRAIN, Part.WITHHELD)
         )

@@ -17,7 +17,7 @@ from garbench.protocol.split import indices, true_pairs
 from garbench.registry import installed
 from garbench.results import RankerReport
 from garbench.seeding import seed_everything
-from garbench.storage.digest import digest
+from garbench.storage.digest import digest, file_digest
 from garbench.storage.files import DamagedFileError, lock_for, read_tensors, write_tensors
 from garbench.storage.workspace import Workspace
 
@@ -44,7 +44,9 @@ class Fitting:
     @property
     def key(self) -> str:
         evidence = (self.images, self.pairs, self.labels)
-        return digest(self.role, self.choice.identity, asdict(self.subject), evidence)
+        named = [value.expanduser() for _, value in self.choice.options if isinstance(value, Path)]
+        files = [file_digest(path) for path in named if path.is_file()]  # such as initial weights
+        return digest(self.role, self.choice.identity, asdict(self.subject), evidence, *files)
 
     def fetch(self, workspace: Workspace) -> None:
         """Fail now, before any ranker trains, if this one cannot."""

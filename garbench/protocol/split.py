@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from garbench.interfaces.corpus import Corpus, Part
+from garbench.interfaces.lists import Lists
 
 BOUNDARIES = (0.7, 0.85)  # train, validation, test
 LARGEST_CLUSTER = 0.02  # as a share of the images
@@ -53,7 +54,7 @@ def true_pairs(corpus: Corpus, attribute: str, *parts: Part, most: int = MOST_PA
     if comparisons is not None:
         pairs = comparisons.pairs(10 * MOST_PAIRS)
         part = corpus.parts[pairs].where(corpus.parts[pairs] != Part.WITHHELD, Part.TRAIN)
-        return pairs[torch.isin(part.amax(1), torch.tensor(parts))][:most]
+        return Lists(pairs[torch.isin(part.amax(1), torch.tensor(parts))]).pairs(most)
     scores = corpus.true_scores(attribute)
     assert scores is not None
     members = indices(corpus, *parts)

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 import torch
 from pydantic import BaseModel
@@ -13,6 +13,11 @@ def digest(*parts: object) -> str:
     """A 64-bit hash, in hex, of JSON-like values, pydantic models and tensors."""
     text = json.dumps(parts, sort_keys=True, default=_plain)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def _plain(value: object) -> object:

@@ -61,6 +61,21 @@ def test_flagged_rows_go_below_the_rest_and_keep_their_numbers():
     assert found[2].metrics["win_rate"].mean == 0.98
 
 
+def test_a_row_with_a_failed_metric_does_not_pass_for_sound():
+    unchecked = result("unchecked", 0.9)
+    unchecked.measurements["diversity"] = Measurement(version="1", error="no memory")
+    assert [row.flags for row in rows(unchecked, result("sound", 0.6))] == [[], ["incomplete"]]
+
+
+def test_a_board_says_when_its_times_come_from_unlike_hardware():
+    def on(threads):
+        provenance = {"hardware": "Chip", "device": "cpu", "threads": threads}
+        return result("a", 0.5, seed=threads, provenance=provenance)
+
+    assert "not comparable" not in render(make_leaderboards([on(1)]), "md")
+    assert "they come from Chip ×1, Chip ×8" in render(make_leaderboards([on(1), on(8)]), "md")
+
+
 def test_a_failed_seed_flags_its_row():
     [row] = rows(result("a", 0.9), Result(key="k", board=BOARD, method="a", seed=1, error="nan"))
     assert (row.seeds, row.flags) == ([0], ["failed"])

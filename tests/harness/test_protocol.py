@@ -1,6 +1,6 @@
 """What methods may see, and what the three rankers learn from."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import pytest
 import torch
@@ -43,6 +43,11 @@ def test_dense_comparisons_are_split_by_image_and_training_touches_no_held_out_o
     assert sum(map(len, by_part)) == 3000
     assert [int(corpus.parts[found].max()) for found in by_part] == [0, 1, 2]
     assert corpus.parts.bincount().tolist() == [140, 30, 30]
+
+
+def test_a_ranker_that_cannot_take_every_pair_gets_them_from_the_whole_sheet():
+    corpus = compared(2000, torch.arange(2000).view(-1, 2))
+    assert true_pairs(corpus, "a", Part.TRAIN, most=100).float().mean() == pytest.approx(1000, 0.2)
 
 
 def test_the_task_holds_no_held_out_image_no_label_and_no_judge(folder):
@@ -106,3 +111,26 @@ def test_the_shoes_judge_is_the_same_for_every_preference_source(folder):
         for name in ("human", "proxy")
     ]
     assert keys[0] == keys[1]
+
+
+def test_a_ranker_is_fitted_anew_when_its_weights_file_changes(folder, tmp_path):
+    def key(content):
+        (tmp_path / "weights").write_bytes(content)
+        options = {"judge.weights": tmp_path / "weights"}
+        return preparation_for(folder, judge="resnet18", set=options).fittings["judge", "small"].key
+
+    assert key(b"one") == key(b"one") != key(b"two")
+
+
+@pytest.mark.pretrained
+def test_the_probe_learns_and_its_validator_is_not_its_judge(folder):
+    preparation = preparation_for(
+        folder, dataset="shapes", judge="resnet18-probe", set={"shapes.count": 100}
+    )
+    judge, validator = (preparation.fittings[role, "large"] for role in ("judge", "validator"))
+    assert len(validator.pairs.unique(dim=0)) < 0.7 * len(judge.pairs)
+    ranker = replace(judge, pairs=judge.pairs[::12]).fit(
+        preparation.workspace, torch.device("cpu"), lambda steps, _: steps
+    )
+    scores = ranker.measure(judge.images, torch.device("cpu"))[judge.pairs]
+    assert (scores[:, 0] > scores[:, 1]).float().mean() > 0.8

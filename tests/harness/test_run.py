@@ -139,8 +139,8 @@ def test_a_conditional_task_is_measured_per_condition(cli, workspace):
             ended.rows[name]["metrics"]
         )
     top = ended.rows["real-top"]["metrics"]
-    assert top["md/small"]["mean"] < 1
-    assert top["md/not-small"]["mean"] > 8
+    assert "md" not in top  # lower would not be better
+    assert min(top[f"share/0/{name}"]["mean"] for name in ("small", "not-small")) > 0.8
     assert top["win_rate/not-small"]["mean"] > 0.85
 
 

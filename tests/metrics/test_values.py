@@ -1,3 +1,5 @@
+import copy
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -88,3 +90,11 @@ def test_a_metric_that_gives_nan_is_an_error_and_not_a_number(digits):
 
     found = measurement(digits, digits.task.images[:10], Choice("metric", Broken))
     assert (found.values, found.error) == ({}, "broken came out as nan")
+
+
+def test_labels_that_tie_are_one_class(digits):
+    real = digits.yardstick.real
+    judge = copy.deepcopy(real.instruments.judges[0])
+    judge.network.subject = replace(judge.network.subject, class_scores=(0,) * 6 + (1, 0, 0, 0))
+    sixes_first = replace(real, instruments=replace(real.instruments, judges=[judge]))
+    assert torch.equal(sixes_first.ranks, (real.labels != 6).long())

@@ -1,7 +1,9 @@
 """A real cluster of two nodes, which never leaves loopback."""
 
 import importlib
+import json
 import os
+import shutil
 import socket
 import sys
 import tempfile
@@ -97,6 +99,21 @@ def test_the_command_gives_the_serial_numbers(cluster, cli, workspace, serial):
     ended = cli("run", *FLAGS, *flags)
     assert ended.status == 0, ended.err
     assert metrics(ended.out)["fbgan"] == serial.metrics["fbgan"]
+
+
+def test_trials_give_the_same_numbers_here_in_a_pool_and_on_the_cluster(
+    cluster, cli, workspace, tmp_path
+):
+    def trials(name, *where):
+        folder = shutil.copytree(workspace, tmp_path / name)
+        task = ["--preset", "smoke", "--methods", "garnet", "--trials", 2, "--format", "json"]
+        ended = cli("tune", *task, "--device", "cpu", "--threads", 1, "--workspace", folder, *where)
+        assert ended.status == 0, ended.err
+        return [(trial["options"], trial["metrics"]) for trial in json.loads(ended.out)]
+
+    here = trials("here")
+    assert here[0] != here[1]
+    assert trials("pool", "--jobs", 2) == trials("cluster", "--ray", cluster.address) == here
 
 
 def test_a_node_with_other_code_stores_nothing(cluster, workspace, tmp_path, monkeypatch):

@@ -31,4 +31,5 @@ class RandomConv(Encoder):
             # Filters after a ReLU are centred, or they would mostly measure its positive mean.
             centred = filters - filters.mean((1, 2, 3), keepdim=True) if depth else filters
             maps = F.conv2d(maps, centred, stride=2 if depth else 1, padding=1).relu()
-        return 10 * F.adaptive_avg_pool2d(maps, 2).flatten(1)
+        # On the CPU, since MPS cannot pool an odd side, such as MNIST's 7, in two.
+        return 10 * F.adaptive_avg_pool2d(maps.cpu(), 2).flatten(1)

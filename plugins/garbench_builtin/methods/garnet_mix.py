@@ -61,7 +61,7 @@ class GarnetMix(PlainGan):
 
     def batch(self) -> Batch:
         rank = weighted_draw(self.to_train, self.task.batch_size)
-        within = torch.randint_like(rank, 2**62) % self.sizes[rank]
+        within = self.task.random_below(self.sizes[rank])
         images = to_float(self.task.pool[self.members[self.starts[rank] + within]])
         return Batch.singles(images)._replace(group=rank)
 

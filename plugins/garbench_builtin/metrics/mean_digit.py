@@ -1,5 +1,7 @@
 """The paper's mean digit (MD)."""
 
+from itertools import pairwise
+
 from garbench import Evaluation, Metric, Setting
 
 
@@ -11,7 +13,10 @@ class MeanDigit(Metric):
     curve = True
 
     def unsupported(self, setting: Setting) -> str | None:
-        return None if setting.labelled else "it needs class labels, and a classifier as the judge"
+        worth = setting.class_scores
+        if worth and all(better > worse for better, worse in pairwise(worth)):
+            return None
+        return "it needs a classifier as the judge, and smaller labels to be preferred"
 
     def compute(self, evaluation: Evaluation) -> float:
         return float(evaluation.samples.labels.double().mean())
