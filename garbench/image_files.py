@@ -30,12 +30,19 @@ SUFFIXES = {
 UNSUPPORTED_SUFFIXES = {".heic", ".heif", ".jxl", ".svg", ".psd", ".dng", ".cr2", ".nef", ".arw"}
 # Hidden files, and the thumbnails and resource forks that archivers and file servers leave.
 CLUTTER = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN")
+# Marks a workspace, whose contact sheets and sample grids are nobody's data.
+WORKSPACE_MARKER = "workspace.json"
 
 
 def find_images(folder: Path) -> list[Path]:
     """The image files in a folder and its subfolders, in the same order on every system."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder.")
+    if os.access(folder / WORKSPACE_MARKER, os.F_OK):
+        raise InputError(
+            f"{folder} is a garbench workspace, so its images may be garbench's own. Keep yours "
+            f"in another folder, or remove {WORKSPACE_MARKER} and choose another --workspace."
+        )
     images: list[str] = []
     unsupported: list[str] = []
     for file in _files(folder, frozenset()):
@@ -58,7 +65,7 @@ def find_images(folder: Path) -> list[Path]:
 
 
 def _files(folder: Path, ancestors: frozenset[Path]) -> Iterator[str]:
-    """Every file that is not clutter. Links are followed, unless they lead in a circle."""
+    """Every file but clutter and workspaces. Links are followed, unless they lead in a circle."""
     if (real := folder.resolve()) in ancestors:
         return
     try:
@@ -66,6 +73,8 @@ def _files(folder: Path, ancestors: frozenset[Path]) -> Iterator[str]:
             entries = [entry for entry in listing if not entry.name.startswith(CLUTTER)]
     except OSError as error:
         raise InputError(f"Cannot list {folder}: {error.strerror}.") from error
+    if any(entry.name == WORKSPACE_MARKER for entry in entries):
+        return
     for entry in entries:
         if entry.is_dir():
             yield from _files(Path(entry.path), ancestors | {real})

@@ -89,6 +89,12 @@ def test_irregular_rows_are_reported_once(folder, caplog):
     assert "ties: 1 (left out), self-comparisons: 1 (left out), contradictions: 1" in message
 
 
+def test_ignored_columns_are_reported(folder, caplog):
+    folder("who,winner,loser,note\nann,03,04,sharp").load()
+    (message,) = caplog.messages
+    assert message.endswith("votes.csv, ignored columns: 'who', 'note'.")
+
+
 def test_a_folder_needs_a_sheet(folder):
     assert folder(None).describe().facts == {"images": 12}
     with pytest.raises(InputError, match="--comparisons FILE"):

@@ -116,3 +116,12 @@ def test_stray_files_are_passed_over(tmp_path, caplog, monkeypatch):
     monkeypatch.setattr(image_files, "MAX_IMAGES", 1)
     with pytest.raises(InputError, match="limit of 1 images"):
         find_images(tmp_path)
+
+
+def test_a_workspace_among_the_images_is_passed_over(tmp_path):
+    for name in ["a.png", "x/runs/workspace.json", "x/runs/contact-sheets/photos.png", "x/b.png"]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    assert find_images(tmp_path) == [tmp_path / "a.png", tmp_path / "x/b.png"]
+    with pytest.raises(InputError, match="is a garbench workspace"):
+        find_images(tmp_path / "x/runs")

@@ -108,7 +108,7 @@ class Folder(Dataset):
         for votes in sheet.votes.values():
             counts.update(votes.counts)
         corpus = Corpus(images=self._images, attributes=attributes, facts=dict(counts))
-        _report(sheet.source, counts)
+        _report(sheet, counts)
         return corpus
 
     def _attribute(self, votes: Votes) -> Attribute:
@@ -138,11 +138,13 @@ class Folder(Dataset):
         return read_sheet(file, Names(self._names, folder.resolve().name), self.options)
 
 
-def _report(source: str, counts: Mapping[str, int]) -> None:
+def _report(sheet: Sheet, counts: Mapping[str, int]) -> None:
     notes = [
         f"{what.replace('_', '-')}: {counts[what]:,} ({fate})"
         for what, fate in REPORTED.items()
         if counts[what]
     ]
+    if sheet.ignored_columns:
+        notes.append(f"ignored columns: {', '.join(map(repr, sheet.ignored_columns))}")
     if notes:
-        warn(f"In {source}, {', '.join(notes)}.")
+        warn(f"In {sheet.source}, {', '.join(notes)}.")

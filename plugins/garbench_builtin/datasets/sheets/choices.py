@@ -3,7 +3,7 @@
 import math
 from enum import Enum, auto
 
-from garbench_builtin.datasets.sheets.header import key_of, meaning_of, sides_labelled
+from garbench_builtin.datasets.sheets.header import ANSWERED, key_of, meaning_of, sides_labelled
 from garbench_builtin.datasets.sheets.names import Names
 from garbench_builtin.datasets.sheets.numbers import MISSING, plain_number
 from garbench_builtin.datasets.sheets.options import SheetOptions
@@ -29,23 +29,40 @@ TRUTH = {"true": 1.0, "yes": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "n": 0.0}
 CODES = {-1, 0, 0.5, 1, 2, 3}
 
 
-def read_flags(table: Table, column: int) -> list[bool]:
+def read_overrulings(table: Table) -> dict[int, Outcome]:
+    """The rows that a flag marks as tied or unanswered, whatever else they say."""
+    overruled = {}
+    for column in (*table.layout.ties, *table.layout.skips):
+        outcome = Outcome.TIE if column in table.layout.ties else Outcome.UNANSWERED
+        usual = meaning_of(table.header[column]) in ANSWERED
+        flags = _read_flags(table, column, blank=usual)
+        overruled.update({row: outcome for row, flag in enumerate(flags) if flag != usual})
+    return overruled
+
+
+def _read_flags(table: Table, column: int, *, blank: bool) -> list[bool]:
     def read(cell: str) -> bool:
-        value = 0 if cell.casefold() in MISSING else _number(cell)
+        value = blank if cell.casefold() in MISSING else _number(cell)
         if value not in (0, 1):
-            raise CellError(f"{cell!r} is neither true nor false")
+            raise CellError(f"{cell!r} is neither true nor false. Write 1 or 0")
         return bool(value)
 
     return table.convert(column, read)
 
 
-def read_labels(table: Table) -> list[Outcome]:
+def read_labels(table: Table, overruled: dict[int, Outcome]) -> list[Outcome]:
     """From Pick-a-Pic's `label_0`, which is 1 where `image_0` wins, and `label_1`."""
-    outcomes, *others = (_read_label(table, column) for column in table.layout.values)
+    columns = table.layout.values
+    outcomes, *others = (_read_label(table, column) for column in columns)
     for other in others:
         for row, (one, another) in enumerate(zip(outcomes, other, strict=True)):
-            if one is not another:
+            if one is not another and row not in overruled:
                 raise table.error(row, "its labels disagree. They must add up to 1")
+    for row, outcome in overruled.items():
+        # A 1 for both sides is one way to write a tie.
+        wins = sum(_number(table.columns[column][row]) == 1 for column in columns)
+        if outcome is Outcome.TIE and wins == 1:
+            raise table.error(row, "it is marked as both a win and a tie. Set one of them to 0")
     return outcomes
 
 
@@ -71,24 +88,38 @@ def read_choices(table: Table, pairs: Pairs, names: Names, options: SheetOptions
     images_named = {cell: names.meanings(cell) for cell in set(cells)}
     codes = _codes(table, pairs, images_named, options)
     stated = table.convert(column, lambda cell: codes.get(cell) or _word(table, cell))
-    # Under image_a,image_b, the choice "a" is the column even beside a file called a.png.
-    own_words = {*_sides(table), *(key_of(table.header[i]) for i in table.layout.images)}
-    for cell in images_named:
-        if cell in codes or (key_of(cell) in own_words and _word(table, cell)):
-            images_named[cell] = set()
+
+    def sides_named(row: int) -> list[Outcome]:
+        if cells[row] in (as_written := (firsts[row], seconds[row])):
+            return [WINS[as_written.index(cells[row])]]
+        return [WINS[i] for i in (0, 1) if pairs[row][i] in images_named[cells[row]]]
+
+    # Where a choice is both a column's name and a file's, the other rows show which is meant.
+    by_file = {cell for cell, outcome in zip(cells, stated, strict=True) if outcome is None}
+    by_stem = any("." not in cell for cell in by_file)
+    by_side = any(outcome in WINS and not sides_named(row) for row, outcome in enumerate(stated))
+    headings = {key_of(table.header[i]) for i in table.layout.images}
+    own_words = {*_sides(table), *headings} if by_side else set(_sides(table))
     outcomes = []
     for row, (cell, outcome, pair) in enumerate(zip(cells, stated, pairs, strict=True)):
-        named = [WINS[i] for i in (0, 1) if pair[i] in images_named[cell]]
-        if cell in (as_written := (firsts[row], seconds[row])):
-            named = [WINS[as_written.index(cell)]]
+        named = sides_named(row)
         if outcome is None and (len(named) == 1 or (named and pair[0] == pair[1])):
             outcome = named[0]
         elif outcome is None:
             cause = "could be either image" if named else "is neither a side, a tie nor an image"
             raise table.error(row, f"the choice {cell!r} {cause} of this row")
-        elif named and outcome not in named and cell not in codes:
-            cause = f"the choice {cell!r} is also the name of an image in this row"
-            raise table.error(row, f"{cause}. Write the chosen file's name, with its extension")
+        elif named and outcome not in named:
+            if cell in codes:
+                settled = not by_file or options.first_wins is not None or outcome not in WINS
+            elif outcome in WINS and by_stem and not by_side and len(named) == 1:
+                outcome, settled = named[0], True
+            else:
+                # Under image_a,image_b, the choice "a" is the column even beside a file a.png.
+                as_written = cell in (firsts[row], seconds[row])
+                settled = not by_file and not as_written and key_of(cell) in own_words
+            if not settled:
+                cause = f"the choice {cell!r} is also the name of an image in this row"
+                raise table.error(row, f"{cause}. Write the chosen file's name, with its extension")
         outcomes.append(outcome)
     return outcomes
 

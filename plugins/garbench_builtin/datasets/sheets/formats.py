@@ -3,7 +3,7 @@
 import csv
 import json
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -53,18 +53,37 @@ def open_grids(path: Path) -> Iterator[list[Grid]]:
 
 
 def _delimited_rows(text: TextFile, delimiter: str) -> Rows:
+    lines: list[str] = []
+
+    def remembered(file: Iterable[str]) -> Iterator[str]:
+        for line in file:
+            lines.append(line)
+            yield line
+
     with text.open() as file:
-        reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
+        reader = csv.reader(remembered(file), delimiter=delimiter, skipinitialspace=True)
         number = 1
         try:
             for cells in reader:
                 # An open quote swallows the rows below it, perhaps into a column that nobody reads.
-                if reader.line_num > number and _swallows_rows(cells, delimiter):
+                if len(lines) > 1 and (
+                    _unclosed(lines, delimiter) or _swallows_rows(cells, delimiter)
+                ):
                     raise csv.Error("a quoted cell runs on over the rows below")
+                lines.clear()
                 yield number, cells
                 number = reader.line_num + 1
         except csv.Error as error:
             raise InputError(f"{text.path}, row {number}: {error}. Close its quote.") from error
+
+
+def _unclosed(lines: list[str], delimiter: str) -> bool:
+    """Whether a row's quote runs to the end of the file, or into the middle of another cell."""
+    try:
+        list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return True
+    return False
 
 
 def _swallows_rows(cells: list[str], delimiter: str) -> bool:

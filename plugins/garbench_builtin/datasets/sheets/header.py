@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 
@@ -33,11 +33,21 @@ WINNERS = {"winner", "chosen", "preferred", "better", "best", "win", "winning"}
 LOSERS = {"loser", "rejected", "dispreferred", "worse", "worst", "lose", "losing"}
 CHOICES = WINNERS | {"choice", "preference", "vote", "selected", "selection", "pick", "picked"}
 CHOICES |= {"label", "answer", "response", "result", "outcome", "decision"}
-TIES = {"tie", "tied", "is tie", "draw", "is draw"}
+TIES = {"tie", "tied", "is tie", "draw", "is draw", "ties", "draws", "equal", "is equal"}
+TIES |= {"no preference", "neither", "both good", "both bad", "winner tie", "label tie"}
+SKIPS = {"skip", "skipped", "is skipped"}
+ANSWERED = {"has label", "answered"}
+COUNTS = {"count", "vote count", "win count", "frequency", "freq", "times"}
+# A name of these words alone, with one of the first kind, may say how much a row counts.
+WEIGHT_WORDS = {"count", "counts", "weight", "weights", "votes", "wins", "frequency", "freq"}
+WEIGHT_WORDS |= {"times", "n", "tally"}
+WEIGHT_QUALIFIERS = {"num", "number", "of", "for", "total", "vote", "sample", "row", "pair"}
+WEIGHT_QUALIFIERS |= {"raters", "ratings", "rating"} | PAIR_COLUMNS | WINNERS | LOSERS
 RANKINGS = {"ranking", "ranked", "ranked list", "best to worst"}
 RANKS = {"rank", "ranking", "place"}
 LISTS = {"list", "group", "set", "query", "prompt", "trial", "question", "task", "round"}
-LISTS |= {"rater", "annotator", "user", "worker", "participant"}
+RATERS = {"rater", "annotator", "user", "worker", "participant"}
+LISTS |= RATERS
 SCORES = {"score", "rating", "mos", "elo", "stars", "mean score", "mean rating"}
 ATTRIBUTES = {"attribute", "attr", "criterion", "aspect", "dimension"}
 ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
@@ -56,15 +66,24 @@ class Layout:
     images: tuple[int, ...]
     """The first image's, then the second's; for winners and ranks, best first."""
     values: tuple[int, ...] = ()
-    """The choice, labels, tie flag, rank or score."""
+    """The choice, labels, rank or score."""
     lists: tuple[int, ...] = ()
     """Those that together say which list a row belongs to."""
     attribute: int | None = None
+    ties: tuple[int, ...] = ()
+    """Flags that make a pair a tie."""
+    skips: tuple[int, ...] = ()
+    """Flags that say whether a pair was answered."""
+    count: int | None = None
+    """How many votes a row stands for."""
+    weights: tuple[int, ...] = ()
+    """Those that may say how much a row counts, in a way that is not followed."""
 
     @property
     def columns(self) -> list[int]:
-        attribute = () if self.attribute is None else (self.attribute,)
-        return sorted({*self.images, *self.values, *self.lists, *attribute})
+        single = (i for i in (self.attribute, self.count) if i is not None)
+        flags = (*self.ties, *self.skips)
+        return sorted({*self.images, *self.values, *self.lists, *single, *flags})
 
 
 def words_of(text: str) -> list[str]:
@@ -106,7 +125,9 @@ def recognise(header: Sequence[str]) -> Layout | None:
     found = next(filter(None, (read(columns) for read in readers)), None)
     if found is None:
         return None
-    return Layout(found.shape, found.images, found.values, found.lists, columns.one(ATTRIBUTES))
+    layout = _with_modifiers(replace(found, attribute=columns.one(ATTRIBUTES)), columns)
+    _refuse_siblings(layout, header)
+    return layout
 
 
 class _Columns:
@@ -133,6 +154,46 @@ class _Columns:
         return min(found, key=lambda i: words_of(self.header[i])[-1] in ("id", "uid"))
 
 
+def _with_modifiers(layout: Layout, columns: _Columns) -> Layout:
+    """Add the columns that change what a row says, or how often."""
+    ties = columns.every(TIES)
+    if layout.shape in (Shape.WINNER_LOSER, Shape.CHOICE, Shape.LABEL):
+        layout = replace(layout, ties=ties, skips=columns.every(SKIPS | ANSWERED))
+    elif ties and layout.shape != Shape.SCORES:
+        raise AmbiguousHeaderError(
+            f"the column {columns.header[ties[0]]!r} does not say which images are tied. Remove "
+            "it, and write ties as 'a = b' under ranking or as equal ranks under list,image,rank"
+        )
+    # Beside a choice, a count may be of all who voted, whichever way.
+    if layout.shape == Shape.WINNER_LOSER:
+        layout = replace(layout, count=columns.one(COUNTS))
+    unused = (i for i in range(len(columns.header)) if i not in layout.columns)
+    return replace(layout, weights=tuple(i for i in unused if _is_weight(columns.meanings[i])))
+
+
+def _is_weight(meaning: str) -> bool:
+    words = set(meaning.split()) - WEIGHT_QUALIFIERS
+    return bool(words) and words <= WEIGHT_WORDS
+
+
+def _refuse_siblings(layout: Layout, header: Sequence[str]) -> None:
+    """`vote_2` beside `vote` holds votes that would be lost."""
+    used = {_unnumbered(header[i]): header[i] for i in layout.columns}
+    for i, name in enumerate(header):
+        stem = _unnumbered(name)
+        if i not in layout.columns and stem and stem != key_of(name) and stem in used:
+            raise AmbiguousHeaderError(
+                f"the column {name!r} seems to hold more of what {used[stem]!r} holds. "
+                "Give each vote a row of its own, or remove the column"
+            )
+
+
+def _unnumbered(name: str) -> str:
+    """`score` for `score_2`, `2nd score` and `score_rater2`."""
+    key = re.sub(rf"\b(?:(?:{'|'.join(RATERS)}) )?\d+(?: (?:st|nd|rd|th)\b)?", "", key_of(name))
+    return " ".join(word for word in key.split() if word not in PLACE_OF_WORD)
+
+
 def _pair(columns: _Columns) -> Layout | None:
     present = [sides for sides in SIDES if set(sides) <= set(columns.meanings)]
     if not present:
@@ -152,7 +213,7 @@ def _pair(columns: _Columns) -> Layout | None:
     if columns.every(WINNERS) and columns.every(LOSERS):
         return None
     columns.one(CHOICES)
-    return Layout(Shape.CHOICE, images, columns.every(CHOICES) + _tie_flag(columns))
+    return Layout(Shape.CHOICE, images, columns.every(CHOICES))
 
 
 def _winner_loser(columns: _Columns) -> Layout | None:
@@ -169,12 +230,7 @@ def _winner_loser(columns: _Columns) -> Layout | None:
         images.append(columns.same_images(found.pop()))
     if columns.every({"middle", "second", "third"}) and columns.every({"best"}):
         raise AmbiguousHeaderError("name the columns of a ranking rank_1, rank_2, ..., best first")
-    return Layout(Shape.WINNER_LOSER, tuple(images), _tie_flag(columns))
-
-
-def _tie_flag(columns: _Columns) -> tuple[int, ...]:
-    flag = columns.one(TIES)
-    return () if flag is None else (flag,)
+    return Layout(Shape.WINNER_LOSER, tuple(images))
 
 
 def _rank_columns(columns: _Columns) -> Layout | None:

@@ -1,24 +1,30 @@
 """Turning a table of any shape into the votes on each attribute."""
 
-import ast
 import math
+import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import groupby
 
 from garbench import InputError
-from garbench_builtin.datasets.sheets.choices import Outcome, read_choices, read_flags, read_labels
+from garbench_builtin.datasets.sheets import unread
+from garbench_builtin.datasets.sheets.choices import (
+    Outcome,
+    read_choices,
+    read_labels,
+    read_overrulings,
+)
 from garbench_builtin.datasets.sheets.header import Shape
 from garbench_builtin.datasets.sheets.names import Names
 from garbench_builtin.datasets.sheets.numbers import MISSING, read_numbers
 from garbench_builtin.datasets.sheets.options import SheetOptions
+from garbench_builtin.datasets.sheets.rankings import split_ranking
 from garbench_builtin.datasets.sheets.table import CellError, Table
 from garbench_builtin.datasets.sheets.text import MAX_ROWS
 from garbench_builtin.datasets.sheets.votes import Votes
 
 DEFAULT_ATTRIBUTE = "preference"
-RANKING_SEPARATORS = (">", "|", ";", ",", "\n", " ")
 
 
 def read_votes(table: Table, names: Names, options: SheetOptions) -> dict[str, Votes]:
@@ -28,6 +34,9 @@ def read_votes(table: Table, names: Names, options: SheetOptions) -> dict[str, V
             f"{table.source} has the shape '{table.layout.shape}', to which dataset.first_wins "
             "and dataset.tie do not apply. Leave them out."
         )
+    unread.check_quotes(table, names)
+    unread.check_weights(table)
+    unread.check_positions(table, names)
     attributes = _attributes(table)
     votes = {attribute: Votes() for attribute in dict.fromkeys(attributes)}
     reader = _Reader(table, names, options, [votes[attribute] for attribute in attributes])
@@ -75,24 +84,22 @@ class _Reader:
     def pairs(self) -> None:
         table, layout = self.table, self.layout
         pairs = list(zip(*map(self._images, layout.images), strict=True))
+        overruled = read_overrulings(table)
         if layout.shape == Shape.LABEL:
-            outcomes, flags = read_labels(table), layout.values[:0]
+            outcomes = read_labels(table, overruled)
         elif layout.shape == Shape.CHOICE:
-            outcomes, flags = (
-                read_choices(table, pairs, self.names, self.options),
-                layout.values[1:],
-            )
+            outcomes = read_choices(table, pairs, self.names, self.options)
         else:
-            outcomes, flags = [Outcome.FIRST] * len(table), layout.values
-        for column in flags:
-            flagged = zip(outcomes, read_flags(table, column), strict=True)
-            outcomes = [Outcome.TIE if tie else outcome for outcome, tie in flagged]
-        for votes, (first, second), outcome in zip(self.votes_of_row, pairs, outcomes, strict=True):
-            if outcome is Outcome.UNANSWERED:
+            outcomes = [Outcome.FIRST] * len(table)
+        for row, count in enumerate(self._counts()):
+            votes, (first, second) = self.votes_of_row[row], pairs[row]
+            outcome = overruled.get(row, outcomes[row])
+            if outcome is Outcome.UNANSWERED or not count:
                 votes.unanswered += 1
-            elif outcome is Outcome.SECOND:
-                votes.add_pair(second, first)
-            else:
+                continue
+            if outcome is Outcome.SECOND:
+                first, second = second, first
+            for _ in range(count):
                 votes.add_pair(first, second, tie=outcome is Outcome.TIE)
 
     def rank_columns(self) -> None:
@@ -106,7 +113,7 @@ class _Reader:
     def ranking_cells(self) -> None:
         for row, cell in enumerate(self.table.columns[self.layout.images[0]]):
             try:
-                places = [list(map(self.names.find, place)) for place in _split_ranking(cell)]
+                places = [list(map(self.names.find, place)) for place in split_ranking(cell)]
             except CellError as error:
                 raise self.table.error(row, error) from error
             self._add_ranking(row, places)
@@ -122,7 +129,10 @@ class _Reader:
                 rows_of_list[id(self.votes_of_row[row]), label].append(row)
         for rows in rows_of_list.values():
             by_rank = groupby(sorted(rows, key=ranks.__getitem__), ranks.__getitem__)
-            self._add_ranking(rows[0], [[images[row] for row in tied] for _, tied in by_rank])
+            places = [list(tied) for _, tied in by_rank]
+            for tied in places:
+                unread.check_repeated_rank(self.table, tied)
+            self._add_ranking(rows[0], [[images[row] for row in tied] for tied in places])
 
     def one_ranking(self) -> None:
         """A ranking of everything is a score, with the lowest rank best."""
@@ -130,7 +140,7 @@ class _Reader:
         ranks_given = set()
         for row, (votes, image) in enumerate(zip(self.votes_of_row, images, strict=True)):
             # Equal ranks are ties, unless some other column may be telling lists apart.
-            restarts = (id(votes), ranks[row]) in ranks_given and self.table.ignored_columns
+            restarts = (id(votes), ranks[row]) in ranks_given and self.table.ignored
             if image in votes.scores or (restarts and not math.isnan(ranks[row])):
                 cause = "this seems to be a second ranking. Number them in a column called 'list'"
                 raise self.table.error(row, cause)
@@ -144,6 +154,16 @@ class _Reader:
 
     def _images(self, column: int) -> list[int]:
         return self.table.convert(column, self.names.find)
+
+    def _counts(self) -> list[int]:
+        """How many votes each row stands for."""
+        if self.layout.count is None:
+            return [1] * len(self.table)
+        counts = self.table.convert(self.layout.count, _count)
+        if sum(counts) > MAX_ROWS:
+            cause = f"the counts add up to more than the limit of {MAX_ROWS:,}. Scale them down"
+            raise self.table.error(counts.index(max(counts)), cause)
+        return counts
 
     def _values(self) -> list[float]:
         return read_numbers(self.table, self.layout.values[0], self.options.decimal)
@@ -169,23 +189,13 @@ class _Reader:
         return len(votes.rankings) + len(votes.ties) + math.comb(length, 2) > MAX_ROWS
 
 
+def _count(cell: str) -> int:
+    if match := re.fullmatch(r"(\d{1,18})(?:[.,]00?)?", cell):
+        return int(match[1])
+    raise CellError(f"{cell!r} is not a number of votes. Write a whole number, in digits alone")
+
+
 def _list_label(cell: str) -> str:
     if not cell:
         raise CellError("nothing says which list this row belongs to")
     return cell
-
-
-def _split_ranking(cell: str) -> list[list[str]]:
-    """The names at each place of `a > b = c`, `a; b; c` or `["a", "b", "c"]`."""
-    if cell.casefold() in MISSING:
-        return []
-    if cell.startswith("[") and cell.endswith("]"):
-        try:
-            items = ast.literal_eval(cell)
-        except (SyntaxError, TypeError, ValueError):
-            return _split_ranking(cell[1:-1])
-        places = [item if isinstance(item, list) else [item] for item in items]
-        return [[str(name).strip() for name in place] for place in places]
-    separator = ">" if " = " in cell else next((s for s in RANKING_SEPARATORS if s in cell), ">")
-    parts = filter(str.strip, cell.split(separator))
-    return [[name.strip() for name in part.split(" = ")] for part in parts]

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -13,12 +13,14 @@ from garbench_builtin.datasets.sheets.header import (
     EXPECTED,
     AmbiguousHeaderError,
     Layout,
+    Shape,
     recognise,
 )
 
 T = TypeVar("T")
 
 ROWS_SEARCHED_FOR_HEADER = 100
+ROWS_SAMPLED = 1000
 INVISIBLE = "\ufeff\u200b\u200e\u200f\u2060\x1a"
 
 
@@ -37,13 +39,17 @@ class Table:
     row_numbers: list[int]
     """As an editor or spreadsheet shows them."""
     delimiter: str | None
+    ignored: dict[int, list[str]]
+    """The other columns: whole beside ranks, and otherwise their first `ROWS_SAMPLED` cells."""
+    quoted_lines: list[tuple[int, list[str]]] = field(default_factory=list)
+    """Each line of an ignored cell that has several, split as if it were a row."""
 
     def __len__(self) -> int:
         return len(self.row_numbers)
 
     @property
     def ignored_columns(self) -> list[str]:
-        return [name for i, name in enumerate(self.header) if name and i not in self.columns]
+        return [name for i, name in enumerate(self.header) if name and i not in self.layout.columns]
 
     def error(self, row: int, cause: object) -> InputError:
         return InputError(f"{self.source}, row {self.row_numbers[row]}: {cause}.")
@@ -123,13 +129,21 @@ def _find_header(grid: Grid) -> _Header | None:
 
 def _gather(header: _Header) -> Table:
     grid, _, names, layout = header
-    columns: dict[int, list[str]] = {i: [] for i in layout.columns}
-    table = Table(grid.source, names, layout, columns, [], grid.delimiter)
+    columns: dict[int, list[str]] = {i: [] for i in (*layout.columns, *layout.weights)}
+    ignored: dict[int, list[str]] = {i: [] for i in range(len(names)) if i not in columns}
+    table = Table(grid.source, names, layout, columns, [], grid.delimiter, ignored)
+    telling = len(layout.columns)  # A row with a weight alone, such as a total, is blank.
+    ranked = layout.shape == Shape.RANK_ROWS
     used_names = [names[i] for i in columns]
     for number, cells in grid.rows:
         used = [_trimmed(cells[i]) if i < len(cells) else "" for i in columns]
+        for i in ignored:
+            if grid.delimiter and i < len(cells) and "\n" in cells[i]:
+                lines = (grid.delimiter * i + cells[i]).split("\n")
+                split = ([*map(_trimmed, line.split(grid.delimiter))] for line in lines)
+                table.quoted_lines.extend((number, line) for line in split)
         # Files joined end to end repeat their header.
-        if not any(used) or used == used_names or _is_comment(cells):
+        if not any(used[:telling]) or used == used_names or _is_comment(cells):
             continue
         table.row_numbers.append(number)
         if grid.delimiter and any(map(_trimmed, cells[len(names) :])):
@@ -137,6 +151,9 @@ def _gather(header: _Header) -> Table:
             raise table.error(-1, cause)
         for column, cell in zip(columns.values(), used, strict=True):
             column.append(sys.intern(cell))  # Names recur, so each is kept once.
+        if ranked or len(table) <= ROWS_SAMPLED:
+            for i, column in ignored.items():
+                column.append(sys.intern(_trimmed(cells[i])) if i < len(cells) else "")
     if not table.row_numbers:
         raise InputError(f"{grid.source} has no rows below its header in row {header.number}.")
     return table
