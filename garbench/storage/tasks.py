@@ -41,8 +41,9 @@ def load_task(workspace: Workspace, key: str) -> Task:
     tensors, facts = read_tensors(workspace.task(key))
     plugin: type[Backbone] = installed().get("backbone", facts["backbone"]["name"])
     options = Choice("backbone", plugin, facts["backbone"]["options"]).options
+    facts |= tensors
     return Task(
-        **{name: (facts | tensors)[name] for name in (*_TENSORS, *_VALUES)},
+        **{name: facts[name] for name in (*_TENSORS, *_VALUES)},
         groups=tuple(facts["groups"]),
         proxies=[
             Proxy(load_ranker(workspace.ranker(file)).network, mean, scale)

@@ -1,5 +1,7 @@
 """scikit-learn's bundled handwriting: the default, because it needs no download."""
 
+from collections.abc import Mapping
+
 import torch
 import torch.nn.functional as F
 from pydantic import Field
@@ -32,7 +34,7 @@ class Digits(Dataset):
 
     def defaults(self, preset: Preset) -> Defaults:
         quick = preset == "quick"
-        small_networks = {
+        small_networks: dict[str, Mapping[str, float]] = {
             "dcgan": {"width": 16, "critic_width": 24},
             "cnn": {"steps": 400, "width": 16},
             "classifier": {"steps": 400},
