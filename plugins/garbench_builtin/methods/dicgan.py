@@ -23,8 +23,6 @@ class Dicgan(FeedbackGan):
     name = "dicgan"
 
     class Options(FeedbackGan.Options):
-        refresh_every: Annotated[int, Search(20, 500, log=True)] = Field(200, ge=1)
-        """Steps between refreshes."""
         weight: Annotated[float, Search(0.1, 10, log=True)] = Field(1.0, ge=0)
         """λ."""
         tie: float = Field(0.2, ge=0)

@@ -17,15 +17,15 @@ class FeedbackGan(PlainGan):
     class Options(PlainGan.Options):
         pretraining: Annotated[float, Search(0.2, 0.9)] = Field(0.5, ge=0, lt=1)
         """The share of the steps spent on the real data alone."""
-        refresh_every: Annotated[int, Search(20, 500, log=True)] = Field(30, ge=1)
+        refresh_every: Annotated[int, Search(10, 500, log=True)] = Field(200, ge=1)
         """Steps between refreshes."""
-        pool_size: int | None = Field(2000, ge=1)
+        pool_size: int | None = Field(4000, ge=1)
         """Random training images that the pool starts as; null for all."""
 
     options: Options
     presets = {
         "smoke": {"refresh_every": 5, "pool_size": 200},
-        "paper": {**PlainGan.presets["paper"], "refresh_every": 200, "pool_size": None},
+        "paper": {**PlainGan.presets["paper"], "pool_size": None},
     }
     pool: Tensor
 

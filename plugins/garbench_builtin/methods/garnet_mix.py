@@ -25,7 +25,7 @@ class GarnetMix(PlainGan):
     name = "garnet-mix"
 
     class Options(PlainGan.Options):
-        d: Annotated[float, Search(0.05, 5, log=True, mix=True)] = Field(0.5, ge=0)
+        d: Annotated[float, Search(0.05, 5, log=True, mix=True)] = Field(1.0, ge=0)
         """The step in the score vector: q_i ∝ exp(−d·i). Higher trades diversity for preference."""
         shares: tuple[Share, ...] | None = None
         """Each rank's share, best first, in place of d. Ranks that are not listed get none."""
