@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 Direction = Literal["higher", "lower"]
 
@@ -76,6 +76,30 @@ class Measurement(BaseModel):
     error: str | None = None
 
 
+class Thumbnails(BaseModel):
+    """A few images, tiled in rows."""
+
+    jpeg: str = Field(pattern=r"^[A-Za-z0-9+/]+=*$")
+    """In base64."""
+    count: int = Field(ge=1)
+    columns: int = Field(ge=1)
+
+
+class Portrait(BaseModel):
+    """What a report draws of one condition's samples. An export may leave the pictures out."""
+
+    condition: str = ""
+    scores: dict[str, list[float]]
+    """The judge's, of some samples, for each attribute, in the units of `ms`."""
+    samples: Thumbnails | None = None
+    """The first of those samples, unpicked."""
+    axis: Thumbnails | None = None
+    """Samples at even quantiles of the score."""
+    axis_scores: list[float] = []
+    neighbours: Thumbnails | None = None
+    """In each row a sample, then its nearest training images."""
+
+
 class Result(BaseModel):
     """One method and seed, or one fixed set of images, on one board."""
 
@@ -91,6 +115,7 @@ class Result(BaseModel):
     trials: int = 0
     seed: int | None = None
     own_network: bool = False
+    replays_data: bool = False
     sampling_cost: float = 1
     samples: int = 0
     seconds: float | None = None
@@ -99,6 +124,7 @@ class Result(BaseModel):
     """Why training or sampling failed."""
     measurements: dict[str, Measurement] = {}
     predicted_shares: dict[str, list[float]] = {}
+    portraits: list[Portrait] = []
     history: list[Point] = []
     provenance: dict[str, Any] = {}
 

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from garbench.evaluation.evaluation import Samples
 from garbench.evaluation.grids import GRID, save_grid
-from garbench.evaluation.stored import measure_all
+from garbench.evaluation.stored import measure_all, portraits_of
 from garbench.protocol.bench import Bench
 from garbench.results import Result
 from garbench.storage.digest import digest
@@ -54,6 +54,7 @@ def measure_fixed(
         code=content,
         samples=count,
         measurements=measure_all(samples, content, workspace.job(key)),
+        portraits=portraits_of(samples, content, workspace.job(key)),
     )
 
 

@@ -39,6 +39,7 @@ class Job:
             trials=trials,
             seed=seed,
             own_network=method.plugin.own_network,
+            replays_data=method.plugin.replays_data,
             predicted_shares=dict(method.plugin.predicted_shares(method.options, bench.task)),
             samples=bench.yardstick.samples,
         )

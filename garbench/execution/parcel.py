@@ -21,7 +21,7 @@ T = TypeVar("T")
 _HARNESS = (
     *("seeding", "images", "training.build", "training.devices", "training.stepping"),
     *("training.sampling", "training.state", "evaluation.stored", "evaluation.evaluation"),
-    *("evaluation.image_set", "evaluation.yardstick"),
+    *("evaluation.image_set", "evaluation.yardstick", "evaluation.portrait"),
 )
 
 

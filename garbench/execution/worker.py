@@ -16,7 +16,7 @@ from torch import Tensor
 from garbench.errors import describe
 from garbench.evaluation.evaluation import Samples
 from garbench.evaluation.grids import GRID, save_grid
-from garbench.evaluation.stored import measure_all
+from garbench.evaluation.stored import measure_all, portraits_of
 from garbench.execution import gpu_meter
 from garbench.execution.events import Curves, Listener, Progress, StopJob, Written
 from garbench.execution.job import Job
@@ -182,8 +182,10 @@ def _result(
     journal = Journal.read(facts)
     journal.hand_to(samples.yardstick.key)
     recorded = {name: value for name, value in vars(journal).items() if name in Result.model_fields}
-    measurements = measure_all(samples, digest(job.key, weights), folder)
-    return job.blank.model_copy(update={"measurements": measurements, **recorded})
+    origin = digest(job.key, weights)
+    recorded["measurements"] = measure_all(samples, origin, folder)
+    recorded["portraits"] = portraits_of(samples, origin, folder)
+    return job.blank.model_copy(update=recorded)
 
 
 class _NotMeasuredError(Exception):
@@ -198,4 +200,7 @@ class _Measured(Samples):
     """Samples of which only the stored measurements can be had."""
 
     def measure(self, choice: object) -> NoReturn:
+        _refuse()
+
+    def get(self, n: int, condition: int | None) -> NoReturn:
         _refuse()

@@ -24,6 +24,8 @@ class Method(Plugin, nn.Module, ABC):
     """On a conditional task: be skipped, be trained once per condition, or handle it."""
     own_network: ClassVar[bool] = False
     """Whether it brings a network in place of the task's backbone. Boards mark this."""
+    replays_data: ClassVar[bool] = False
+    """Whether its samples are training images, altered or not. Reports treat them as real."""
 
     def __init__(self, options: Options, task: Task) -> None:
         nn.Module.__init__(self)

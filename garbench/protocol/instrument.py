@@ -39,5 +39,10 @@ class Instrument(Generic[N]):
 
         if cache is None:
             return compute()
-        key = digest(self.identity, output, images)
-        return cached_tensor(cache / f"measured-{key}.safetensors", compute)
+        path = measured_by(self.identity, cache) / f"{digest(output, images)}.safetensors"
+        return cached_tensor(path, compute)
+
+
+def measured_by(identity: str, cache: Path) -> Path:
+    """The folder of an instrument's stored outputs."""
+    return cache / "measured" / identity

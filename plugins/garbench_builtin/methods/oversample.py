@@ -13,6 +13,7 @@ class Oversample(Method):
     name = "oversample"
     conditioning = "separate"
     own_network = True
+    replays_data = True
 
     def step(self) -> Mapping[str, Tensor]:
         return {}
