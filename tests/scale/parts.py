@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import sys
 import time
 from pathlib import Path
@@ -81,6 +82,7 @@ def command(arguments, folder, hold_at):
     from garbench.cli import main
 
     os.setsid()  # a group of its own, as a shell would give it
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background pytest ignores it
     for descriptor, name in ((1, "out"), (2, "err")):
         os.dup2(os.open(folder / name, os.O_WRONLY | os.O_CREAT), descriptor)
     sys.stdout.reconfigure(line_buffering=True)
