@@ -52,11 +52,19 @@ def connect(workspace: Workspace) -> "MlflowClient":
             ) from error
         if not server_uri():
             _follow_move(workspace)
+            _forget_artifact_paths()
     return client
 
 
 def artifact_location(workspace: Workspace, board_key: str) -> str | None:
     return None if server_uri() else (workspace.root / ARTIFACTS / board_key).as_uri()
+
+
+def _forget_artifact_paths() -> None:
+    """MLflow remembers each run's folder by the run's id, which a moved workspace keeps."""
+    from mlflow.tracking._tracking_service import utils
+
+    getattr(utils, "_artifact_repos_cache", {}).clear()
 
 
 def _follow_move(workspace: Workspace) -> None:

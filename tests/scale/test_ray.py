@@ -85,7 +85,8 @@ def test_a_lost_nodes_job_resumes_on_the_other(cluster, workspace, serial, tmp_p
         assert result.values.items() >= means.items()
         assert weights(workspace)[result.key] == serial.weights[serial.keys["garnet"]]
         folder = workspace / "jobs" / result.key
-        assert len(list(folder.glob("measurements/*"))) == len(result.measurements)
+        stored = {path.name.rpartition("-")[0] for path in folder.glob("measurements/*")}
+        assert stored == {*result.measurements, "portraits"}
         assert not list(folder.glob("checkpoint-*"))
     reported = [
         [e.done for e in heard if isinstance(e, Progress) and e.activity == "training"]

@@ -62,3 +62,9 @@ def test_a_moved_workspace(cli, workspace, tmp_path):
     assert len(runs) == 3
     for run in runs:
         assert Path(store.client.download_artifacts(run.info.run_id, "samples.png")).stat().st_size
+
+
+def test_a_workspace_may_move_while_a_notebook_stays_open(workspace, tmp_path):
+    before = Store(Workspace.open(workspace)).results()
+    moved = workspace.rename(tmp_path / "moved")
+    assert Store(Workspace.open(moved)).results() == before != []

@@ -30,11 +30,11 @@ def test_a_mix_is_sought_among_the_score_vectors(method):
 
 
 def test_a_method_that_marks_no_option_for_the_mix_searches_them_all():
-    choice = choose("method", "fbgan")
+    choice = choose("method", "dicgan")
     space = space_of(choice, None, for_mix=True)
     assert space == space_of(choice, None, for_mix=False)
     assert space["refresh_every"].integer
-    assert not space["fraction"].integer
+    assert not space["weight"].integer
 
 
 def test_the_first_trials_are_the_defaults_and_then_cover_every_range():
