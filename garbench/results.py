@@ -129,6 +129,11 @@ class Result(BaseModel):
     provenance: dict[str, Any] = {}
 
     @property
+    def subject(self) -> tuple[str, str, int]:
+        """What one run in MLflow stands for."""
+        return self.board.key, self.key, self.trials
+
+    @property
     def label(self) -> str:
         name = f"{self.method} {self.variant}".strip()
         return name if self.seed is None else f"{name} seed {self.seed}"

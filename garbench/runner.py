@@ -101,7 +101,7 @@ class Runner:
         benches = self.prepare(plans)
         _check_metrics(benches)
         work = {
-            _subject(job.blank): (job, bench)
+            job.blank.subject: (job, bench)
             for plan, bench in zip(plans, benches, strict=True)
             for job in self.jobs(plan, bench)
         }
@@ -136,7 +136,7 @@ class Runner:
     def execute(self, work: Iterable[tuple[Job, Bench]]) -> list[Result]:
         """Run jobs, as many at once as there are slots, and record each as it ends."""
         waiting, results = list(work), []
-        order = [_subject(job.blank) for job, _ in waiting]
+        order = [job.blank.subject for job, _ in waiting]
         started: dict[str, Job] = {}
         running: dict[Future[Result], Job] = {}
         try:
@@ -159,10 +159,10 @@ class Runner:
         except KeyboardInterrupt:
             self._interrupt(started.values())
             raise
-        return sorted(results, key=lambda result: order.index(_subject(result)))
+        return sorted(results, key=lambda result: order.index(result.subject))
 
     def record(self, result: Result) -> None:
-        self.tracker.post(_subject(result), partial(self.store.record, result))
+        self.tracker.post(result.subject, partial(self.store.record, result))
 
     def conclude(self, results: list[Result], benches: Iterable[Bench]) -> Outcome:
         """Add the reference rows, and read these results' boards back from MLflow."""
@@ -188,12 +188,12 @@ class Runner:
                 "the same command again to record them."
             )
             return Outcome(make_leaderboards(results), failures)
-        asked = {_subject(result): result for result in results}
+        asked = {result.subject: result for result in results}
         shown = [
-            _narrowed(stored, asked[_subject(stored)])
+            _narrowed(stored, asked[stored.subject])
             for key in boards
             for stored in recorded[key]
-            if _subject(stored) in asked
+            if stored.subject in asked
         ]
         return Outcome(make_leaderboards(shown), failures)
 
@@ -212,7 +212,7 @@ class Runner:
     def _interrupt(self, jobs: Iterable[Job]) -> None:
         self.executor.close()  # first, or a late event would mark its run as running again
         for job in jobs:
-            self.tracker.post(_subject(job.blank), partial(self.store.mark_interrupted, job.blank))
+            self.tracker.post(job.blank.subject, partial(self.store.mark_interrupted, job.blank))
         self.display.say("Interrupted. The same command resumes from the last checkpoints.")
         self.tracker.flush(patience=0)
 
@@ -230,7 +230,7 @@ class Runner:
             self.display.update(job.key, job.blank.label, event)
         elif isinstance(event, Curves):
             write = partial(self.store.log_curves, job.blank, event.history)
-            self.tracker.post(_subject(job.blank), write)
+            self.tracker.post(job.blank.subject, write)
 
 
 def _check_metrics(benches: Sequence[Bench]) -> None:
@@ -242,10 +242,6 @@ def _check_metrics(benches: Sequence[Bench]) -> None:
             raise InputError(
                 f"Tasks that share the board {bench.board.title} must have the same metrics."
             )
-
-
-def _subject(result: Result) -> tuple[str, str, int]:
-    return result.board.key, result.key, result.trials
 
 
 def _narrowed(stored: Result, asked: Result) -> Result:

@@ -97,6 +97,8 @@ def caption(leaderboard: Leaderboard) -> list[str]:
         lines.append(f"Target shares: {', '.join(f'{s:.3g}' for s in board.target_shares)}.")
     if any(len(row.seeds) > 1 for row in rows):
         lines.append("± is the 95% interval over training seeds.")
+    if any(len(row.seeds) == 1 for row in rows):
+        lines.append("A row with one seed has no interval.")
     return lines
 
 

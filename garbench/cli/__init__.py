@@ -6,7 +6,19 @@ import sys
 
 import typer
 
-from garbench.cli import data, leaderboard, listing, plugin, run, sample, score, tune, ui
+from garbench.cli import (
+    data,
+    exchange,
+    leaderboard,
+    listing,
+    plugin,
+    report,
+    run,
+    sample,
+    score,
+    tune,
+    ui,
+)
 from garbench.errors import InputError, log
 
 app = typer.Typer(
@@ -19,9 +31,12 @@ app = typer.Typer(
 app.command()(run.run)
 app.command()(tune.tune)
 app.command()(leaderboard.leaderboard)
+app.command()(report.report)
 app.command()(ui.ui)
 app.command()(sample.sample)
 app.command()(score.score)
+app.command()(exchange.export)
+app.command("import")(exchange.import_)
 app.command("list")(listing.list_plugins)
 app.add_typer(data.app, name="data")
 app.add_typer(plugin.app, name="plugin")

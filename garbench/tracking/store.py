@@ -91,6 +91,15 @@ class Store:
                 self.client.set_terminated(run.info.run_id)
                 self.client.set_tag(run.info.run_id, _RECORDED_TAG, stamp)
 
+    def log_figures(self, board: Board, figures: Mapping[str, bytes]) -> None:
+        """Put a report's figures beside the rendered leaderboard."""
+        with self.lock, tempfile.TemporaryDirectory() as folder:
+            run = self.open_run(board, "leaderboard", "leaderboard", {KIND_TAG: "leaderboard"})
+            for name, content in figures.items():
+                Path(folder, name).write_bytes(content)
+            self.client.log_artifacts(run.info.run_id, folder, "figures")
+            self.client.set_terminated(run.info.run_id)
+
     def results(self, board_key: str | None = None) -> list[Result]:
         """Every recorded result, of one board or of all, in the order they were recorded."""
         experiments = [e.experiment_id for e in self.experiments(board_key)]

@@ -1,0 +1,107 @@
+"""`garbench export` and `garbench import`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from garbench.cli import flags, recorded
+from garbench.errors import InputError, warn
+
+if TYPE_CHECKING:
+    from garbench.results import Result
+
+
+def export(
+    file: Annotated[Path, Argument(metavar="FILE.json", help="Where to write the results.")],
+    rankers: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Also write the boards' judges, proxies and validators."),
+    ] = None,
+    images: recorded.Images = recorded.Shown.GENERATED,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace existing files.")] = False,
+    dataset: recorded.Dataset = None,
+    attr: recorded.Attr = None,
+    preset: recorded.Preset = None,
+    workspace: flags.WorkspaceDir = None,
+    data_dir: recorded.UnusedDataDir = None,
+) -> None:
+    """Write the recorded results to a small file, for `import` or `report` elsewhere."""
+    from garbench.exchange.rankers_file import gather_rankers, write_rankers
+    from garbench.exchange.results_file import export_text
+    from garbench.exchange.selection import only
+    from garbench.storage.files import write_bytes
+
+    if rankers and rankers.resolve() == file.resolve():
+        raise InputError("The results and the rankers need a file each.")
+    for path in filter(None, (file, rankers)):
+        if path.exists() and not overwrite:
+            raise InputError(f"{path} exists. Choose another name, or add --overwrite.")
+    store = recorded.open_store(workspace)
+    if not (results := only(store.results(), dataset, attr, preset)):
+        raise InputError(recorded.NOTHING_RECORDED)
+    if rankers:
+        members = gather_rankers(store.workspace, [result.board for result in results])
+        with recorded.writing_to(rankers):
+            write_rankers(rankers, members)
+        print(f"Wrote the rankers to {rankers}")
+    with recorded.writing_to(file):
+        write_bytes(file, export_text(results, images).encode())
+    print(f"Wrote {len({result.board.key for result in results})} board(s) to {file}")
+
+
+def import_(
+    files: Annotated[list[Path] | None, Argument(metavar="[FILE.json]...")] = None,
+    rankers: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Exported rankers, so that runs here join their boards."),
+    ] = None,
+    workspace: flags.WorkspaceDir = None,
+    data_dir: recorded.UnusedDataDir = None,
+) -> None:
+    """Add exported results to this workspace's boards. What is here already is kept."""
+    from garbench.exchange.rankers_file import install_rankers, read_rankers
+    from garbench.exchange.results_file import read_export
+    from garbench.storage.workspace import Workspace
+    from garbench.tracking.store import Store
+
+    if not files and not rankers:
+        raise InputError("Name a file of results, or one of rankers with --rankers.")
+    offered = [result for file in files or () for result in read_export(file)]
+    store = Store(Workspace.open(workspace))
+    if rankers:
+        count = install_rankers(store.workspace, read_rankers(rankers, store.workspace))
+        print(f"Imported {count} ranker(s).")
+    if not files:
+        return
+    present = store.results()
+    _warn_if_apart(offered, present)
+    known, added = {result.subject: result for result in present}, 0
+    for result in offered:
+        if result.subject not in known or (known[result.subject].error and not result.error):
+            store.record(result)
+            known[result.subject], added = result, added + 1
+    print(f"Imported {added} result(s); {len(offered) - added} were here already.")
+
+
+def _warn_if_apart(offered: "list[Result]", present: "list[Result]") -> None:
+    """Say why results that look as if they belong together will not be shown together."""
+    boards = {result.board.key: result.board for result in present}
+    versions = {(r.board.key, k): m.version for r in present for k, m in r.measurements.items()}
+    for result in offered:
+        board = result.board
+        if board.key not in boards and any(
+            (other.title, other.options) == (board.title, board.options)
+            and other.rankers != board.rankers
+            for other in boards.values()
+        ):
+            warn(
+                f"{board.title} was judged by other rankers than the board of that name here, so "
+                "it stays a board of its own. See `garbench export --rankers`."
+            )
+        for name, found in result.measurements.items():
+            if versions.get((board.key, name), found.version) != found.version:
+                warn(
+                    f"{board.title}: the file has another version of {name} than this workspace. "
+                    "A board shows only the version that was recorded last."
+                )

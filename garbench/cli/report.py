@@ -1,0 +1,49 @@
+"""`garbench report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from garbench.cli import flags, recorded
+from garbench.errors import InputError, warn
+
+
+def report(
+    exports: Annotated[
+        list[Path] | None,
+        Argument(metavar="[FILE.json]...", help="Exported results, in place of the workspace's."),
+    ] = None,
+    out: Annotated[Path, Option(metavar="DIR", help="Where to write it.")] = Path("report"),
+    images: recorded.Images = recorded.Shown.ALL,
+    dataset: recorded.Dataset = None,
+    attr: recorded.Attr = None,
+    preset: recorded.Preset = None,
+    workspace: flags.WorkspaceDir = None,
+    data_dir: recorded.UnusedDataDir = None,
+) -> None:
+    """Write the boards as one HTML page, with figures, and as Markdown and LaTeX tables."""
+    from garbench.board.leaderboard import make_leaderboards
+    from garbench.exchange.results_file import read_export
+    from garbench.exchange.selection import only, with_images
+    from garbench.report.chapter import Chapter
+    from garbench.report.files import check_room, in_order, report_files, write_report
+
+    store = None if exports else recorded.open_store(workspace)
+    results = store.results() if store else [r for f in exports or () for r in read_export(f)]
+    if not results:
+        raise InputError(recorded.NOTHING_RECORDED)
+    results = [with_images(result, images) for result in only(results, dataset, attr, preset)]
+    with recorded.writing_to(out):
+        check_room(out)
+        chapters = [Chapter.of(each) for each in in_order(make_leaderboards(results))]
+        write_report(out, report_files(chapters))
+    print(f"Wrote {len(chapters)} board(s) to {out / 'index.html'}")
+    if store is None:
+        return
+    try:
+        for chapter in chapters:
+            figures = {figure.file: figure.content for figure in chapter.figures}
+            store.log_figures(chapter.leaderboard.board, figures)
+    except Exception as error:
+        warn(f"MLflow did not take the figures ({type(error).__name__}). They are in {out}.")

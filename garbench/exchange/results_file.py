@@ -1,0 +1,103 @@
+"""Exported results: one JSON file, with a line for each board and each result."""
+
+import json
+import math
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from garbench.board.leaderboard import make_leaderboards
+from garbench.errors import InputError
+from garbench.exchange.pictures import unpack
+from garbench.exchange.selection import with_images
+from garbench.results import Board, Result
+from garbench.storage.files import FORMAT
+from garbench.training.checkpoints import CURVE
+
+_KIND = "results"
+
+
+class _Export(BaseModel):
+    boards: list[Board]
+    results: list[dict[str, Any]]
+
+
+def export_text(results: Sequence[Result], images: str) -> str:
+    """It stays small by leaving out loss curves, and the pictures of all but a row's first seed."""
+    leaderboards = make_leaderboards(results)
+    rows = [row for leaderboard in leaderboards for row in leaderboard.rows]
+    pictured = {id(row.first) for row in rows}
+    current = {id(result) for row in rows for result in row.results}
+
+    def record(result: Result) -> dict[str, Any]:
+        lean = with_images(result, images if id(result) in pictured else "none")
+        curves = [point for point in result.history if point.name.startswith(CURVE)]
+        return lean.model_dump(mode="json") | {"board": result.board.key, "history": curves}
+
+    def lines(records: Sequence[object]) -> str:
+        return ",\n".join(json.dumps(each, separators=(",", ":")) for each in records)
+
+    boards = lines([leaderboard.board.model_dump(mode="json") for leaderboard in leaderboards])
+    records = lines([record(result) for result in results if id(result) in current])
+    head = f'"format":{FORMAT},"garbench":"{_KIND}"'
+    return f'{{{head},\n"boards":[\n{boards}\n],\n"results":[\n{records}\n]}}\n'
+
+
+def read_export(path: Path) -> list[Result]:
+    try:
+        content = json.loads(path.read_bytes(), parse_constant=_finite, parse_float=_finite)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not sound JSON: {error}.") from None
+    ours = isinstance(content, dict) and content.get("garbench") == _KIND
+    if not ours or type(content.get("format")) is not int:
+        raise InputError(f"{path} is not a file of results from `garbench export`.")
+    if content["format"] > FORMAT:
+        raise InputError(
+            f"{path} has format {content['format']}, and this garbench reads up to {FORMAT}. "
+            "Upgrade garbench to open it."
+        )
+    place = str(path)
+    try:
+        export = _Export(**content)
+        boards, results = {board.key: board for board in export.boards}, []
+        for number, record in enumerate(export.results, 1):
+            place = f"{path}, result {number}"
+            if (board := boards.get(str(record.get("board")))) is None:
+                raise ValueError("its board is not in the file")
+            results.append(_checked(Result(**record | {"board": board})))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        field = ".".join(map(str, problem["loc"]))
+        raise InputError(f"{place}: bad {field}: {problem['msg']}.") from None
+    except ValueError as error:
+        raise InputError(f"{place}: {error}.") from None
+    return results
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(value := float(text)):
+        raise ValueError(f"{text} is not a finite number")
+    return value
+
+
+def _checked(result: Result) -> Result:
+    """What the types cannot say. Keys become names of files, so they must be plain."""
+    for key in (result.key, result.board.key):
+        if not re.fullmatch(r"[0-9a-f]{16}", key):
+            raise ValueError(f"{key!r} is not a key")
+    shares = {name for name in result.values if re.fullmatch(r"share/\d+", name)}
+    if shares and len(shares) != result.board.classes:
+        raise ValueError(f"it has {len(shares)} shares for {result.board.classes} classes")
+    if result.provenance and not {"hardware", "device", "threads"} <= set(result.provenance):
+        raise ValueError("its provenance lacks the hardware")
+    for portrait in result.portraits:
+        if len({len(scores) for scores in portrait.scores.values()} - {0}) != 1:
+            raise ValueError("its scores are missing or of unequal lengths")
+        for pictures in filter(None, (portrait.samples, portrait.axis, portrait.neighbours)):
+            unpack(pictures)
+    return result

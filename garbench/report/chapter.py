@@ -1,0 +1,42 @@
+"""Everything that a report says of one board."""
+
+import re
+from dataclasses import dataclass
+
+import pandas as pd
+
+from garbench.board.cells import tables
+from garbench.board.chances import chance_table
+from garbench.board.leaderboard import Leaderboard
+from garbench.report.figures import figures
+from garbench.report.figures.canvas import Picture
+
+
+@dataclass(frozen=True)
+class Chapter:
+    leaderboard: Leaderboard
+    title: str
+    slug: str
+    """Names its anchor and its files."""
+    tables: list[tuple[str, pd.DataFrame, list[str]]]
+    """The leaderboard first."""
+    figures: list[Picture]
+
+    @classmethod
+    def of(cls, leaderboard: Leaderboard, draw: bool = True) -> "Chapter":
+        board = leaderboard.board
+        target = ", ".join(f"{share:.2f}" for share in (board.target_shares or ())[:3])
+        more = ", …" if len(board.target_shares or ()) > 3 else ""
+        title = f"{board.title} · {board.preferences}" + (
+            f" · target {target}{more}" * bool(target)
+        )
+        words = re.findall(r"[a-z0-9]+", f"{board.dataset} {board.attr}".lower())
+        (_, cells, notes), *others = tables(leaderboard)
+        chances = chance_table(leaderboard)
+        return cls(
+            leaderboard,
+            title,
+            slug=f"{'-'.join(words)[:40]}-{board.key[:8]}".lstrip("-"),
+            tables=[(title, cells, notes), *others, *([chances] if chances else [])],
+            figures=figures(leaderboard) if draw else [],
+        )

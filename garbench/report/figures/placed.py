@@ -1,0 +1,108 @@
+"""Figures made of the samples themselves."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.offsetbox import AnnotationBbox, OffsetImage
+from PIL import Image
+
+from garbench.board.leaderboard import Leaderboard
+from garbench.exchange.pictures import unpack
+from garbench.report.figures.canvas import (
+    BLUE,
+    GREY,
+    Picture,
+    finish,
+    generators,
+    name,
+    panels,
+    real_row,
+    short,
+)
+from garbench.report.figures.scores import UNITS, portrayed, scores_of
+
+
+def score_axis(leaderboard: Leaderboard) -> Iterator[Picture]:
+    rows, real = portrayed(leaderboard), real_row(leaderboard)
+    bands = [
+        (f"{name(row)}\n{short(portrait.condition)}".strip(), portrait)
+        for row in ([real, *rows] if real else rows)
+        for portrait in row.first.portraits
+        if portrait.axis_scores
+    ]
+    if not rows or not any(portrait.axis for _, portrait in bands):
+        return
+    scores = np.clip([score for _, portrait in bands for score in portrait.axis_scores], -5, 5)
+    low, high = scores.min() - 0.2, scores.max() + 0.2
+    figure = Figure((8.6, 0.78 * len(bands) + 0.6), layout="constrained")
+    axes = figure.subplots()
+    for band, (_, portrait) in enumerate(bands):
+        own = np.clip(portrait.axis_scores, -5, 5)
+        axes.axhline(band + 0.42, color="#cccccc", lw=0.7)
+        axes.plot(own, [band + 0.42] * len(own), ".", color=BLUE)
+        images = unpack(portrait.axis) if portrait.axis else []
+        slots = np.linspace(low, high, 2 * len(images) + 1)[1::2]
+        for image, slot, score in zip(images, slots, own, strict=False):
+            axes.plot([slot, score], [band + 0.16, band + 0.42], color=GREY, lw=0.4)
+            _place(axes, image, (slot, band - 0.16), points=34.5)
+    attribute = short(next(iter(bands[0][1].scores)))
+    label = "each row's condition" if leaderboard.board.conditional else attribute
+    axes.set_yticks(range(len(bands)), [label for label, _ in bands])
+    axes.set(xlim=(low, high), ylim=(len(bands) - 0.5, -0.5), xlabel=f"judge's score for {label}")
+    axes.spines.left.set_visible(False)
+    axes.tick_params(left=False)
+    caption = (
+        f"The samples at the 5th, 15th, … 95th percentiles of the first seed. Scores are {UNITS}. "
+        "After the paper's Figure 8."
+    )
+    yield finish(figure, "score-axis.jpg", "Samples along the score", caption)
+
+
+def plane(leaderboard: Leaderboard) -> Iterator[Picture]:
+    rows = [] if leaderboard.board.conditional else portrayed(leaderboard)
+    if not rows or len(named := list(rows[0].first.portraits[0].scores)) < 2:
+        return
+    first, second = named[:2]
+    real = [scores_of(real_row(leaderboard), attribute, "") for attribute in (first, second)]
+    figure, every = panels(rows, (4.2, 4.2) if len(rows) > 1 else (6, 6), across=2)
+    for axes, row in zip(every, rows, strict=True):
+        portrait = row.first.portraits[0]
+        x, y = portrait.scores[first], portrait.scores[second]
+        axes.plot(*real, ".", color="#c5c5c5", ms=4)
+        axes.plot(x, y, ".", color=BLUE, ms=3)
+        images = unpack(portrait.samples) if portrait.samples else []
+        for image, point in zip(images, zip(x, y, strict=True), strict=False):
+            _place(axes, image, point, points=23)
+    figure.supxlabel(f"the judge's score for {short(first)}", size=9)
+    figure.supylabel(f"the judge's score for {short(second)}", size=9)
+    caption = (
+        f"Grey dots are real images, and blue ones the first seed's samples. Scores are {UNITS}. "
+        "After the paper's Figure 9."
+    )
+    yield finish(figure, "plane.jpg", "Two attributes", caption)
+
+
+def neighbours(leaderboard: Leaderboard) -> Iterator[Picture]:
+    found = [(row, row.first.portraits[:1]) for row in generators(leaderboard)]
+    shown = [(row, p.neighbours) for row, first in found for p in first if p.neighbours]
+    if not shown:
+        return
+    figure, every = panels([row for row, _ in shown], (2.1, 1.65), shared=False)
+    for axes, (_, thumbnails) in zip(every, shown, strict=True):
+        tiles = np.stack([np.asarray(image) for image in unpack(thumbnails)])
+        columns = tiles.reshape(-1, thumbnails.columns * tiles.shape[1], *tiles.shape[2:])
+        axes.imshow(np.concatenate(list(columns), 1))
+        axes.axhline(tiles.shape[1] - 0.5, color=BLUE, lw=1.5)
+        axes.set_axis_off()
+    caption = (
+        "Above the line are samples, and under each are the training images nearest to it in "
+        "pixels. After the paper's Figure 14."
+    )
+    yield finish(figure, "neighbours.jpg", "Nearest training images", caption)
+
+
+def _place(axes: Axes, image: Image.Image, at: tuple[float, float], points: float) -> None:
+    box = OffsetImage(np.asarray(image), zoom=points / max(image.size))
+    axes.add_artist(AnnotationBbox(box, at, frameon=False, pad=0)).set_in_layout(False)

@@ -1,0 +1,76 @@
+"""Preference against quality."""
+
+from collections.abc import Iterator
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+
+from garbench.board.leaderboard import Leaderboard, Row
+from garbench.report.figures.canvas import GREY, Picture, axis_label, finish, look, short
+
+
+def pareto_front(leaderboard: Leaderboard) -> list[Row]:
+    """The unflagged rows that no other beats on one axis without losing on the other."""
+    metrics = (leaderboard.board.quality, leaderboard.board.sort_by)
+    signs = [1 if leaderboard.columns[metric] == "higher" else -1 for metric in metrics]
+    rows = [r for r in _placed(leaderboard) if r.first.kind != "reference" and not r.flags]
+    merits = [[s * r.metrics[m].mean for s, m in zip(signs, metrics, strict=True)] for r in rows]
+    return [
+        row
+        for own, row in sorted(zip(merits, rows, strict=True), key=lambda pair: pair[0])
+        if not any(own != other and other[0] >= own[0] and other[1] >= own[1] for other in merits)
+    ]
+
+
+def trade_off(leaderboard: Leaderboard) -> Iterator[Picture]:
+    quality, preference = leaderboard.board.quality, leaderboard.board.sort_by
+    if not (rows := _placed(leaderboard)):
+        return
+
+    def point(row: Row) -> tuple[float, float]:
+        return row.metrics[quality].mean, row.metrics[preference].mean
+
+    figure = Figure((8.6, 4.6), layout="constrained")
+    axes, legend = figure.subplots(), {}
+    for row in rows:
+        if row.first.kind == "reference":
+            axes.plot(*point(row), "*", color=GREY, ms=9)
+            _note(axes, row.label, point(row))
+            continue
+        colour, marker = look(leaderboard, row)
+        for result in row.finished if len(row.seeds) > 1 else ():
+            seed = result.values[quality], result.values[preference]
+            axes.plot(*zip(point(row), seed, strict=True), ".-", color=colour, lw=0.5, ms=3)
+        fill = "white" if row.flags else colour
+        axes.plot(*point(row), marker, color=colour, mfc=fill, ms=7, zorder=3)
+        _note(axes, "tuned" if row.first.trials else row.first.variant, point(row))
+        legend[short(row.first.method)] = Line2D([], [], color=colour, marker=marker, ls="")
+    if front := pareto_front(leaderboard):
+        x, y = zip(*map(point, front), strict=True)
+        [line] = axes.plot(x, y, "o:", color="black", lw=1, ms=12, mfc="none", mew=0.7)
+        legend["Pareto front"] = line
+    distances = [point(row)[0] for row in rows]
+    if 0 < 8 * min(distances) < max(distances):
+        axes.set_xscale("log")
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+        axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.margins(0.1, 0.08)
+    axes.set(xlabel=axis_label(leaderboard, quality), ylabel=axis_label(leaderboard, preference))
+    figure.legend(legend.values(), legend, loc="outside right upper")
+    caption = (
+        "Large marks are means, and dots are seeds. Hollow marks are flagged rows, which cannot be "
+        "on the front. Stars are real images."
+    )
+    yield finish(figure, "trade-off.png", "Preference against quality", caption)
+
+
+def _placed(leaderboard: Leaderboard) -> list[Row]:
+    needed = {leaderboard.board.quality, leaderboard.board.sort_by}
+    return [row for row in leaderboard.rows if needed <= set(row.metrics) & {*leaderboard.columns}]
+
+
+def _note(axes: Axes, text: str, point: tuple[float, float]) -> None:
+    axes.annotate(short(text), point, (7, 5), textcoords="offset points", size=7.5, color="#444444")

@@ -1,0 +1,58 @@
+"""The files of a report."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from garbench.board.formats import latex, markdown
+from garbench.board.leaderboard import Leaderboard
+from garbench.errors import InputError
+from garbench.report.chapter import Chapter
+from garbench.report.page import page
+from garbench.storage.files import write_bytes
+
+_SIGNATURE = b"<title>garbench report</title>"
+_FIGURE = re.compile(r"([a-z0-9-]+-)?[0-9a-f]{8}-[a-z0-9-]+\.(png|jpg)")
+
+
+def in_order(leaderboards: Sequence[Leaderboard]) -> list[Leaderboard]:
+    """By task, and within a task the fullest board first."""
+
+    def place(leaderboard: Leaderboard) -> tuple[object, ...]:
+        board = leaderboard.board
+        terms = (board.preferences, board.target_shares or (), board.key)
+        return board.dataset, board.attr, -len(leaderboard.rows), *terms
+
+    return sorted(leaderboards, key=place)
+
+
+def report_files(chapters: Sequence[Chapter]) -> dict[str, bytes]:
+    """By their paths within the report's folder."""
+    tables = [table for chapter in chapters for table in chapter.tables]
+    texts = {
+        "index.html": page(chapters),
+        "tables.md": "\n\n".join(markdown(t, title, notes) for title, t, notes in tables),
+        "tables.tex": "\n\n".join(latex(t, title, notes) for title, t, notes in tables),
+    }
+    figures = {f"figures/{c.slug}-{f.file}": f.content for c in chapters for f in c.figures}
+    return {name: f"{text}\n".encode() for name, text in texts.items()} | figures
+
+
+def check_room(folder: Path) -> None:
+    """An earlier report is replaced, and nothing else."""
+    folder.mkdir(parents=True, exist_ok=True)
+    index = folder / "index.html"
+    if not (index.exists() and _SIGNATURE in index.read_bytes()):
+        for path in (index, folder / "tables.md", folder / "tables.tex"):
+            if path.exists():
+                raise InputError(f"{path} is not from a garbench report. Choose another --out.")
+
+
+def write_report(folder: Path, files: Mapping[str, bytes]) -> None:
+    # An earlier report's figures may show the real images that this one is to leave out.
+    if (folder / "index.html").exists():
+        for path in folder.glob("figures/*"):
+            if _FIGURE.fullmatch(path.name):
+                path.unlink()
+    for name, content in files.items():
+        write_bytes(folder / name, content)

@@ -1,0 +1,133 @@
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from garbench.board.chances import chance, chance_table
+from garbench.board.leaderboard import make_leaderboards
+from garbench.exchange.results_file import export_text
+from garbench.exchange.selection import with_images
+from garbench.report.figures.trade_off import pareto_front
+from garbench.results import Measurement
+from garbench.storage.workspace import Workspace
+from garbench.tracking.store import Store
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+HOSTILE = '_<img src=x onerror="document.title=1">$\\frac{$ & 100% 靴'
+
+
+def made_up(template, method, win_rate, fd, seed=0, flags=()):
+    found = Measurement(
+        version="1",
+        values={"win_rate": win_rate, "fd": fd},
+        directions={"win_rate": "higher", "fd": "lower"},
+        flags=flags,
+    )
+    changes = {"method": method, "seed": seed, "measurements": {"m": found}}
+    return template.model_copy(update=changes)
+
+
+def test_chance_counts_pairs_of_seeds():
+    assert chance([1, 3, 5], [2, 3]) == pytest.approx((0 + 1.5 + 2) / 6)
+
+
+def test_chances_leave_out_single_seeds(results):
+    values = {"a": [0.9, 0.7], "b": [0.8, 0.6], "alone": [1.0]}
+    [leaderboard] = make_leaderboards(
+        made_up(results[0], name, value, 1, seed)
+        for name, seeds in values.items()
+        for seed, value in enumerate(seeds)
+    )
+    assert chance_table(leaderboard)[1].to_numpy().tolist() == [
+        ["1. a", "", "0.75"],
+        ["2. b", "0.25", ""],
+    ]
+
+
+def test_the_front_has_no_beaten_or_flagged_row(results):
+    points = {"keen": (0.9, 300), "sharp": (0.6, 100), "beaten": (0.6, 200), "tie": (0.9, 300)}
+    rows = [made_up(results[0], name, *point) for name, point in points.items()]
+    [leaderboard] = make_leaderboards([*rows, made_up(results[0], "x", 1, 1, flags=["collapsed"])])
+    assert [row.label for row in pareto_front(leaderboard)] == ["keen", "tie", "sharp"]
+
+
+def test_generated_images_exclude_whatever_may_be_real(results):
+    def pictures(result, images):
+        [portrait] = with_images(result, images).portraits
+        assert portrait.scores
+        return [name for name in ("samples", "axis", "neighbours") if getattr(portrait, name)]
+
+    sound = made_up(results[0], "sound", 1, 1)
+    assert pictures(sound, "all") == ["samples", "axis", "neighbours"]
+    assert pictures(sound, "generated") == ["samples", "axis"]
+    assert pictures(sound, "none") == []
+    for real in (
+        next(result for result in results if result.kind == "reference"),
+        made_up(sound, "copier", 1, 1, flags=["memorised"]),
+        sound.model_copy(update={"replays_data": True}),
+        sound.model_copy(update={"measurements": {"m": Measurement(version="1", error="x")}}),
+    ):
+        assert pictures(real, "generated") == []
+
+
+def test_a_report_is_logged_and_replaces_only_an_earlier_one(cli, workspace, tmp_path):
+    out = tmp_path / "out"
+    command = ("report", "--out", out, "--workspace", workspace)
+
+    def figures():
+        return {path.name.split("-", 3)[-1] for path in out.glob("figures/*")}
+
+    assert cli(*command).status == 0
+    assert figures() == {"trade-off.png", "curves.png", "shares.png", "neighbours.jpg"}
+    store = Store(Workspace.open(workspace))
+    [run] = store.client.search_runs(
+        [store.experiments()[0].experiment_id], "tags.`garbench.kind` = 'leaderboard'"
+    )
+    logged = store.client.list_artifacts(run.info.run_id, "figures")
+    assert {file.path for file in logged} == {f"figures/{name}" for name in figures()}
+
+    (out / "figures" / "mine.png").touch()
+    assert cli(*command, "--images", "generated").status == 0
+    assert figures() == {"trade-off.png", "curves.png", "shares.png", "mine.png"}
+
+    (out / "index.html").write_text("my site")
+    assert "is not from a garbench report" in cli(*command).err
+    assert (out / "index.html").read_text() == "my site"
+
+
+@pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH")
+def test_the_page_sorts_offline_and_names_stay_text(cli, results, tmp_path):
+    board = results[0].board.model_copy(update={"dataset": HOSTILE, "attr": "../" + HOSTILE})
+    template = results[0].model_copy(update={"board": board})
+    rows = [
+        made_up(template, HOSTILE, 0.9, 100),
+        made_up(template, "second", 0.8, 9),
+        made_up(template, "third", 0.7, 20),
+        made_up(template, "flagged", 1.0, 1, flags=["collapsed"]),
+    ]
+    (tmp_path / "r.json").write_text(export_text(rows, "all"))
+    assert cli("report", tmp_path / "r.json", "--out", tmp_path / "out").status == 0
+    latex = (tmp_path / "out" / "tables.tex").read_text("utf-8")
+    assert r"\$\textbackslash{}frac\{\$ \& 100\%" in latex
+    alone = shutil.copy(tmp_path / "out" / "index.html", tmp_path / "alone.html")
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM)
+        page, requests, errors = browser.new_page(offline=True), [], []
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("console", lambda message: errors.append(message.text))
+        page.goto(alone.as_uri())
+
+        def order():
+            return page.locator(".board td:first-child").all_text_contents()
+
+        assert order() == [HOSTILE, "second", "third", "flagged"]
+        page.get_by_role("button", name="fd").click()
+        assert order() == ["second", "third", HOSTILE, "flagged"]
+        page.get_by_role("button", name="fd").click()
+        assert order() == [HOSTILE, "third", "second", "flagged"]
+        widths = page.evaluate("[...document.images].map((image) => image.naturalWidth)")
+        assert len(widths) == 4 + 3  # four grids, the trade-off, the curves and the neighbours
+        assert all(widths)
+        assert page.title() == "garbench report"
+        assert (requests, errors) == ([alone.as_uri()], [])
