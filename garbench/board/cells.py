@@ -44,7 +44,7 @@ def share_cells(leaderboard: Leaderboard) -> pd.DataFrame:
     for row in leaderboard.rows:
         predicted = row.first.predicted_shares
         if "share/0" in row.metrics and row.first.kind != "reference" and (target or predicted):
-            lines.append((row.label, "measured", [row.metrics[f"share/{k}"].mean for k in classes]))
+            lines.append((row.name, "measured", [row.metrics[f"share/{k}"].mean for k in classes]))
             lines += [("", name, s) for name, s in predicted.items() if len(s) == len(classes)]
     return pd.DataFrame(
         {

@@ -23,7 +23,7 @@ def chance_table(leaderboard: Leaderboard) -> tuple[str, pd.DataFrame, list[str]
     values = [[sign * result.values[metric] for result in row.finished] for row in rows]
     table = pd.DataFrame(
         {
-            "method": f"{i + 1}. {row.label}" + (" (flagged)" if row.flags else ""),
+            "method": f"{i + 1}. {row.name}" + (" (flagged)" if row.flags else ""),
             **{
                 str(j + 1): "" if i == j else f"{chance(values[i], theirs):.2f}"
                 for j, theirs in enumerate(values)

@@ -51,6 +51,11 @@ class Row:
         return " ".join(filter(None, (self.first.method, self.first.variant, code)))
 
     @property
+    def name(self) -> str:
+        """The label, for places that have no column of trials."""
+        return self.label + (f" ({self.first.trials} trials)" if self.first.trials else "")
+
+    @property
     def flags(self) -> list[str]:
         """A flag on any seed flags the row; so does a failure, which would bias the mean."""
         failed = ["failed"] if len(self.finished) < len(self.results) else []

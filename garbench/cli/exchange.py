@@ -62,6 +62,7 @@ def import_(
     """Add exported results to this workspace's boards. What is here already is kept."""
     from garbench.exchange.rankers_file import install_rankers, read_rankers
     from garbench.exchange.results_file import read_export
+    from garbench.exchange.selection import fullest
     from garbench.storage.workspace import Workspace
     from garbench.tracking.store import Store
 
@@ -75,13 +76,12 @@ def import_(
     if not files:
         return
     present = store.results()
-    _warn_if_apart(offered, present)
-    known, added = {result.subject: result for result in present}, 0
-    for result in offered:
-        if result.subject not in known or (known[result.subject].error and not result.error):
-            store.record(result)
-            known[result.subject], added = result, added + 1
-    print(f"Imported {added} result(s); {len(offered) - added} were here already.")
+    here = set(map(id, present))
+    new = [result for result in fullest([*present, *offered]) if id(result) not in here]
+    _warn_if_apart(new, present)
+    for result in new:
+        store.record(result, keep_other_metrics=False)
+    print(f"Imported {len(new)} result(s); {len(offered) - len(new)} were here already.")
 
 
 def _warn_if_apart(offered: "list[Result]", present: "list[Result]") -> None:

@@ -25,7 +25,7 @@ def report(
     """Write the boards as one HTML page, with figures, and as Markdown and LaTeX tables."""
     from garbench.board.leaderboard import make_leaderboards
     from garbench.exchange.results_file import read_export
-    from garbench.exchange.selection import only, with_images
+    from garbench.exchange.selection import fullest, on_boards, only
     from garbench.report.chapter import Chapter
     from garbench.report.files import check_room, in_order, report_files, write_report
 
@@ -33,7 +33,7 @@ def report(
     results = store.results() if store else [r for f in exports or () for r in read_export(f)]
     if not results:
         raise InputError(recorded.NOTHING_RECORDED)
-    results = [with_images(result, images) for result in only(results, dataset, attr, preset)]
+    results = on_boards(only(fullest(results), dataset, attr, preset), images)
     with recorded.writing_to(out):
         check_room(out)
         chapters = [Chapter.of(each) for each in in_order(make_leaderboards(results))]

@@ -9,10 +9,9 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from garbench.board.leaderboard import make_leaderboards
 from garbench.errors import InputError
 from garbench.exchange.pictures import unpack
-from garbench.exchange.selection import with_images
+from garbench.exchange.selection import on_boards
 from garbench.results import Board, Result
 from garbench.storage.files import FORMAT
 from garbench.training.checkpoints import CURVE
@@ -25,23 +24,19 @@ class _Export(BaseModel):
     results: list[dict[str, Any]]
 
 
-def export_text(results: Sequence[Result], images: str) -> str:
+def export_text(results: list[Result], images: str) -> str:
     """It stays small by leaving out loss curves, and the pictures of all but a row's first seed."""
-    leaderboards = make_leaderboards(results)
-    rows = [row for leaderboard in leaderboards for row in leaderboard.rows]
-    pictured = {id(row.first) for row in rows}
-    current = {id(result) for row in rows for result in row.results}
+    results = on_boards(results, images)
 
     def record(result: Result) -> dict[str, Any]:
-        lean = with_images(result, images if id(result) in pictured else "none")
         curves = [point for point in result.history if point.name.startswith(CURVE)]
-        return lean.model_dump(mode="json") | {"board": result.board.key, "history": curves}
+        return result.model_dump(mode="json") | {"board": result.board.key, "history": curves}
 
     def lines(records: Sequence[object]) -> str:
         return ",\n".join(json.dumps(each, separators=(",", ":")) for each in records)
 
-    boards = lines([leaderboard.board.model_dump(mode="json") for leaderboard in leaderboards])
-    records = lines([record(result) for result in results if id(result) in current])
+    boards = lines([*{r.board.key: r.board.model_dump(mode="json") for r in results}.values()])
+    records = lines([record(result) for result in results])
     head = f'"format":{FORMAT},"garbench":"{_KIND}"'
     return f'{{{head},\n"boards":[\n{boards}\n],\n"results":[\n{records}\n]}}\n'
 

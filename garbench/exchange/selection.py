@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from garbench.board.leaderboard import Row, make_leaderboards
 from garbench.errors import unknown
 from garbench.results import Result
 
@@ -21,15 +22,43 @@ def only(
     return results
 
 
-def with_images(result: Result, images: str) -> Result:
-    """`images` is all, generated or none."""
+def fullest(results: Iterable[Result]) -> list[Result]:
+    """Of the records of one job on one board, that with the most metrics; of equals, the first.
+
+    Records are never blended: two machines give one job slightly different weights.
+    """
+    kept: dict[object, Result] = {}
+    for result in results:
+        if result.subject not in kept or _measured(result) > _measured(kept[result.subject]):
+            kept[result.subject] = result
+    return list(kept.values())
+
+
+def on_boards(results: list[Result], images: str) -> list[Result]:
+    """The results that boards show, with the pictures of each row's first seed alone.
+
+    `images` is all, generated or none.
+    """
+    lean = {
+        id(result): _without(result, _withheld(row, images) if result is row.first else _PICTURES)
+        for leaderboard in make_leaderboards(results)
+        for row in leaderboard.rows
+        for result in row.results
+    }
+    return [lean[id(result)] for result in results if id(result) in lean]
+
+
+def _measured(result: Result) -> int:
+    return -1 if result.error else sum(not m.error for m in result.measurements.values())
+
+
+def _withheld(row: Row, images: str) -> Iterable[str]:
     if images == "all":
-        return result
-    # A row without its flags may be one that copies its training images.
-    real = result.kind == "reference" or result.replays_data or result.problems
-    if images == "none" or real or "memorised" in result.flags:
-        return _without(result, _PICTURES)
-    return _without(result, ["neighbours"])
+        return ()
+    # An incomplete row may lack the very metric that finds copies.
+    copies = row.first.replays_data or {"memorised", "incomplete"}.intersection(row.flags)
+    real = copies or row.first.kind == "reference"
+    return _PICTURES if real or images == "none" else ["neighbours"]
 
 
 def _without(result: Result, pictures: Iterable[str]) -> Result:

@@ -42,4 +42,4 @@ class Conventions:
     quality_metric: str
     diversity_metric: str
     mix_metric: str
-    """The distance from `--target-shares`."""
+    """The distance from `--target-shares`. It sorts a board that has them."""

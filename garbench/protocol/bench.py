@@ -151,7 +151,7 @@ class Preparation:
         yardstick: Yardstick,
         device: torch.device,
     ) -> Board:
-        plan, spec = self.plan, self.plan.spec
+        plan, spec, usual = self.plan, self.plan.spec, self.plan.conventions
         reports = {}
         for (role, attribute), ranker in rankers.items():
             on_test = self.assessor == "judge" and role != "validator"
@@ -178,8 +178,8 @@ class Preparation:
             encoder=f"{plan.encoder.name} {self.encoder.identity[:8]}",
             reference=yardstick.reference_note,
             rankers=reports,
-            sort_by=plan.conventions.preference_metric,
-            quality=plan.conventions.quality_metric,
+            sort_by=usual.mix_metric if spec.target_shares else usual.preference_metric,
+            quality=usual.quality_metric,
             facts=dict(self.corpus.facts),
             options={
                 choice.role: {"name": choice.name, **choice.values}

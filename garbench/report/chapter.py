@@ -23,7 +23,7 @@ class Chapter:
     figures: list[Picture]
 
     @classmethod
-    def of(cls, leaderboard: Leaderboard, draw: bool = True) -> "Chapter":
+    def of(cls, leaderboard: Leaderboard) -> "Chapter":
         board = leaderboard.board
         target = ", ".join(f"{share:.2f}" for share in (board.target_shares or ())[:3])
         more = ", …" if len(board.target_shares or ()) > 3 else ""
@@ -38,5 +38,8 @@ class Chapter:
             title,
             slug=f"{'-'.join(words)[:40]}-{board.key[:8]}".lstrip("-"),
             tables=[(title, cells, notes), *others, *([chances] if chances else [])],
-            figures=figures(leaderboard) if draw else [],
+            figures=figures(leaderboard),
         )
+
+    def path_of(self, figure: Picture) -> str:
+        return f"figures/{self.slug}-{figure.file}"

@@ -12,7 +12,7 @@ from garbench.report.page import page
 from garbench.storage.files import write_bytes
 
 _SIGNATURE = b"<title>garbench report</title>"
-_FIGURE = re.compile(r"([a-z0-9-]+-)?[0-9a-f]{8}-[a-z0-9-]+\.(png|jpg)")
+_FIGURE = re.compile(rb'<img data-file="(figures/[a-z0-9-]+\.(?:png|jpg))"')
 
 
 def in_order(leaderboards: Sequence[Leaderboard]) -> list[Leaderboard]:
@@ -34,7 +34,7 @@ def report_files(chapters: Sequence[Chapter]) -> dict[str, bytes]:
         "tables.md": "\n\n".join(markdown(t, title, notes) for title, t, notes in tables),
         "tables.tex": "\n\n".join(latex(t, title, notes) for title, t, notes in tables),
     }
-    figures = {f"figures/{c.slug}-{f.file}": f.content for c in chapters for f in c.figures}
+    figures = {c.path_of(f): f.content for c in chapters for f in c.figures}
     return {name: f"{text}\n".encode() for name, text in texts.items()} | figures
 
 
@@ -50,9 +50,8 @@ def check_room(folder: Path) -> None:
 
 def write_report(folder: Path, files: Mapping[str, bytes]) -> None:
     # An earlier report's figures may show the real images that this one is to leave out.
-    if (folder / "index.html").exists():
-        for path in folder.glob("figures/*"):
-            if _FIGURE.fullmatch(path.name):
-                path.unlink()
+    if (index := folder / "index.html").exists():
+        for figure in _FIGURE.findall(index.read_bytes()):
+            (folder / figure.decode()).unlink(missing_ok=True)
     for name, content in files.items():
         write_bytes(folder / name, content)

@@ -42,7 +42,7 @@ class Store:
                 self.client.update_run(run.info.run_id, "RUNNING")
             self._log_history(run, history)
 
-    def record(self, result: Result) -> None:
+    def record(self, result: Result, keep_other_metrics: bool = True) -> None:
         """Log a job's outcome, with its weights and pictures."""
         with self.lock:
             run = self._run_of(result)
@@ -51,7 +51,7 @@ class Store:
             if run.data.tags.get(_RECORDED_TAG) == stamp and run.info.status != "RUNNING":
                 if self._read(run) is not None:
                     return
-            elif earlier := self._read(run):  # keep metrics that this command did not ask for
+            elif keep_other_metrics and (earlier := self._read(run)):
                 kept = earlier.measurements if not (result.error or earlier.error) else {}
                 merged = {"measurements": kept | result.measurements}
                 content = result.model_copy(update=merged).model_dump(mode="json")

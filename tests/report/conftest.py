@@ -4,7 +4,7 @@ from garbench.storage.workspace import Workspace
 from garbench.tracking.store import Store
 
 
-@pytest.fixture
-def results(workspace):
+@pytest.fixture(scope="session")
+def results(finished_workspace):
     """Those of `garbench run --preset smoke`."""
-    return Store(Workspace.open(workspace)).results()
+    return Store(Workspace.open(finished_workspace)).results()

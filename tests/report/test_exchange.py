@@ -1,3 +1,4 @@
+import itertools
 import json
 import shutil
 
@@ -5,6 +6,7 @@ import pytest
 import torch
 
 from garbench.exchange.results_file import export_text, read_export
+from garbench.exchange.selection import fullest
 from garbench.storage.files import read_tensors, write_tensors
 
 SMOKE = ("--preset", "smoke", "--format", "json")
@@ -77,6 +79,29 @@ def test_another_judge_makes_another_board_and_the_import_says_so(
     ended = cli("import", tmp_path / "r.json", "--workspace", workspace)
     assert "stays a board of its own" in ended.err
     assert len({row["board"]["key"] for row in board(cli, workspace)}) == 2
+
+
+def test_an_export_holds_no_real_image_unasked(exported):
+    for result in read_export(exported[0]):
+        [portrait] = result.portraits
+        assert portrait.neighbours is None
+        assert portrait.samples is None or result.kind == "method"
+
+
+def test_the_fullest_record_of_a_job_wins_in_any_order(cli, results, tmp_path):
+    whole = results[0]
+    records = {
+        "failed": whole.model_copy(update={"error": "diverged", "measurements": {}}),
+        "narrow": whole.model_copy(update={"measurements": {"fd": whole.measurements["fd"]}}),
+        "whole": whole,
+    }
+    for order in itertools.permutations(records.values()):
+        assert fullest(order) == [whole]
+    for name in (*records, "failed"):
+        (tmp_path / name).write_text(export_text([records[name]], "none"))
+        cli("import", tmp_path / name, "--workspace", tmp_path / "other")
+    [row] = board(cli, tmp_path / "other")
+    assert (set(row["metrics"]), row["errors"]) == (set(whole.values), [])
 
 
 def test_an_export_does_not_overwrite_unasked(cli, workspace, tmp_path):

@@ -6,9 +6,11 @@ from playwright.sync_api import sync_playwright
 from garbench.board.chances import chance, chance_table
 from garbench.board.leaderboard import make_leaderboards
 from garbench.exchange.results_file import export_text
-from garbench.exchange.selection import with_images
+from garbench.exchange.selection import on_boards
+from garbench.report.figures.confusion import matrix
 from garbench.report.figures.trade_off import pareto_front
 from garbench.results import Measurement
+from garbench.storage.digest import digest
 from garbench.storage.workspace import Workspace
 from garbench.tracking.store import Store
 
@@ -24,7 +26,7 @@ def made_up(template, method, win_rate, fd, seed=0, flags=()):
         flags=flags,
     )
     changes = {"method": method, "seed": seed, "measurements": {"m": found}}
-    return template.model_copy(update=changes)
+    return template.model_copy(update={"key": digest(method, seed), **changes})
 
 
 def test_chance_counts_pairs_of_seeds():
@@ -44,6 +46,15 @@ def test_chances_leave_out_single_seeds(results):
     ]
 
 
+def test_a_confusion_matrix_has_the_true_classes_down_its_side(results):
+    shares = {"0/0": 1.0, "0/1": 0.0, "1/0": 0.25, "1/1": 0.75}
+    found = Measurement(version="1", values={f"confusion/with/{k}": v for k, v in shares.items()})
+    [leaderboard] = make_leaderboards(
+        [results[0].model_copy(update={"measurements": {"m": found}})]
+    )
+    assert matrix(leaderboard.rows[0], "with").tolist() == [[100, 0], [25, 75]]
+
+
 def test_the_front_has_no_beaten_or_flagged_row(results):
     points = {"keen": (0.9, 300), "sharp": (0.6, 100), "beaten": (0.6, 200), "tie": (0.9, 300)}
     rows = [made_up(results[0], name, *point) for name, point in points.items()]
@@ -52,8 +63,8 @@ def test_the_front_has_no_beaten_or_flagged_row(results):
 
 
 def test_generated_images_exclude_whatever_may_be_real(results):
-    def pictures(result, images):
-        [portrait] = with_images(result, images).portraits
+    def pictures(result, images, *other_seeds):
+        [portrait] = on_boards([result, *other_seeds], images)[0].portraits
         assert portrait.scores
         return [name for name in ("samples", "axis", "neighbours") if getattr(portrait, name)]
 
@@ -61,6 +72,7 @@ def test_generated_images_exclude_whatever_may_be_real(results):
     assert pictures(sound, "all") == ["samples", "axis", "neighbours"]
     assert pictures(sound, "generated") == ["samples", "axis"]
     assert pictures(sound, "none") == []
+    assert pictures(sound, "generated", made_up(sound, "sound", 1, 1, 1, ["memorised"])) == []
     for real in (
         next(result for result in results if result.kind == "reference"),
         made_up(sound, "copier", 1, 1, flags=["memorised"]),
@@ -86,9 +98,13 @@ def test_a_report_is_logged_and_replaces_only_an_earlier_one(cli, workspace, tmp
     logged = store.client.list_artifacts(run.info.run_id, "figures")
     assert {file.path for file in logged} == {f"figures/{name}" for name in figures()}
 
-    (out / "figures" / "mine.png").touch()
+    (out / "figures" / "photo-of-20250314-mine.png").touch()
     assert cli(*command, "--images", "generated").status == 0
     assert figures() == {"trade-off.png", "curves.png", "shares.png", "mine.png"}
+
+    assert "image/jpeg" in (out / "index.html").read_text("utf-8")
+    assert cli(*command, "--images", "none").status == 0
+    assert "image/jpeg" not in (out / "index.html").read_text("utf-8")
 
     (out / "index.html").write_text("my site")
     assert "is not from a garbench report" in cli(*command).err

@@ -10,9 +10,13 @@ from garbench.training.checkpoints import CURVE
 
 
 def learning_curves(leaderboard: Leaderboard) -> Iterator[Picture]:
-    metric = leaderboard.board.sort_by
-    rows = [row for row in generators(leaderboard) if _by_step(row, metric)]
-    if not rows or metric not in leaderboard.columns:
+    followed = (
+        (metric, rows)
+        for metric in sorted(leaderboard.columns, key=lambda m: m != leaderboard.board.sort_by)
+        if (rows := [row for row in generators(leaderboard) if _by_step(row, metric)])
+    )
+    metric, rows = next(followed, ("", []))
+    if not rows:
         return
     figure, every = panels(rows, (2.1, 1.3))
     for axes, row in zip(every, rows, strict=True):

@@ -54,8 +54,8 @@ def score_axis(leaderboard: Leaderboard) -> Iterator[Picture]:
     axes.spines.left.set_visible(False)
     axes.tick_params(left=False)
     caption = (
-        f"The samples at the 5th, 15th, … 95th percentiles of the first seed. Scores are {UNITS}. "
-        "After the paper's Figure 8."
+        f"The samples at the 5th, 15th, … 95th percentiles of the first seed. Scores are {UNITS}, "
+        "cut off at ±5. After the paper's Figure 8."
     )
     yield finish(figure, "score-axis.jpg", "Samples along the score", caption)
 
