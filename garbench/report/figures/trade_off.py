@@ -1,5 +1,6 @@
 """Preference against quality."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from matplotlib.axes import Axes
@@ -47,6 +48,9 @@ def trade_off(leaderboard: Leaderboard) -> Iterator[Picture]:
         axes.plot(*point(row), marker, color=colour, mfc=fill, ms=7, zorder=3)
         _note(axes, "tuned" if row.first.trials else row.first.variant, point(row))
         legend[short(row.first.method)] = Line2D([], [], color=colour, marker=marker, ls="")
+    for variants in _curves(rows):
+        colour, _ = look(leaderboard, variants[0])
+        axes.plot(*zip(*map(point, variants), strict=True), color=colour, lw=1.2, alpha=0.6)
     if front := pareto_front(leaderboard):
         x, y = zip(*map(point, front), strict=True)
         [line] = axes.plot(x, y, "o:", color="black", lw=1, ms=12, mfc="none", mew=0.7)
@@ -62,9 +66,18 @@ def trade_off(leaderboard: Leaderboard) -> Iterator[Picture]:
     figure.legend(legend.values(), legend, loc="outside right upper")
     caption = (
         "Large marks are means, and dots are seeds. Hollow marks are flagged rows, which cannot be "
-        "on the front. Stars are real images."
+        "on the front. Stars are real images. A solid line joins one method's settings."
     )
     yield finish(figure, "trade-off.png", "Preference against quality", caption)
+
+
+def _curves(rows: list[Row]) -> list[list[Row]]:
+    """The sound rows of each method that has several, in the board's order."""
+    by_method: dict[str, list[Row]] = defaultdict(list)
+    for row in rows:
+        if not row.flags:
+            by_method[row.first.method].append(row)
+    return [variants for variants in by_method.values() if len(variants) > 1]
 
 
 def _placed(leaderboard: Leaderboard) -> list[Row]:

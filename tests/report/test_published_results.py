@@ -1,0 +1,40 @@
+"""The exports under reports/ must stay readable, and the pages must say what they say."""
+
+from pathlib import Path
+
+import pytest
+
+from garbench.exchange.results_file import read_export
+
+REPORTS = Path(__file__).parents[2] / "reports"
+EXPORTS = sorted(REPORTS.glob("results/*.json"))
+
+
+@pytest.fixture(scope="module")
+def published():
+    return [result for path in EXPORTS for result in read_export(path)]
+
+
+def test_the_tables_come_from_the_exports(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("garbench.report.chapter.figures", lambda leaderboard: [])
+    assert cli("report", *EXPORTS, "--out", tmp_path).status == 0
+    for name in ("tables.md", "tables.tex"):
+        assert (tmp_path / name).read_text("utf-8") == (REPORTS / name).read_text("utf-8")
+
+
+def test_no_real_image_and_no_face_is_published(published):
+    shown = [
+        (result, portrait)
+        for result in published
+        for portrait in result.portraits
+        if portrait.samples or portrait.axis or portrait.neighbours
+    ]
+    assert shown
+    for result, portrait in shown:
+        assert (result.kind, portrait.neighbours, result.replays_data) == ("method", None, False)
+        assert "memorised" not in result.flags
+        assert result.board.dataset != "lfw"
+
+
+def test_it_stays_under_ten_megabytes():
+    assert sum(path.stat().st_size for path in REPORTS.rglob("*.*")) < 10e6
