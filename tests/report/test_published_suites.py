@@ -7,9 +7,11 @@ import struct
 from pathlib import Path
 
 import pytest
+from scipy.io import loadmat, savemat
 
 from garbench.planning.plan import make_plan
 from garbench.planning.suite import read_suite
+from garbench_builtin.datasets import utzap_labels
 
 SUITES = sorted((Path(__file__).parents[2] / "benchmarks").glob("*.toml"))
 MINIATURE = ("--preset", "smoke", "--seeds", "0", "--steps", "2", "--samples", "16")
@@ -25,9 +27,16 @@ FIGURES = {
 
 @pytest.fixture(scope="module")
 def folders(tmp_path_factory):
-    """The real shoes, and the start of MNIST and of LFW."""
+    """A small part of each real dataset."""
     real, data = Path(os.environ["GARBENCH_DATA"]), tmp_path_factory.mktemp("data")
-    (data / "utzap").symlink_to(real / "utzap")
+    (data / "utzap" / "ut-zap50k-data").mkdir(parents=True)
+    for kept in (*real.glob("utzap/ut-zap50k-images*"), real / "utzap" / utzap_labels.PATHS):
+        (data / kept.relative_to(real)).symlink_to(kept)
+    for file, variable in utzap_labels.VARIABLES.items():
+        tables = loadmat(real / "utzap" / file)[variable]
+        for index, rows in enumerate(tables[0]):
+            tables[0, index] = rows[::24]
+        savemat(data / "utzap" / file, {variable: tables})
     (faces := data / "lfw" / "lfw").mkdir(parents=True)
     (data / "lfw" / "LFW10").symlink_to(real / "lfw" / "LFW10")
     for person in sorted(real.glob("lfw/lfw*/A*")):
