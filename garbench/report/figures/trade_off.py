@@ -26,15 +26,37 @@ def pareto_front(leaderboard: Leaderboard) -> list[Row]:
 
 
 def trade_off(leaderboard: Leaderboard) -> Iterator[Picture]:
-    quality, preference = leaderboard.board.quality, leaderboard.board.sort_by
     if not (rows := _placed(leaderboard)):
         return
+    sound = [row for row in rows if row.first.kind != "reference" and not row.flags]
+    figure = Figure((9.6, 4.6), layout="constrained")
+    # Real images and failures lie far out, and would squeeze the methods together.
+    if 2 < len(sound) < len(rows):
+        whole, near = figure.subplots(1, 2, width_ratios=(2, 3))
+        whole.set_title("every row")
+        near.set_title("the unflagged methods")
+        legend = _draw(whole, leaderboard, rows, name_variants=False)
+        _draw(near, leaderboard, sound, name_variants=True)
+    else:
+        legend = _draw(figure.subplots(), leaderboard, rows, name_variants=True)
+    figure.legend(legend.values(), legend, loc="outside right upper")
+    caption = (
+        "Large marks are means, and dots are seeds. Hollow marks are flagged rows, which cannot be "
+        "on the front. Stars are real images. A solid line joins one method's settings."
+    )
+    yield finish(figure, "trade-off.png", "Preference against quality", caption)
+
+
+def _draw(
+    axes: Axes, leaderboard: Leaderboard, rows: list[Row], name_variants: bool
+) -> dict[str, Line2D]:
+    """Returns the legend's entries."""
+    quality, preference = leaderboard.board.quality, leaderboard.board.sort_by
 
     def point(row: Row) -> tuple[float, float]:
         return row.metrics[quality].mean, row.metrics[preference].mean
 
-    figure = Figure((8.6, 4.6), layout="constrained")
-    axes, legend = figure.subplots(), {}
+    legend = {}
     for row in rows:
         if row.first.kind == "reference":
             axes.plot(*point(row), "*", color=GREY, ms=9)
@@ -46,7 +68,8 @@ def trade_off(leaderboard: Leaderboard) -> Iterator[Picture]:
             axes.plot(*zip(point(row), seed, strict=True), ".-", color=colour, lw=0.5, ms=3)
         fill = "white" if row.flags else colour
         axes.plot(*point(row), marker, color=colour, mfc=fill, ms=7, zorder=3)
-        _note(axes, "tuned" if row.first.trials else row.first.variant, point(row))
+        if name_variants:
+            _note(axes, "tuned" if row.first.trials else row.first.variant, point(row))
         legend[short(row.first.method)] = Line2D([], [], color=colour, marker=marker, ls="")
     for variants in _curves(rows):
         colour, _ = look(leaderboard, variants[0])
@@ -58,17 +81,12 @@ def trade_off(leaderboard: Leaderboard) -> Iterator[Picture]:
     distances = [point(row)[0] for row in rows]
     if 0 < 8 * min(distances) < max(distances):
         axes.set_xscale("log")
-        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
         axes.xaxis.set_minor_formatter(NullFormatter())
     axes.margins(0.1, 0.08)
     axes.set(xlabel=axis_label(leaderboard, quality), ylabel=axis_label(leaderboard, preference))
-    figure.legend(legend.values(), legend, loc="outside right upper")
-    caption = (
-        "Large marks are means, and dots are seeds. Hollow marks are flagged rows, which cannot be "
-        "on the front. Stars are real images. A solid line joins one method's settings."
-    )
-    yield finish(figure, "trade-off.png", "Preference against quality", caption)
+    return legend
 
 
 def _curves(rows: list[Row]) -> list[list[Row]]:
