@@ -49,7 +49,11 @@ def test_a_missing_file_is_named_with_the_way_to_get_it(data):
     assert str(data / "mnist") in str(error.value)
 
 
-@pytest.mark.parametrize("content", [b"", b"<html>", gzip.compress(b"\0\0\x08\x01\0\0\0\x09ab")])
+@pytest.mark.parametrize(
+    "content",
+    [b"", b"<html>", gzip.compress(b"\0\0\x08\x01\0\0\0\x09ab")],
+    ids=["empty", "web page", "cut short"],  # gzip holds the time, and workers must agree on ids
+)
 def test_a_damaged_file_is_named(data, content):
     (data / "mnist/train-labels-idx1-ubyte.gz").write_bytes(content)
     with pytest.raises(InputError, match=r"train-labels-idx1-ubyte\.gz is damaged"):
