@@ -1,8 +1,10 @@
 """A module's source, as this process runs it: the file may have been saved again since."""
 
 import ast
+import gc
 import inspect
 import sys
+import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import suppress
@@ -35,9 +37,15 @@ class _Loaded(NamedTuple):
 
 
 _loaded: dict[str, _Loaded] = {}
+_reading = threading.RLock()  # jobs are packed for workers on several threads
 
 
 def read_source(name: str, path: Path) -> Source:
+    with _reading:
+        return _read(name, path)
+
+
+def _read(name: str, path: Path) -> Source:
     package = name if path.name == "__init__.py" else name.rpartition(".")[0]
     saved = _parse(path.read_bytes(), package)
     if (module := sys.modules.get(name)) is None:
@@ -57,13 +65,24 @@ def read_source(name: str, path: Path) -> Source:
 @cache
 def _parse(content: bytes, package: str) -> Source:
     try:
-        tree = ast.parse(content)
+        tree = _syntax_tree(content)
     except (SyntaxError, ValueError):  # its import will say so, if it is ever imported
         return Source(digest(content.hex()), frozenset())
     for node in ast.walk(tree):
         if isinstance(body := getattr(node, "body", None), list):
             body[:] = [statement for statement in body if not _is_inert(statement)]
     return Source(digest(ast.unparse(tree)), frozenset(_imports(tree, package)))
+
+
+def _syntax_tree(content: bytes) -> ast.Module:
+    """Python 3.11 raises SystemError if a collection lets another parse start during this one."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return ast.parse(content)
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _is_inert(statement: ast.stmt) -> bool:
@@ -108,7 +127,7 @@ def _is_outdated(module: ModuleType, path: Path, functions: list[CodeType]) -> b
     if saved_earlier or type(module.__loader__) is not SourceFileLoader:
         return False
     try:
-        tree = ast.parse(path.read_bytes())
+        tree = _syntax_tree(path.read_bytes())
         saved = set(map(bytecode_digest, nested(compile(tree, path, "exec", dont_inherit=True))))
     except (SyntaxError, ValueError):
         return True

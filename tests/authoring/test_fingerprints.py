@@ -1,5 +1,7 @@
 """Edited code must never reuse a result, and unedited code always should."""
 
+import ast
+import gc
 import importlib
 import os
 import subprocess
@@ -293,3 +295,17 @@ def test_another_process_agrees(project):
     here = [typed(CELL), project.fresh_fingerprint()]
     here.append(fingerprint(installed().get("method", "fbgan")))
     assert ended.stdout.decode().split() == here[::-1], ended.stderr
+
+
+def test_a_parse_elsewhere_cannot_disturb_a_fingerprint(tmp_path, monkeypatch):
+    """Another thread gets its turn inside a parse when garbage is collected, as here."""
+    (tmp_path / "long_module.py").write_text("numbers = [1 + 2]\n" * 2000)
+    monkeypatch.syspath_prepend(tmp_path)
+    module = importlib.import_module("long_module")
+    gc.callbacks.append(lambda *_: ast.parse("elsewhere"))
+    try:
+        disturbed = fingerprint(module)
+    finally:
+        gc.callbacks.pop()
+    assert disturbed == fingerprint(module)
+    assert gc.isenabled()
