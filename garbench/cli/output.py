@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, redirect_stdout
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -12,6 +13,11 @@ from garbench.cli.flags import Form
 if TYPE_CHECKING:
     from garbench.board.leaderboard import Leaderboard
     from garbench.runner import Outcome
+
+
+def stdout_reserved() -> AbstractContextManager[object]:
+    """Keeps standard output for results: plugins print there, and so does Ray when a node dies."""
+    return redirect_stdout(sys.stderr)
 
 
 def print_boards(leaderboards: "Sequence[Leaderboard]", form: Form) -> None:

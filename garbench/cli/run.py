@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from garbench.cli import flags
-from garbench.cli.output import finish, print_records
+from garbench.cli.output import finish, print_records, stdout_reserved
 
 if TYPE_CHECKING:
     from garbench.execution.forecast import Forecast
@@ -47,7 +47,7 @@ def run(
     from garbench.runner import Runner
     from garbench.storage.workspace import Workspace
 
-    with Runner(Workspace.open(workspace), data_dir, resources) as runner:
+    with stdout_reserved(), Runner(Workspace.open(workspace), data_dir, resources) as runner:
         specs = read_suite(suite, given, runner.plan) if suite else [spec]
         result = runner.forecast(specs) if dry_run else runner.run(specs)
     if isinstance(result, list):

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from garbench.cli import flags
-from garbench.cli.output import finish
+from garbench.cli.output import finish, stdout_reserved
 from garbench.errors import InputError
 
 _HARDWARE = {name: flags.RESOURCES[name] for name in ("device", "threads")}
@@ -37,6 +37,6 @@ def score(
     from garbench.runner import Runner
     from garbench.storage.workspace import Workspace
 
-    with Runner(Workspace.open(workspace), data_dir, resources) as runner:
+    with stdout_reserved(), Runner(Workspace.open(workspace), data_dir, resources) as runner:
         outcome = score_folder(runner, spec, folder, name)
     finish(outcome, form)

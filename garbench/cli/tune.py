@@ -8,7 +8,7 @@ import typer
 from typer import Option
 
 from garbench.cli import flags
-from garbench.cli.output import print_records
+from garbench.cli.output import print_records, stdout_reserved
 from garbench.errors import warn
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def tune(
     from garbench.tuning import summary, tuner
     from garbench.tuning.ledger import STUDIES
 
-    with Runner(Workspace.open(workspace), data_dir, resources) as runner:
+    with stdout_reserved(), Runner(Workspace.open(workspace), data_dir, resources) as runner:
         findings = tuner.tune(runner, spec, tuning)
     _print_trials(findings.studies, form)
     for study in findings.studies:

@@ -13,6 +13,7 @@ from garbench.planning.spec import Spec
 from garbench.runner import Runner
 from garbench.storage.workspace import Workspace
 from garbench.tracking.store import Store
+from garbench.training.stepping import Stepper
 
 SMOKE = ("run", "--preset", "smoke", "--format", "json")
 
@@ -228,3 +229,12 @@ def test_the_main_job_in_miniature(cli, tmp_path):
     board = ended.rows["garnet"]["board"]
     assert (board["preferences"], board["rankers"]["judge"]["name"]) == ("proxy", "resnet18")
     assert board["rankers"]["proxy"]["accuracy"] > 0.65
+
+
+@pytest.mark.parametrize("command", [("run", "--seeds", 1), ("tune", "--trials", 1)])
+def test_what_a_method_prints_stays_out_of_the_results(cli, workspace, monkeypatch, command):
+    advance = Stepper.advance
+    monkeypatch.setattr(Stepper, "advance", lambda self: print("chatter") or advance(self))
+    ended = cli(*command, *SMOKE[1:], "--methods", "garnet", "--workspace", workspace)
+    assert json.loads(ended.out)
+    assert "chatter" in ended.err
