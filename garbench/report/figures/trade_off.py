@@ -16,7 +16,7 @@ def pareto_front(leaderboard: Leaderboard) -> list[Row]:
     """The unflagged rows that no other beats on one axis without losing on the other."""
     metrics = (leaderboard.board.quality, leaderboard.board.sort_by)
     signs = [1 if leaderboard.columns[metric] == "higher" else -1 for metric in metrics]
-    rows = [r for r in _placed(leaderboard) if r.first.kind != "reference" and not r.flags]
+    rows = _sound(_placed(leaderboard))
     merits = [[s * r.metrics[m].mean for s, m in zip(signs, metrics, strict=True)] for r in rows]
     return [
         row
@@ -28,7 +28,7 @@ def pareto_front(leaderboard: Leaderboard) -> list[Row]:
 def trade_off(leaderboard: Leaderboard) -> Iterator[Picture]:
     if not (rows := _placed(leaderboard)):
         return
-    sound = [row for row in rows if row.first.kind != "reference" and not row.flags]
+    sound = _sound(rows)
     figure = Figure((9.6, 4.6), layout="constrained")
     # Real images and failures lie far out, and would squeeze the methods together.
     if 2 < len(sound) < len(rows):
@@ -92,10 +92,13 @@ def _draw(
 def _curves(rows: list[Row]) -> list[list[Row]]:
     """The sound rows of each method that has several, in the board's order."""
     by_method: dict[str, list[Row]] = defaultdict(list)
-    for row in rows:
-        if not row.flags:
-            by_method[row.first.method].append(row)
+    for row in _sound(rows):
+        by_method[row.first.method].append(row)
     return [variants for variants in by_method.values() if len(variants) > 1]
+
+
+def _sound(rows: list[Row]) -> list[Row]:
+    return [row for row in rows if row.first.kind != "reference" and not row.flags]
 
 
 def _placed(leaderboard: Leaderboard) -> list[Row]:
