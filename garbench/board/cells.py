@@ -91,6 +91,11 @@ def caption(leaderboard: Leaderboard) -> list[str]:
         f"Distances: {board.encoder} features, to {board.reference}.",
         *(f"{role}: {r.name} {r.weights[:8]}, {r.summary}." for role, r in board.rankers.items()),
     ]
+    if rewards_blur(leaderboard):
+        lines.append(
+            f"This judge rewards blur (see real-blurred): read {board.quality} beside "
+            f"{board.sort_by}, and look at the samples."
+        )
     if len(hardware := sorted({name for row in rows for name in row.hardware})) > 1:
         lines.append(f"Times are not comparable: they come from {', '.join(hardware)}.")
     if board.target_shares:
@@ -100,6 +105,21 @@ def caption(leaderboard: Leaderboard) -> list[str]:
     if any(len(row.seeds) == 1 for row in rows):
         lines.append("A row with one seed has no interval.")
     return lines
+
+
+def rewards_blur(leaderboard: Leaderboard) -> bool:
+    """Whether blurring the real images gains over half of what picking the preferred ones does."""
+    metric = leaderboard.board.sort_by
+    means = {
+        row.first.method: row.metrics[metric].mean
+        for row in leaderboard.rows
+        if row.first.kind == "reference" and metric in row.metrics
+    }
+    # A distance from a target mix says nothing of what the judge prefers.
+    if leaderboard.board.target_shares or not means.keys() >= {"real", "real-top", "real-blurred"}:
+        return False
+    by_picking, by_blur = (means[name] - means["real"] for name in ("real-top", "real-blurred"))
+    return by_picking != 0 and by_blur / by_picking > 0.5
 
 
 def number(value: float) -> str:

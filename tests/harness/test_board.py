@@ -67,6 +67,24 @@ def test_a_row_with_a_failed_metric_does_not_pass_for_sound():
     assert [row.flags for row in rows(unchecked, result("sound", 0.6))] == [[], ["incomplete"]]
 
 
+@pytest.mark.parametrize(
+    ("top", "blurred", "target", "said"),
+    [
+        (0.75, 0.83, None, True),
+        (0.75, 0.63, None, True),
+        (0.75, 0.62, None, False),
+        (0.75, 0.2, None, False),
+        (0.5, 0.6, None, False),
+        (0.75, 0.83, (0.5, 0.5), False),
+    ],
+)
+def test_a_board_says_when_its_judge_rewards_blur(top, blurred, target, said):
+    board = BOARD.model_copy(update={"target_shares": target})
+    references = {"real": 0.5, "real-top": top, "real-blurred": blurred}
+    results = [result(*pair, board=board, kind="reference") for pair in references.items()]
+    assert ("rewards blur" in render(make_leaderboards(results), "md")) == said
+
+
 def test_a_board_says_when_its_times_come_from_unlike_hardware():
     def on(threads):
         provenance = {"hardware": "Chip", "device": "cpu", "threads": threads}
