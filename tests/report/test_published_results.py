@@ -1,10 +1,13 @@
 """The exports under reports/ must stay readable, and the pages must say what they say."""
 
+from itertools import combinations
 from pathlib import Path
 
 import pytest
 
+from garbench.board.leaderboard import make_leaderboards
 from garbench.exchange.results_file import read_export
+from garbench.report.figures import placed
 
 REPORTS = Path(__file__).parents[2] / "reports"
 EXPORTS = sorted(REPORTS.glob("results/*.json"))
@@ -34,6 +37,15 @@ def test_no_real_image_and_no_face_is_published(published):
         assert (result.kind, portrait.neighbours, result.replays_data) == ("method", None, False)
         assert "memorised" not in result.flags
         assert result.board.dataset != "lfw"
+
+
+def test_no_picture_on_the_plane_covers_another(published, monkeypatch):
+    monkeypatch.setattr(placed, "finish", lambda figure, *_: figure)
+    (figure,) = (each for board in make_leaderboards(published) for each in placed.plane(board))
+    figure.draw_without_rendering()
+    boxes = [picture.get_window_extent() for picture in figure.axes[0].artists]
+    assert len(boxes) > 10
+    assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
 
 
 def test_it_stays_under_ten_megabytes():

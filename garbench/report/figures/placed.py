@@ -1,6 +1,6 @@
 """Figures made of the samples themselves."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -22,6 +22,8 @@ from garbench.report.figures.canvas import (
     short,
 )
 from garbench.report.figures.scores import UNITS, portrayed, scores_of
+
+Spot = tuple[float, float]
 
 
 def score_axis(leaderboard: Leaderboard) -> Iterator[Picture]:
@@ -68,18 +70,20 @@ def plane(leaderboard: Leaderboard) -> Iterator[Picture]:
     real = [scores_of(real_row(leaderboard), attribute, "") for attribute in (first, second)]
     figure, every = panels(rows, (4.2, 4.2) if len(rows) > 1 else (6, 6), across=2)
     for axes, row in zip(every, rows, strict=True):
-        portrait = row.first.portraits[0]
-        x, y = portrait.scores[first], portrait.scores[second]
+        scores = row.first.portraits[0].scores
         axes.plot(*real, ".", color="#c5c5c5", ms=4)
-        axes.plot(x, y, ".", color=BLUE, ms=3)
-        images = unpack(portrait.samples) if portrait.samples else []
-        for image, point in zip(images, zip(x, y, strict=True), strict=False):
-            _place(axes, image, point, points=23)
+        axes.plot(scores[first], scores[second], ".", color=BLUE, ms=3)
     figure.supxlabel(f"the judge's score for {short(first)}", size=9)
     figure.supylabel(f"the judge's score for {short(second)}", size=9)
+    figure.draw_without_rendering()  # what overlaps depends on the layout
+    for axes, row in zip(every, rows, strict=True):
+        portrait = row.first.portraits[0]
+        images = unpack(portrait.samples) if portrait.samples else []
+        spots = zip(portrait.scores[first], portrait.scores[second], strict=True)
+        _place_apart(axes, zip(images, spots, strict=False), points=23)
     caption = (
-        f"Grey dots are real images, and blue ones the first seed's samples. Scores are {UNITS}. "
-        "After the paper's Figure 9."
+        "Grey dots are real images, and blue ones the first seed's samples, pictured where there "
+        f"is room. Scores are {UNITS}. After the paper's Figure 9."
     )
     yield finish(figure, "plane.jpg", "Two attributes", caption)
 
@@ -103,6 +107,17 @@ def neighbours(leaderboard: Leaderboard) -> Iterator[Picture]:
     yield finish(figure, "neighbours.jpg", "Nearest training images", caption)
 
 
-def _place(axes: Axes, image: Image.Image, at: tuple[float, float], points: float) -> None:
+def _place_apart(axes: Axes, images: Iterable[tuple[Image.Image, Spot]], points: float) -> None:
+    """Leaves out each image that would cover an earlier one."""
+    side = points * axes.figure.dpi / 72
+    taken: list[np.ndarray] = []
+    for image, at in images:
+        centre = axes.transData.transform(at)
+        if all(np.abs(centre - other).max() > side for other in taken):
+            taken.append(centre)
+            _place(axes, image, at, points)
+
+
+def _place(axes: Axes, image: Image.Image, at: Spot, points: float) -> None:
     box = OffsetImage(np.asarray(image), zoom=points / max(image.size))
     axes.add_artist(AnnotationBbox(box, at, frameon=False, pad=0)).set_in_layout(False)
