@@ -15,6 +15,7 @@ from garbench.storage.workspace import Workspace
 from garbench.training.checkpoints import WEIGHTS
 
 MOST_LISTED = 20
+_IMPORTED = "Imported runs have no weights."
 
 
 class FinishedRun(NamedTuple):
@@ -50,9 +51,9 @@ def find_run(workspace: Workspace, wanted: str, code: str | None = None) -> Fini
             "`garbench run`. Reference rows and external samples never have any."
         )
     if not runs:
-        raise InputError(f"No run has finished in {workspace.root}.")
+        raise InputError(f"No run has finished in {workspace.root}. {_IMPORTED}")
     problem = unknown("run", wanted, {run.method["name"] for run in runs})
-    raise InputError(f"{problem} By key:\n{_listing(workspace, runs)}")
+    raise InputError(f"{problem} {_IMPORTED} By key:\n{_listing(workspace, runs)}")
 
 
 def header_facts(path: Path) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A leaderboard as plain text cells, which every format then escapes in its own way."""
 
+import re
 from collections.abc import Sequence
 from itertools import zip_longest
 
@@ -8,6 +9,8 @@ import pandas as pd
 from garbench.board.leaderboard import Estimate, Leaderboard, Row
 
 ARROWS = {"higher": "↑", "lower": "↓"}
+Table = tuple[str, pd.DataFrame, list[str]]
+"""A title, the cells, and the lines that go under them."""
 
 
 def cells(leaderboard: Leaderboard) -> pd.DataFrame:
@@ -15,7 +18,7 @@ def cells(leaderboard: Leaderboard) -> pd.DataFrame:
     tuned = any(row.first.trials for row in leaderboard.rows)
     return pd.DataFrame(
         {
-            "method": row.label,
+            "method": _marked(row),
             **{
                 f"{name} {ARROWS[way]}": _estimate(row.metrics.get(name))
                 for name, way in leaderboard.columns.items()
@@ -29,8 +32,7 @@ def cells(leaderboard: Leaderboard) -> pd.DataFrame:
     )
 
 
-def tables(leaderboard: Leaderboard) -> list[tuple[str, pd.DataFrame, list[str]]]:
-    """Each table of a board, with its title and the lines that go under it."""
+def tables(leaderboard: Leaderboard) -> list[Table]:
     found = [(leaderboard.board.title, cells(leaderboard), caption(leaderboard))]
     if not (shares := share_cells(leaderboard)).empty:
         found.append(("Class shares, best class first", shares, []))
@@ -40,19 +42,19 @@ def tables(leaderboard: Leaderboard) -> list[tuple[str, pd.DataFrame, list[str]]
 def share_cells(leaderboard: Leaderboard) -> pd.DataFrame:
     """Measured shares (values named share/0, share/1, …) beside the target and any predictions."""
     target, classes = leaderboard.board.target_shares, range(leaderboard.board.classes or 0)
-    lines: list[tuple[str, str, Sequence[float]]] = [("", "target", target)] if target else []
+    lines: list[tuple[str, Sequence[float]]] = [("target", target)] if target else []
     for row in leaderboard.rows:
         predicted = row.first.predicted_shares
         if "share/0" in row.metrics and row.first.kind != "reference" and (target or predicted):
-            lines.append((row.name, "measured", [row.metrics[f"share/{k}"].mean for k in classes]))
-            lines += [("", name, s) for name, s in predicted.items() if len(s) == len(classes)]
+            measured = [row.metrics[f"share/{k}"].mean for k in classes]
+            kinds = [("measured", measured), *predicted.items()]
+            lines += [(f"{row.name}: {kind}", s) for kind, s in kinds if len(s) == len(classes)]
     return pd.DataFrame(
         {
             "method": label,
-            "shares": kind,
             **{str(k): number(s) for k, s in zip_longest(classes, shares, fillvalue=0)},
         }
-        for label, kind, shares in lines
+        for label, shares in lines
     )
 
 
@@ -104,6 +106,8 @@ def caption(leaderboard: Leaderboard) -> list[str]:
         lines.append("± is the 95% interval over training seeds.")
     if any(len(row.seeds) == 1 for row in rows):
         lines.append("A row with one seed has no interval.")
+    if any(row.flags for row in rows):
+        lines.append("† marks a flagged row: see its notes.")
     return lines
 
 
@@ -133,6 +137,15 @@ def duration(seconds: float | None) -> str:
     if seconds < 600:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def one_line(text: object) -> str:
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", str(text))
+
+
+def _marked(row: Row) -> str:
+    """The last columns may be out of sight, so the name carries what must not be missed."""
+    return row.label + " (tuned)" * bool(row.first.trials) + " †" * bool(row.flags)
 
 
 def _estimate(estimate: Estimate | None) -> str:

@@ -5,6 +5,7 @@ from statistics import fmean
 
 import pandas as pd
 
+from garbench.board.cells import Table
 from garbench.board.leaderboard import Leaderboard
 
 
@@ -13,8 +14,8 @@ def chance(first: Sequence[float], second: Sequence[float]) -> float:
     return fmean((a > b) + (a == b) / 2 for a in first for b in second)
 
 
-def chance_table(leaderboard: Leaderboard) -> tuple[str, pd.DataFrame, list[str]] | None:
-    """Over the rows that have several seeds, if there are two: a title, cells and notes."""
+def chance_table(leaderboard: Leaderboard) -> Table | None:
+    """Over the rows that have several seeds, if there are two."""
     metric = leaderboard.board.sort_by
     rows = [row for row in leaderboard.rows if len(row.seeds) > 1 and metric in row.metrics]
     if len(rows) < 2:

@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from garbench.board.blocks import blocks
 from garbench.board.cells import tables
 from garbench.board.leaderboard import Leaderboard
 
@@ -27,8 +28,8 @@ def print_leaderboards(leaderboards: Sequence[Leaderboard], console: Console) ->
         ]
         for title, table, notes in tables(leaderboard):
             console.print(plain(title, "bold"))
-            # Never cut a number short: a table wider than the terminal goes on in another block.
-            for columns in _blocks(table, console.width if console.is_terminal else 10_000):
+            widths = {column: _width(table, column) for column in table.columns}
+            for columns in blocks(widths, console.width if console.is_terminal else 10_000):
                 _print_block(table[columns], styles, console)
             for line in notes:
                 console.print(plain(line, "dim"), soft_wrap=True)
@@ -38,16 +39,6 @@ def print_leaderboards(leaderboards: Sequence[Leaderboard], console: Console) ->
 
 def _width(table: pd.DataFrame, column: str) -> int:
     return max(plain(text).cell_len for text in (column, *table[column])) + 2
-
-
-def _blocks(table: pd.DataFrame, room: int) -> list[list[str]]:
-    first, *others = table.columns
-    blocks = [[first]]
-    for column in others:
-        if len(blocks[-1]) > 1 and sum(_width(table, c) for c in (*blocks[-1], column)) > room:
-            blocks.append([first])
-        blocks[-1].append(column)
-    return blocks
 
 
 def _print_block(table: pd.DataFrame, styles: list[str], console: Console) -> None:

@@ -62,8 +62,11 @@ def read_rankers(path: Path, workspace: Workspace) -> Members:
     """Refuses a file that would replace a ranker, since runs here were made with that one."""
     try:
         tensors, facts = read_tensors(path)
-    except (DamagedFileError, OSError) as error:
+    except DamagedFileError as error:
         raise InputError(f"Cannot read the rankers in {error}.") from None
+    except OSError as error:
+        cause = "it is a folder" if path.is_dir() else error
+        raise InputError(f"Cannot read the rankers in {path}: {cause}.") from None
     files = facts.get("files") if facts.get("kind") == _KIND else None
     if not isinstance(files, dict) or not all(map(_MEMBER.fullmatch, files)):
         raise InputError(f"{path} is not a file from `garbench export --rankers`.")

@@ -85,11 +85,17 @@ def _checked(result: Result) -> Result:
     for key in (result.key, result.board.key):
         if not re.fullmatch(r"[0-9a-f]{16}", key):
             raise ValueError(f"{key!r} is not a key")
+    try:  # pydantic reads the text "NaN" as a number
+        json.dumps(result.model_dump(), allow_nan=False)
+    except ValueError:
+        raise ValueError("one of its numbers is not finite") from None
+    classes = result.board.classes or 0
     shares = {name for name in result.values if re.fullmatch(r"share/\d+", name)}
-    if shares and len(shares) != result.board.classes:
-        raise ValueError(f"it has {len(shares)} shares for {result.board.classes} classes")
-    if result.provenance and not {"hardware", "device", "threads"} <= set(result.provenance):
-        raise ValueError("its provenance lacks the hardware")
+    if shares and (len(shares) != classes or shares != {f"share/{k}" for k in range(classes)}):
+        raise ValueError(f"its {len(shares)} shares are not one for each of {classes} classes")
+    needed = {"hardware": str, "device": str, "threads": int}
+    if result.provenance and any(type(result.provenance.get(k)) is not needed[k] for k in needed):
+        raise ValueError("its provenance lacks the hardware, the device or the threads")
     for portrait in result.portraits:
         if len({len(scores) for scores in portrait.scores.values()} - {0}) != 1:
             raise ValueError("its scores are missing or of unequal lengths")

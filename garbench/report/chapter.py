@@ -3,9 +3,7 @@
 import re
 from dataclasses import dataclass
 
-import pandas as pd
-
-from garbench.board.cells import tables
+from garbench.board.cells import Table, tables
 from garbench.board.chances import chance_table
 from garbench.board.leaderboard import Leaderboard
 from garbench.report.figures import figures
@@ -18,7 +16,7 @@ class Chapter:
     title: str
     slug: str
     """Names its anchor and its files."""
-    tables: list[tuple[str, pd.DataFrame, list[str]]]
+    tables: list[Table]
     """The leaderboard first."""
     figures: list[Picture]
 

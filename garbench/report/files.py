@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from garbench.board.formats import latex, markdown
+from garbench.board.formats import document
 from garbench.board.leaderboard import Leaderboard
 from garbench.errors import InputError
 from garbench.report.chapter import Chapter
@@ -28,11 +28,11 @@ def in_order(leaderboards: Sequence[Leaderboard]) -> list[Leaderboard]:
 
 def report_files(chapters: Sequence[Chapter]) -> dict[str, bytes]:
     """By their paths within the report's folder."""
-    tables = [table for chapter in chapters for table in chapter.tables]
+    tables = [chapter.tables for chapter in chapters]
     texts = {
         "index.html": page(chapters),
-        "tables.md": "\n\n".join(markdown(t, title, notes) for title, t, notes in tables),
-        "tables.tex": "\n\n".join(latex(t, title, notes) for title, t, notes in tables),
+        "tables.md": document(tables, "md"),
+        "tables.tex": document(tables, "latex"),
     }
     figures = {c.path_of(f): f.content for c in chapters for f in c.figures}
     return {name: f"{text}\n".encode() for name, text in texts.items()} | figures
@@ -41,6 +41,8 @@ def report_files(chapters: Sequence[Chapter]) -> dict[str, bytes]:
 def check_room(folder: Path) -> None:
     """An earlier report is replaced, and nothing else."""
     folder.mkdir(parents=True, exist_ok=True)
+    if (folder / "figures").is_file():
+        raise InputError(f"{folder / 'figures'} must be a folder. Choose another --out.")
     index = folder / "index.html"
     if not (index.exists() and _SIGNATURE in index.read_bytes()):
         for path in (index, folder / "tables.md", folder / "tables.tex"):

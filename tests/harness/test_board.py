@@ -112,6 +112,16 @@ def test_a_value_from_an_older_version_of_a_metric_is_not_shown_beside_a_newer()
     assert (new.label, old.metrics) == ("new", {})
 
 
+def test_a_wide_latex_table_is_split_and_every_part_marks_its_rows():
+    wide = result("cheat", 0.9, flags=["collapsed"], trials=5)
+    values = {f"metric{k}": 0.101 + k / 1000 for k in range(12)}
+    directions = dict.fromkeys(values, "lower")
+    wide.measurements["more"] = Measurement(version="1", values=values, directions=directions)
+    text = render(make_leaderboards([wide]), "latex")
+    assert text.count(r"\begin{table}") == text.count(r"cheat (tuned) \dag{} &") > 1
+    assert all(text.count(f"{value:.3f}") == 1 for value in values.values())
+
+
 AWKWARD = "=1+1 | [red]<b>_x_ 50% \\input{a}\x1b[2J"
 
 

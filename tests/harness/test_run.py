@@ -157,9 +157,9 @@ def test_one_generator_for_two_attributes_gets_preference_metrics_for_each(cli, 
 def test_measured_shares_stand_beside_q_and_the_equilibrium(cli, workspace):
     options = ("--set", "labels.min_length=10", "--set", "garnet.d=0.5", "--methods", "garnet")
     out = cli("run", "--preset", "smoke", "--workspace", workspace, "--format", "md", *options).out
-    assert "| garnet d=0.5 | measured |" in out
-    assert "| q | 0.396 | 0.240 | 0.146 |" in out
-    assert "| equilibrium | 0.867 | 0.133 | 0.000 |" in out
+    assert "| garnet d=0.5: measured |" in out
+    assert "| garnet d=0.5: q | 0.396 | 0.240 | 0.146 |" in out
+    assert "| garnet d=0.5: equilibrium | 0.867 | 0.133 | 0.000 |" in out
 
 
 @pytest.mark.parametrize(

@@ -68,6 +68,20 @@ def test_a_rankers_file_cannot_name_other_places(cli, tmp_path):
     assert not (tmp_path / "outside.safetensors").exists()
 
 
+def test_a_folder_given_for_rankers_is_named(cli, tmp_path):
+    ended = cli("import", "--rankers", tmp_path, "--workspace", tmp_path / "w")
+    assert (ended.status, "it is a folder" in " ".join(ended.err.split())) == (2, True)
+
+
+def test_an_imported_run_says_why_it_cannot_be_sampled(cli, exported, tmp_path):
+    there = ("--workspace", tmp_path / "w")
+    cli("import", exported[0], *there)
+    assert (
+        "Imported runs have no weights"
+        in cli("sample", "garnet", "--out", tmp_path / "s", *there).err
+    )
+
+
 def test_another_judge_makes_another_board_and_the_import_says_so(
     cli, results, workspace, tmp_path
 ):
@@ -127,7 +141,10 @@ def test_an_export_survives_being_saved_again(exported, tmp_path, encoding):
         ('"sampling_cost":1.0', '"sampling_cost":"x"', "result 1: bad sampling_cost"),
         ('"results":[\n{"key":"', '"results":[\n{"key":"../', "is not a key"),
         ('"board":"', '"board":"0', "result 1: its board is not in the file"),
-        ('"classes":10', '"classes":11', "it has 10 shares for 11 classes"),
+        ('"classes":10', '"classes":11', "its 10 shares are not one for each of 11 classes"),
+        ('"share/3"', '"share/10"', "its 10 shares are not one for each of 10 classes"),
+        ('"sampling_cost":1.0', '"sampling_cost":"NaN"', "one of its numbers is not finite"),
+        ('"hardware":', '"hardware":null,"was":', "its provenance lacks the hardware"),
         ('"jpeg":"/9j/', '"jpeg":"AAAA', "a picture is damaged"),
         ('"jpeg":"', '"jpeg":"\\"><b>', "bad portraits.0.samples.jpeg"),
     ],

@@ -111,6 +111,13 @@ def test_a_report_is_logged_and_replaces_only_an_earlier_one(cli, workspace, tmp
     assert (out / "index.html").read_text() == "my site"
 
 
+def test_nothing_is_written_if_the_figures_have_no_place(cli, workspace, tmp_path):
+    (out := tmp_path / "out").mkdir()
+    (out / "figures").touch()
+    assert "must be a folder" in cli("report", "--out", out, "--workspace", workspace).err
+    assert [path.name for path in out.iterdir()] == ["figures"]
+
+
 @pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH")
 def test_the_page_sorts_offline_and_names_stay_text(cli, results, tmp_path):
     board = results[0].board.model_copy(update={"dataset": HOSTILE, "attr": "../" + HOSTILE})
@@ -137,11 +144,11 @@ def test_the_page_sorts_offline_and_names_stay_text(cli, results, tmp_path):
         def order():
             return page.locator(".board td:first-child").all_text_contents()
 
-        assert order() == [HOSTILE, "second", "third", "flagged"]
+        assert order() == [HOSTILE, "second", "third", "flagged †"]
         page.get_by_role("button", name="fd").click()
-        assert order() == ["second", "third", HOSTILE, "flagged"]
+        assert order() == ["second", "third", HOSTILE, "flagged †"]
         page.get_by_role("button", name="fd").click()
-        assert order() == [HOSTILE, "third", "second", "flagged"]
+        assert order() == [HOSTILE, "third", "second", "flagged †"]
         widths = page.evaluate("[...document.images].map((image) => image.naturalWidth)")
         assert len(widths) == 4 + 3  # four grids, the trade-off, the curves and the neighbours
         assert all(widths)
