@@ -1,6 +1,7 @@
 import shutil
 
 import pytest
+from matplotlib.figure import Figure
 from playwright.sync_api import sync_playwright
 
 from garbench.board.chances import chance, chance_table
@@ -8,6 +9,7 @@ from garbench.board.leaderboard import make_leaderboards
 from garbench.exchange.results_file import export_text
 from garbench.exchange.selection import on_boards
 from garbench.report.figures.confusion import matrix
+from garbench.report.figures.labels import label_marks
 from garbench.report.figures.trade_off import pareto_front
 from garbench.results import Measurement
 from garbench.storage.digest import digest
@@ -60,6 +62,14 @@ def test_the_front_has_no_beaten_or_flagged_row(results):
     rows = [made_up(results[0], name, *point) for name, point in points.items()]
     [leaderboard] = make_leaderboards([*rows, made_up(results[0], "x", 1, 1, flags=["collapsed"])])
     assert [row.label for row in pareto_front(leaderboard)] == ["keen", "tie", "sharp"]
+
+
+def test_names_of_close_marks_keep_apart_and_inside_the_plot():
+    axes = Figure().subplots()
+    label_marks(axes, [("first", (0.5, 0.5)), ("second", (0.51, 0.5)), ("in a corner", (1, 1))])
+    first, second, corner = (text.get_window_extent() for text in axes.texts)
+    assert not first.overlaps(second)
+    assert axes.bbox.contains(corner.x1, corner.y1)
 
 
 def test_generated_images_exclude_whatever_may_be_real(results):

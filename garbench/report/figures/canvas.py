@@ -30,6 +30,7 @@ BLUE, RED, GREEN, ORANGE, PINK, SKY = COLOURS = (
     *("#e69f00", "#cc79a7", "#56b4e9"),
 )
 GREY, MARKERS = "#777777", "osD^v"
+Spot = tuple[float, float]
 
 
 class Picture(NamedTuple):

@@ -14,6 +14,7 @@ from garbench.report.figures.canvas import (
     BLUE,
     GREY,
     Picture,
+    Spot,
     finish,
     generators,
     name,
@@ -22,8 +23,6 @@ from garbench.report.figures.canvas import (
     short,
 )
 from garbench.report.figures.scores import UNITS, portrayed, scores_of
-
-Spot = tuple[float, float]
 
 
 def score_axis(leaderboard: Leaderboard) -> Iterator[Picture]:

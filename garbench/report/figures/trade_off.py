@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -9,7 +10,17 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from garbench.board.leaderboard import Leaderboard, Row
-from garbench.report.figures.canvas import GREY, Picture, axis_label, finish, look, short
+from garbench.report.figures.canvas import (
+    GREY,
+    Picture,
+    Spot,
+    axis_label,
+    finish,
+    look,
+    name,
+    short,
+)
+from garbench.report.figures.labels import label_marks
 
 
 def pareto_front(leaderboard: Leaderboard) -> list[Row]:
@@ -29,17 +40,20 @@ def trade_off(leaderboard: Leaderboard) -> Iterator[Picture]:
     if not (rows := _placed(leaderboard)):
         return
     sound = _sound(rows)
-    figure = Figure((9.6, 4.6), layout="constrained")
+    figure = Figure((10.4, 5.2), layout="constrained")
     # Real images and failures lie far out, and would squeeze the methods together.
     if 2 < len(sound) < len(rows):
-        whole, near = figure.subplots(1, 2, width_ratios=(2, 3))
+        whole, near = figure.subplots(1, 2, width_ratios=(1, 2))
         whole.set_title("every row")
         near.set_title("the unflagged methods")
-        legend = _draw(whole, leaderboard, rows, name_variants=False)
-        _draw(near, leaderboard, sound, name_variants=True)
+        views = [(whole, rows, [row for row in rows if row not in sound]), (near, sound, sound)]
     else:
-        legend = _draw(figure.subplots(), leaderboard, rows, name_variants=True)
+        views = [(figure.subplots(), rows, rows)]
+    legend, *_ = [_draw(axes, leaderboard, shown) for axes, shown, _ in views]
     figure.legend(legend.values(), legend, loc="outside right upper")
+    figure.draw_without_rendering()  # where a name has room depends on the layout
+    for axes, shown, named in views:
+        label_marks(axes, [(name(r) * (r in named), _point(leaderboard, r)) for r in shown])
     caption = (
         "Large marks are means, and dots are seeds. Hollow marks are flagged rows, which cannot be "
         "on the front. Stars are real images. A solid line joins one method's settings."
@@ -47,20 +61,14 @@ def trade_off(leaderboard: Leaderboard) -> Iterator[Picture]:
     yield finish(figure, "trade-off.png", "Preference against quality", caption)
 
 
-def _draw(
-    axes: Axes, leaderboard: Leaderboard, rows: list[Row], name_variants: bool
-) -> dict[str, Line2D]:
+def _draw(axes: Axes, leaderboard: Leaderboard, rows: list[Row]) -> dict[str, Line2D]:
     """Returns the legend's entries."""
     quality, preference = leaderboard.board.quality, leaderboard.board.sort_by
-
-    def point(row: Row) -> tuple[float, float]:
-        return row.metrics[quality].mean, row.metrics[preference].mean
-
+    point = partial(_point, leaderboard)
     legend = {}
     for row in rows:
         if row.first.kind == "reference":
             axes.plot(*point(row), "*", color=GREY, ms=9)
-            _note(axes, row.label, point(row))
             continue
         colour, marker = look(leaderboard, row)
         for result in row.finished if len(row.seeds) > 1 else ():
@@ -68,8 +76,6 @@ def _draw(
             axes.plot(*zip(point(row), seed, strict=True), ".-", color=colour, lw=0.5, ms=3)
         fill = "white" if row.flags else colour
         axes.plot(*point(row), marker, color=colour, mfc=fill, ms=7, zorder=3)
-        if name_variants:
-            _note(axes, "tuned" if row.first.trials else row.first.variant, point(row))
         legend[short(row.first.method)] = Line2D([], [], color=colour, marker=marker, ls="")
     for variants in _curves(rows):
         colour, _ = look(leaderboard, variants[0])
@@ -106,5 +112,5 @@ def _placed(leaderboard: Leaderboard) -> list[Row]:
     return [row for row in leaderboard.rows if needed <= set(row.metrics) & {*leaderboard.columns}]
 
 
-def _note(axes: Axes, text: str, point: tuple[float, float]) -> None:
-    axes.annotate(short(text), point, (7, 5), textcoords="offset points", size=7.5, color="#444444")
+def _point(leaderboard: Leaderboard, row: Row) -> Spot:
+    return row.metrics[leaderboard.board.quality].mean, row.metrics[leaderboard.board.sort_by].mean
