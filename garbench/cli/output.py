@@ -49,7 +49,6 @@ def print_records(records: Sequence[Mapping[str, Any]], form: Form, title: str =
     from rich.table import Table
 
     from garbench.board import formats
-    from garbench.board.latex import latex
     from garbench.board.terminal import plain
 
     if form == Form.JSON:
@@ -61,7 +60,7 @@ def print_records(records: Sequence[Mapping[str, Any]], form: Form, title: str =
         return
     table = table.where(table.notna(), "")
     if form != Form.TABLE:
-        print({Form.MD: formats.markdown, Form.LATEX: latex}[form](table, title))
+        print(formats.document([[(title, table, [])]], form))
         return
     shown = Table(box=box.SIMPLE_HEAD, title=plain(title) if title else None, title_justify="left")
     for column in table.columns:

@@ -17,8 +17,8 @@ _HALO = withStroke(linewidth=2.5, foreground="white")
 
 def label_marks(axes: Axes, marks: Sequence[tuple[str, Spot]]) -> None:
     """Call it once the figure is laid out. A mark with no name is only kept clear."""
-    centres = axes.transData.transform([at for _, at in marks]) - _MARK_PIXELS / 2
-    taken = [Bbox.from_bounds(x, y, _MARK_PIXELS, _MARK_PIXELS) for x, y in centres]
+    corners = axes.transData.transform([at for _, at in marks]) - _MARK_PIXELS / 2
+    taken = [Bbox.from_bounds(x, y, _MARK_PIXELS, _MARK_PIXELS) for x, y in corners]
     for text, at in marks:
         if text:
             note = axes.annotate(

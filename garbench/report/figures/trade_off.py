@@ -49,11 +49,14 @@ def trade_off(leaderboard: Leaderboard) -> Iterator[Picture]:
         views = [(whole, rows, [row for row in rows if row not in sound]), (near, sound, sound)]
     else:
         views = [(figure.subplots(), rows, rows)]
-    legend, *_ = [_draw(axes, leaderboard, shown) for axes, shown, _ in views]
+    legend: dict[str, Line2D] = {}
+    for axes, shown, _ in views:
+        legend |= _draw(axes, leaderboard, shown)
     figure.legend(legend.values(), legend, loc="outside right upper")
     figure.draw_without_rendering()  # where a name has room depends on the layout
     for axes, shown, named in views:
-        label_marks(axes, [(name(r) * (r in named), _point(leaderboard, r)) for r in shown])
+        marks = [(name(row) if row in named else "", _point(leaderboard, row)) for row in shown]
+        label_marks(axes, marks)
     caption = (
         "Large marks are means, and dots are seeds. Hollow marks are flagged rows, which cannot be "
         "on the front. Stars are real images. A solid line joins one method's settings."
