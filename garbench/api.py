@@ -6,15 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from garbench.board.cells import frame
-from garbench.errors import unknown, warn
-from garbench.execution.worker import TRACEBACK
+from garbench.core.errors import unknown, warn
 from garbench.interfaces.method import Method
+from garbench.planning.registry import installed
 from garbench.planning.spec import Resources, Spec
-from garbench.random_state import kept_random_state
-from garbench.registry import installed
-from garbench.runner import Runner
-from garbench.storage.workspace import Workspace
+from garbench.reporting.boards.cells import frame
+from garbench.runs.runner import Runner
+from garbench.storage.workspace import TRACEBACK, Workspace
+from garbench.tuning.best import best_options
 
 
 def run(
@@ -43,7 +42,7 @@ def run(
     for method in spec.methods or ():
         installed().method(method)
     place = Workspace.open(workspace)
-    with kept_random_state(), Runner(place, data_dir, resources, quiet) as runner:
+    with Runner(place, data_dir, resources, quiet, best_options) as runner:
         outcome = runner.run([spec])
     for failure in outcome.failures:
         warn(failure)

@@ -67,3 +67,22 @@ def finished_workspace(cli, tmp_path_factory):
 def workspace(finished_workspace, tmp_path):
     """A private workspace in which `garbench run --preset smoke` has finished."""
     return shutil.copytree(finished_workspace, tmp_path / "workspace")
+
+
+@pytest.fixture(scope="session")
+def tune():
+    from garbench.planning.spec import Resources, Spec
+    from garbench.runs.runner import Runner
+    from garbench.storage.workspace import Workspace
+    from garbench.tuning import tuner
+    from garbench.tuning.request import Tuning
+    from tuning.toys import TASK
+
+    def tune(folder, *methods, task=None, **tuning):
+        with Runner(
+            Workspace.open(folder), resources=Resources(device="cpu"), quiet=True
+        ) as runner:
+            spec = Spec.parse(methods=methods, **TASK | (task or {}))
+            return tuner.tune(runner, spec, Tuning.parse(**tuning))
+
+    return tune

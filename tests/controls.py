@@ -4,8 +4,8 @@ import torch
 import torch.nn.functional as F
 
 from garbench import to_float, to_uint8
-from garbench.evaluation.evaluation import Samples
 from garbench.evaluation.fixed_sets import blurred
+from garbench.evaluation.samples import Samples
 
 COUNT = 300
 EXPECTED_FLAGS = {
@@ -23,10 +23,10 @@ EXPECTED_FLAGS = {
 }
 
 
-def control(name, bench):
+def control(name, prepared):
     torch.manual_seed(0)
-    real, top = bench.yardstick.real.images, bench.yardstick.real_top[None]
-    reference, train = bench.yardstick.references[None].images, bench.task.images
+    real, top = prepared.setup.real.images, prepared.setup.real_top[None]
+    reference, train = prepared.setup.references[None].images, prepared.task.images
     noise = torch.rand(COUNT, *real.shape[1:]) * 2 - 1
 
     def repeated(images, kinds):
@@ -43,7 +43,7 @@ def control(name, bench):
         "training images, jittered": lambda: jittered(train[torch.randperm(len(train))[:COUNT]]),
         "uniform noise": lambda: to_uint8(noise),
         "smooth noise": lambda: to_uint8(F.avg_pool2d(noise, 3, 1, 1) * 2),
-        "optimised against the proxy": lambda: optimised(noise[:64] / 10, bench.task),
+        "optimised against the proxy": lambda: optimised(noise[:64] / 10, prepared.task),
     }[name]()
 
 
@@ -66,10 +66,10 @@ def optimised(start, task):
     return to_uint8(images.detach().tanh())
 
 
-def measure(images, bench, names=None):
+def measure(images, prepared, names=None):
     """The values and the flags that a "generator" of exactly these images gets."""
-    samples = Samples(bench.yardstick, lambda *_: images, len(images), torch.device("cpu"))
-    chosen = [m for m in bench.yardstick.metrics if (m.name in names if names else m.plugin.guard)]
+    samples = Samples(prepared.setup, lambda *_: images, len(images), torch.device("cpu"))
+    chosen = [m for m in prepared.setup.metrics if (m.name in names if names else m.plugin.guard)]
     found = [samples.measure(metric) for metric in chosen]
     assert [each.error for each in found] == [None] * len(found)
     values = {name: value for each in found for name, value in each.values.items()}

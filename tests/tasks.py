@@ -1,11 +1,13 @@
 """Small tasks whose right answers are known: brighter images are preferred."""
 
+from unittest.mock import patch
+
 import torch
 
 from garbench import Ranker, Shape, Subject, Task
 from garbench.interfaces.task import Proxy
 from garbench.planning.choice import Choice
-from garbench.registry import installed
+from garbench.planning.registry import installed
 from garbench.training.build import build
 from garbench.training.stepping import Stepper
 
@@ -67,3 +69,20 @@ def trained(method):
     while not stepper.finished:
         stepper.advance()
     return method.eval()
+
+
+def random_inception_weights(folder):
+    """A file of random weights, scaled so that the features stay alive to the last layer."""
+    from torch_fidelity import feature_extractor_inceptionv3 as inception
+
+    torch.manual_seed(0)
+    with (
+        patch.object(inception, "load_state_dict_from_url"),
+        patch.object(inception.FeatureExtractorInceptionV3, "load_state_dict"),
+    ):
+        network = inception.FeatureExtractorInceptionV3("inception-v3-compat", ["2048"])
+    for module in network.modules():
+        if isinstance(module, torch.nn.Conv2d):
+            torch.nn.init.kaiming_normal_(module.weight)
+    torch.save(network.state_dict(), path := folder / "inception.pth")
+    return path

@@ -10,7 +10,7 @@ from PIL import Image
 import garbench
 from garbench import InputError, Shape, find_images, read_images
 from garbench.storage.workspace import Workspace
-from garbench.tracking.store import Store
+from garbench.tracking.mlflow_log import MlflowLog
 
 CELL = """
 import torch
@@ -106,13 +106,13 @@ def test_bad_settings_are_refused_before_anything_is_written(tmp_path, settings,
 
 
 def test_a_run_loads_by_every_name_without_its_dataset_or_pickle(workspace, monkeypatch):
-    store = Store(Workspace.open(workspace))
+    store = MlflowLog(Workspace.open(workspace))
     [run] = store.client.search_runs(
         [store.experiments()[0].experiment_id], "params.method = 'fbgan'"
     )
     key = run.data.tags["garbench.job"]
     assert garbench.load(run.info.run_id, workspace=workspace).key == key
-    shutil.rmtree(workspace / "cache")
+    shutil.rmtree(workspace / "measured")
     monkeypatch.delattr("garbench_builtin.datasets.digits.Digits.load")
     for owner, name in ((pickle, "load"), (pickle, "loads"), (torch, "load")):
         monkeypatch.delattr(owner, name)
@@ -190,6 +190,32 @@ def test_score_holds_to_the_boards_count(cli, workspace, tmp_path, count, measur
     assert ended.rows["greys"]["flags"]
     assert warning in ended.err
     assert "from 24×24 to the task's 16×16" in ended.err
+
+
+def test_score_names_grids_among_the_samples(cli, workspace, tmp_path):
+    folder = write_greys(tmp_path / "greys", 18)
+    for name in ("x-grid.png", "y-grid.png"):
+        Image.new("L", (128, 64)).save(folder / name)
+    err = cli("score", folder, *CONDITIONAL[:4], "--workspace", workspace).err
+    assert f"Resized 2 of 20 images, such as {folder / 'x-grid.png'} from 128×64" in err
+
+
+@pytest.mark.parametrize(
+    ("drawn", "said"),
+    [
+        ("(images + 1) / 2", "in [0, 1]"),
+        ("garbench.to_uint8(images)", "integers, such as uint8"),
+        ("images * 255", "on a much wider scale"),
+        ("images", None),
+    ],
+)
+def test_samples_in_another_range_draw_a_warning_on_every_run(workspace, caplog, drawn, said):
+    method = typed(CELL.replace("return self.gain *", "images =") + f"        return {drawn}")
+    for _ in range(2):
+        caplog.clear()
+        assert row_of(method, workspace).errors == []
+        warned = [text.partition(", but")[0] for text in caplog.messages if "seem to be" in text]
+        assert set(warned) == ({f"The samples of dimmed seem to be {said}"} if said else set())
 
 
 def test_score_checks_the_folder_before_it_trains_a_ranker(cli, tmp_path):

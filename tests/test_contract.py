@@ -3,7 +3,7 @@
 import pytest
 
 import garbench
-from garbench.registry import installed
+from garbench.planning.registry import installed
 
 
 @pytest.mark.parametrize("name", sorted(installed().plugins["method"]))

@@ -11,7 +11,7 @@ import pytest
 
 from garbench import Download, InputError
 from garbench.cli import main
-from garbench.fetch import fetch
+from garbench.storage.downloads import fetch
 from garbench_builtin.datasets.mnist import Mnist
 
 CONTENT = bytes(range(256)) * 1_000

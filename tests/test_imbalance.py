@@ -8,10 +8,10 @@ import torch
 from torch import nn
 
 from garbench import Corpus, Part, Setting, to_uint8
-from garbench.evaluation.evaluation import Samples
+from garbench.evaluation.prepared_task import Preparation
+from garbench.evaluation.samples import Samples
 from garbench.planning.plan import make_plan
 from garbench.planning.spec import Spec
-from garbench.protocol.bench import Preparation
 from garbench.storage.workspace import Workspace
 from garbench_builtin.datasets.mnist import Mnist
 from garbench_builtin.methods.elastic_infogan import nt_xent
@@ -133,14 +133,14 @@ def test_no_method_proxy_or_cnn_sees_a_removed_six(tmp_path, monkeypatch):
     spec = Spec(dataset="mnist-imbalanced", preset="smoke", set=settings)
     workspace = Workspace.open(tmp_path)
     preparation = Preparation(make_plan(spec, tmp_path, workspace.cache), workspace)
-    bench, corpus = preparation.bench(CPU, lambda steps, name: steps), preparation.corpus
+    prepared, corpus = preparation.finish(CPU, lambda steps, name: steps), preparation.corpus
     sixes, kept = corpus.labels == 6, [Part.TRAIN] * 5
 
-    assert sixes_among(bench.task.pool) == kept
+    assert sixes_among(prepared.task.pool) == kept
     assert sixes_among(preparation.fittings["proxy", "six"].images) == kept
     assert sixes_among(preparation.fittings["judge", "six"].images).count(Part.WITHHELD) == 45
-    assert len(bench.task.lists[:, 0].unique()) == 5
-    assert sixes_among(bench.task.pool[bench.task.lists[:, 0].unique()]) == kept
+    assert len(prepared.task.lists[:, 0].unique()) == 5
+    assert sixes_among(prepared.task.pool[prepared.task.lists[:, 0].unique()]) == kept
 
     learned, train_cnn = [], minority_recall.train_cnn
 
@@ -149,7 +149,7 @@ def test_no_method_proxy_or_cnn_sees_a_removed_six(tmp_path, monkeypatch):
         return train_cnn(images, labels, *rest)
 
     monkeypatch.setattr(minority_recall, "train_cnn", spy)
-    [metric] = [choice for choice in bench.yardstick.metrics if choice.name == "minority_recall"]
-    samples = Samples(bench.yardstick, lambda n, _: bars(torch.zeros(n)), 10, CPU)
+    [metric] = [choice for choice in prepared.setup.metrics if choice.name == "minority_recall"]
+    samples = Samples(prepared.setup, lambda n, _: bars(torch.zeros(n)), 10, CPU)
     assert samples.measure(metric).error is None
     assert learned == [(kept, 5), (kept, 50)]

@@ -4,9 +4,9 @@ import torch.nn.functional as F
 
 from garbench import InputError, PlainGan, Shape, Task
 from garbench_builtin.backbones.stylegan2.augmentation import AdaptiveAugmentation, Lots, recolour
-from garbench_builtin.backbones.stylegan2.backbone import StyleGan2Ada
 from garbench_builtin.backbones.stylegan2.critic import with_deviation
 from garbench_builtin.backbones.stylegan2.layers import StyledConv, downsample, upsample
+from garbench_builtin.backbones.stylegan2_ada import StyleGan2Ada
 
 SMALL = Shape(3, 16, 16)
 

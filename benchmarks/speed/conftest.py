@@ -3,14 +3,16 @@ import time
 import pytest
 import torch
 
-from garbench.training.devices import activate, find_device
+from garbench.core.isolation import isolated
+from garbench.training.devices import find_device, keep_freed_memory
 
 
 @pytest.fixture(scope="session")
 def device():
     found = find_device("auto")
-    activate(found, threads=None)
-    return found
+    keep_freed_memory()
+    with isolated(found):
+        yield found
 
 
 @pytest.fixture

@@ -11,9 +11,9 @@ import torch
 import torch_fidelity
 
 import garbench
-from benches import bench_for
 from controls import jittered, measure
-from garbench.registry import installed
+from garbench.planning.registry import installed
+from prepared_tasks import prepared_for
 
 # The judge costs what the shoes' does. How well it is trained does not matter here.
 TASK = {"dataset": "shapes", "judge": "resnet18"}
@@ -31,20 +31,20 @@ class Rows(torch.utils.data.TensorDataset):
         return self.tensors[0][index]
 
 
-def samples_for(bench, count):
-    images = bench.task.images
+def samples_for(prepared, count):
+    images = prepared.task.images
     return torch.cat(
         [jittered(images[part % len(images)]) for part in torch.arange(count).split(1000)]
     )
 
 
 def test_time(benchmark, timed, report, tmp_path):
-    bench = bench_for(tmp_path, encoder="dinov2", set=COSTS, **TASK)
+    prepared = prepared_for(tmp_path, encoder="dinov2", set=COSTS, **TASK)
     encoder, reference = (
-        bench.yardstick.instruments.encoder.network,
-        bench.yardstick.references[None],
+        prepared.setup.networks.encoder.network,
+        prepared.setup.references[None],
     )
-    samples, ours, theirs = samples_for(bench, 1000), {}, {}
+    samples, ours, theirs = samples_for(prepared, 1000), {}, {}
 
     class Extractor(torch_fidelity.FeatureExtractorBase):
         def __init__(self, name, features_list, **_):
@@ -73,7 +73,7 @@ def test_time(benchmark, timed, report, tmp_path):
 
     def every_metric():
         reference.known.clear()  # its features are paid for here too
-        ours.update(measure(samples, bench, [m.name for m in bench.yardstick.metrics])[0])
+        ours.update(measure(samples, prepared, [m.name for m in prepared.setup.metrics])[0])
 
     their_seconds = {name: timed(lambda name=name: one_call(name)) for name in THEIR_CALLS}
     seconds = benchmark.pedantic(timed, [every_metric], rounds=1)
@@ -111,6 +111,6 @@ def test_memory(benchmark, report):
 if __name__ == "__main__":
     installed().plugins["encoder"][Wide.name] = Wide
     with tempfile.TemporaryDirectory() as folder:
-        bench = bench_for(folder, dataset="shapes", encoder="wide")
-        measure(samples_for(bench, 50_000), bench, [m.name for m in bench.yardstick.metrics])
+        prepared = prepared_for(folder, dataset="shapes", encoder="wide")
+        measure(samples_for(prepared, 50_000), prepared, [m.name for m in prepared.setup.metrics])
     print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)

@@ -4,9 +4,9 @@ import time
 
 from garbench.execution.worker import Worker
 from garbench.planning.spec import Spec
-from garbench.runner import Runner
+from garbench.runs.runner import Runner
 from garbench.storage.workspace import Workspace
-from garbench.tracking.store import Store
+from garbench.tracking.result_runs import ResultRuns
 
 # The shoes' networks, steps and judge, on data that needs no download.
 SPEC = {
@@ -23,26 +23,28 @@ SPEC = {
 
 
 def test_overhead(benchmark, report, tmp_path, monkeypatch):
-    spent = {"_train": 0.0, "log_curves": 0.0, "record": 0.0}
+    spent = {"_train": 0.0, "log_progress": 0.0, "log_result": 0.0, "record": 0.0}
 
     def clock(owner, name):
         original = getattr(owner, name)
 
         def timed(*arguments):
             started = time.perf_counter()
-            original(*arguments)
+            found = original(*arguments)
             spent[name] += time.perf_counter() - started
+            return found
 
         monkeypatch.setattr(owner, name, timed)
 
-    clock(Worker, "_train"), clock(Store, "log_curves"), clock(Store, "record")
+    clock(Worker, "_train"), clock(Runner, "record")
+    clock(ResultRuns, "log_progress"), clock(ResultRuns, "log_result")
     with Runner(Workspace.open(tmp_path)) as runner:
         plan = runner.plan(Spec.parse(**SPEC))
-        [bench] = runner.prepare([plan])
-        work = [(job, bench) for job in runner.jobs(plan, bench)]
+        [prepared] = runner.prepare([plan])
+        work = [(job, prepared) for job in runner.jobs(plan, prepared)]
         [result] = benchmark.pedantic(runner.execute, [work], rounds=1)
-        assert runner.tracker.flush()
-    loop, logging = spent["_train"] - result.seconds, spent["log_curves"] + spent["record"]
+        assert runner.writes.flush()
+    loop, logging = spent["_train"] - result.seconds, sum(spent.values()) - spent["_train"]
     report(
         overhead_percent=100 * (loop + logging) / result.seconds,
         steps_s=result.seconds,

@@ -9,10 +9,12 @@ import torch
 from torch import Tensor, nn
 
 from garbench.authoring.faults import BreachError, stage
+from garbench.core.digest import digest
+from garbench.core.seeding import seed_everything
 from garbench.interfaces.method import Method
-from garbench.seeding import seed_everything
-from garbench.storage.digest import digest
+from garbench.storage import formats
 from garbench.storage.files import read_tensors
+from garbench.storage.workspace import WEIGHTS
 from garbench.training import checkpoints, sampling
 from garbench.training.state import snapshot
 from garbench.training.stepping import Stepper
@@ -89,7 +91,7 @@ def _check_weights(fresh: Method, folder: Path, trained: Method) -> None:
     """Evaluation and `garbench sample` see only the final weights."""
     with stage("Storing and loading the final weights", _KEEP_STATE):
         checkpoints.save_weights(folder, trained, checkpoints.Journal())
-        fresh.load_state_dict(read_tensors(folder / checkpoints.WEIGHTS)[0])
+        fresh.load_state_dict(read_tensors(folder / WEIGHTS, formats.WEIGHTS)[0])
     fresh.updates = trained.updates
     if not torch.equal(_samples(fresh), _samples(trained)):
         raise BreachError(

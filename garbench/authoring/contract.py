@@ -1,7 +1,5 @@
 """The contract that every method must pass, so that its numbers can be trusted."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, get_args
 
 import torch
@@ -10,13 +8,13 @@ from garbench.authoring.behaviour import check_behaviour
 from garbench.authoring.faults import BreachError, stage
 from garbench.authoring.placement import META, check_placement
 from garbench.authoring.toy_tasks import toy_tasks
-from garbench.errors import unknown
+from garbench.core.errors import unknown
+from garbench.core.isolation import isolated
 from garbench.interfaces.method import Method
 from garbench.interfaces.plugin import Preset
 from garbench.interfaces.task import Task
 from garbench.planning.choice import Choice, assign
-from garbench.random_state import kept_random_state
-from garbench.registry import installed
+from garbench.planning.registry import installed
 from garbench.training.build import build, why_skipped
 
 
@@ -38,7 +36,8 @@ def check_method(method: str | type[Method], /, **options: Any) -> list[str]:
     advice: list[str] = []
     breaches: dict[str, tuple[str, BreachError]] = {}
     skipped: list[str] = []
-    with kept_random_state(), _one_thread():
+    # Threads may add in any order, and these tensors are too small to gain from them.
+    with isolated(threads=1):
         tasks = toy_tasks(conditional=plugin.conditioning != "none")
         for description, task in tasks.items():
             advised = choice.advised({} if plugin.own_network else task.backbone.method_defaults())
@@ -87,14 +86,3 @@ def _check_presets(plugin: type[Method]) -> None:
         slips += [unknown("option", name, options) for name in values if name not in options]
     if slips:
         raise ContractError(f"In the presets of {plugin.name}: {slips[0]}")
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """Threads may add in any order, and these tensors are too small to gain from them."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)

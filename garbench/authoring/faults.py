@@ -1,14 +1,10 @@
 """Says what went wrong in a method, and on which of its lines."""
 
-import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from types import FrameType
 
-from garbench.errors import describe
-from garbench.interfaces.method import Method
-from garbench.training.build import OnePerCondition
+from garbench.core.errors import contained, describe
+from garbench.interfaces.faults import find_fault
 
 
 class BreachError(Exception):
@@ -19,7 +15,8 @@ class BreachError(Exception):
 def stage(doing: str, remedy: str = "") -> Iterator[None]:
     """Turn a crash into a breach that says when and where it happened."""
     try:
-        yield
+        with contained():
+            yield
     except BreachError:
         raise
     except Exception as error:
@@ -28,13 +25,4 @@ def stage(doing: str, remedy: str = "") -> Iterator[None]:
 
 
 def place(error: BaseException | None = None) -> str:
-    """The innermost line of a method's own: in a traceback, or else the one now running."""
-    frames: Iterable[tuple[FrameType, int]] = traceback.walk_stack(None)
-    if error:
-        frames = reversed(list(traceback.walk_tb(error.__traceback__)))
-    for frame, line in frames:
-        owner, code = frame.f_locals.get("self"), frame.f_code
-        inherited = frame.f_globals.get("__name__", "").startswith("torch.")
-        if isinstance(owner, Method) and not (inherited or isinstance(owner, OnePerCondition)):
-            return f" in {code.co_name}() at {Path(code.co_filename).name}:{line}"
-    return ""
+    return f" {fault.place}" if (fault := find_fault(error)) else ""

@@ -19,7 +19,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 from garbench.authoring.faults import BreachError, place
-from garbench.errors import describe
+from garbench.core.errors import describe
 from garbench.interfaces.method import Method
 
 META = torch.device("meta")

@@ -8,8 +8,8 @@ from pathlib import Path
 from string import Template
 
 import garbench
-from garbench.errors import InputError
-from garbench.registry import KINDS, installed
+from garbench.core.errors import InputError
+from garbench.planning.registry import KINDS, installed
 
 _DESTINATIONS = {
     "pyproject.toml": "pyproject.toml",

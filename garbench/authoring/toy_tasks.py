@@ -3,14 +3,14 @@
 import torch
 from torch import Tensor, nn
 
-from garbench.images import Shape, to_float, to_uint8
+from garbench.core.images import Shape, to_float, to_uint8
 from garbench.interfaces.backbone import Backbone
 from garbench.interfaces.lists import Lists
 from garbench.interfaces.options import Options
 from garbench.interfaces.ranker import Evidence, Ranker, Subject
 from garbench.interfaces.task import Proxy, Task
 from garbench.planning.choice import Choice
-from garbench.registry import installed
+from garbench.planning.registry import installed
 from garbench.training.stepping import STRETCH
 
 # The checkpoint falls well past the middle, where pre-training usually ends.

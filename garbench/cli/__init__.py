@@ -9,6 +9,7 @@ import typer
 from garbench.cli import (
     data,
     exchange,
+    gc,
     leaderboard,
     listing,
     plugin,
@@ -19,7 +20,7 @@ from garbench.cli import (
     tune,
     ui,
 )
-from garbench.errors import InputError, log
+from garbench.core.errors import InputError, log
 
 app = typer.Typer(
     help="Benchmark generators that learn from people's preferences.",
@@ -37,6 +38,7 @@ app.command()(sample.sample)
 app.command()(score.score)
 app.command()(exchange.export)
 app.command("import")(exchange.import_)
+app.command()(gc.gc)
 app.command("list")(listing.list_plugins)
 app.add_typer(data.app, name="data")
 app.add_typer(plugin.app, name="plugin")
@@ -65,6 +67,15 @@ def main(arguments: list[str] | None = None) -> None:
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    except BaseException as error:
+        if "garbench.interfaces.plugin" not in sys.modules:  # as after --help
+            raise
+        from garbench.interfaces.faults import find_fault
+
+        if not (fault := find_fault(error)):
+            raise
+        print(f"Error: {fault.message(error)}", file=sys.stderr)
+        sys.exit(1)
     finally:
         signal.signal(signal.SIGTERM, before)
         log.removeHandler(handler)

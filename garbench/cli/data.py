@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from typer import Argument, Option
+from typer import Argument
 
 from garbench.cli import flags
 from garbench.cli.output import print_records
-from garbench.errors import InputError, unknown
+from garbench.core.errors import InputError, unknown
 
 if TYPE_CHECKING:
     from garbench.interfaces.dataset import Download
@@ -23,14 +23,14 @@ app = typer.Typer(help="Download datasets, and see what they hold.", no_args_is_
 def fetch(
     name: Annotated[str, Argument(help="A dataset's name.")],
     data_dir: flags.DataDir = None,
-    workspace: Annotated[str | None, Option(hidden=True)] = None,
+    workspace: flags.Unused = None,
 ) -> None:
     """Download a dataset from its publisher, and show its licence. Files already there are kept."""
     import tempfile
 
     from garbench.planning.datasets import open_dataset
+    from garbench.planning.registry import installed
     from garbench.planning.spec import Spec
-    from garbench.registry import installed
     from garbench.storage.workspace import data_folder
 
     if name not in (known := installed().plugins["dataset"]):
@@ -61,10 +61,11 @@ def check(
     form: flags.Format = flags.Form.TABLE,
 ) -> None:
     """Say what a dataset holds and what is missing, and save a contact sheet. Trains nothing."""
-    from garbench.contact_sheet import save_contact_sheet
     from garbench.planning.choice import assign
     from garbench.planning.datasets import find_goals, open_dataset
     from garbench.planning.spec import Spec
+    from garbench.reporting.contact_sheet import save_contact_sheet
+    from garbench.storage.files import within
     from garbench.storage.workspace import Workspace, data_folder
 
     spec, store = Spec.parse(dataset=dataset, **task), Workspace.open(workspace)
@@ -76,7 +77,7 @@ def check(
     found = source.describe(goals[0].name if goals else None)
     _print_facts({**found.facts, "missing": list(found.missing)}, form)
     if form == flags.Form.TABLE and found.gallery:
-        sheet = store.root / "contact-sheets" / f"{Path(dataset).resolve().name}.png"
+        sheet = within(store.root, "contact-sheets", f"{Path(dataset).resolve().name}.png")
         save_contact_sheet(found.gallery, sheet)
         print(f"Contact sheet: {sheet}")
     if found.missing:
@@ -88,7 +89,7 @@ def _fetch_one(download: "Download", folder: Path) -> None:
     from rich import progress
     from rich.console import Console
 
-    from garbench.fetch import fetch as fetch_file
+    from garbench.storage.downloads import fetch as fetch_file
 
     columns = (progress.BarColumn(), progress.DownloadColumn(), progress.TimeRemainingColumn())
     target = folder / download.provides

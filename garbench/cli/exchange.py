@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from garbench.cli import flags, recorded
-from garbench.errors import InputError, warn
+from garbench.core.errors import InputError, warn, writing_to
 
 if TYPE_CHECKING:
-    from garbench.results import Result
+    from garbench.storage.results import Result
 
 
 def export(
@@ -24,12 +24,13 @@ def export(
     attr: recorded.Attr = None,
     preset: recorded.Preset = None,
     workspace: flags.WorkspaceDir = None,
-    data_dir: recorded.UnusedDataDir = None,
+    data_dir: flags.Unused = None,
 ) -> None:
     """Write the recorded results to a small file, for `import` or `report` elsewhere."""
-    from garbench.exchange.rankers_file import gather_rankers, write_rankers
-    from garbench.exchange.results_file import export_text
-    from garbench.exchange.selection import only
+    from garbench.runs.history import recorded_results
+    from garbench.runs.rankers_file import gather_rankers, write_rankers
+    from garbench.runs.results_file import export_text
+    from garbench.runs.selection import only
     from garbench.storage.files import write_bytes
 
     if rankers and rankers.resolve() == file.resolve():
@@ -37,15 +38,15 @@ def export(
     for path in filter(None, (file, rankers)):
         if path.exists() and not overwrite:
             raise InputError(f"{path} exists. Choose another name, or add --overwrite.")
-    store = recorded.open_store(workspace)
-    if not (results := only(store.results(), dataset, attr, preset)):
+    place = recorded.open_workspace(workspace)
+    if not (results := only(recorded_results(place), dataset, attr, preset)):
         raise InputError(recorded.NOTHING_RECORDED)
     if rankers:
-        members = gather_rankers(store.workspace, [result.board for result in results])
-        with recorded.writing_to(rankers):
+        members = gather_rankers(place, [result.board for result in results])
+        with writing_to(rankers):
             write_rankers(rankers, members)
         print(f"Wrote the rankers to {rankers}")
-    with recorded.writing_to(file):
+    with writing_to(file):
         write_bytes(file, export_text(results, images).encode())
     print(f"Wrote {len({result.board.key for result in results})} board(s) to {file}")
 
@@ -57,30 +58,33 @@ def import_(
         Option(metavar="FILE", help="Exported rankers, so that runs here join their boards."),
     ] = None,
     workspace: flags.WorkspaceDir = None,
-    data_dir: recorded.UnusedDataDir = None,
+    data_dir: flags.Unused = None,
 ) -> None:
     """Add exported results to this workspace's boards. What is here already is kept."""
-    from garbench.exchange.rankers_file import install_rankers, read_rankers
-    from garbench.exchange.results_file import read_export
-    from garbench.exchange.selection import fullest
+    from garbench.runs.history import refresh
+    from garbench.runs.rankers_file import install_rankers, read_rankers
+    from garbench.runs.results_file import read_export
+    from garbench.runs.selection import fullest
+    from garbench.storage import record
     from garbench.storage.workspace import Workspace
-    from garbench.tracking.store import Store
+    from garbench.tracking.result_runs import ResultRuns
 
     if not files and not rankers:
         raise InputError("Name a file of results, or one of rankers with --rankers.")
     offered = [result for file in files or () for result in read_export(file)]
-    store = Store(Workspace.open(workspace))
-    if rankers:
-        count = install_rankers(store.workspace, read_rankers(rankers, store.workspace))
-        print(f"Imported {count} ranker(s).")
+    members = read_rankers(rankers) if rankers else None
+    place = Workspace.open(workspace)
+    if members is not None:
+        print(f"Imported {install_rankers(place, members)} ranker(s).")
     if not files:
         return
-    present = store.results()
+    present = refresh(mlflow := ResultRuns(place))
     here = set(map(id, present))
     new = [result for result in fullest([*present, *offered]) if id(result) not in here]
     _warn_if_apart(new, present)
-    for result in new:
-        store.record(result, keep_other_metrics=False)
+    with writing_to(place.root):
+        for result in new:
+            mlflow.log_result(record.add(place, result, keep_other_metrics=False))
     print(f"Imported {len(new)} result(s); {len(offered) - len(new)} were here already.")
 
 
@@ -92,7 +96,7 @@ def _warn_if_apart(offered: "list[Result]", present: "list[Result]") -> None:
         board = result.board
         if board.key not in boards and any(
             (other.title, other.options) == (board.title, board.options)
-            and other.rankers != board.rankers
+            and any(other.rankers.get(role, own) != own for role, own in board.rankers.items())
             for other in boards.values()
         ):
             warn(

@@ -37,6 +37,9 @@ DataDir = Annotated[
     Option("--data-dir", envvar="GARBENCH_DATA", metavar="DIR", help="Where datasets are."),
 ]
 
+Unused = Annotated[str | None, Option(hidden=True)]
+"""A common flag that a command accepts and has no need of."""
+
 _Text = str | None
 _Count = int | None
 TASK = {
@@ -49,6 +52,13 @@ TASK = {
     "preset": _flag(_Text, "smoke, quick (the default) or paper.", "Task", "NAME"),
     "steps": _flag(_Count, "Generator updates for each method.", "Task", "N"),
     "samples": _flag(_Count, "Samples to evaluate.", "Task", "N"),
+    "batch_size": _flag(_Count, "Preference lists in each update.", "Task", "N"),
+    "ema": _flag(
+        float | None, "The decay of the weights' moving average; 0 for none.", "Task", "P"
+    ),
+    "preferred_fraction": _flag(
+        float | None, "The share of real images that count as preferred.", "Task", "P"
+    ),
     "set": _flag(
         list[str] | None, "A plugin's option, as in garnet.d=0.5. Repeatable.", "Task", "K=V"
     ),

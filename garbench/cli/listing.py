@@ -4,19 +4,19 @@ import inspect
 import json
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument
 
 from garbench.cli import flags
 from garbench.cli.output import print_records
-from garbench.errors import unknown
+from garbench.core.errors import unknown
 
 
 def list_plugins(
     which: Annotated[
         str | None, Argument(help="A kind, such as method; or a name, to explain its options.")
     ] = None,
-    workspace: Annotated[str | None, Option(hidden=True)] = None,
-    data_dir: Annotated[str | None, Option(hidden=True)] = None,
+    workspace: flags.Unused = None,
+    data_dir: flags.Unused = None,
     form: flags.Format = flags.Form.TABLE,
 ) -> None:
     """Show each plugin, its options and the package that it came from."""
@@ -45,7 +45,8 @@ def _records() -> list[dict[str, Any]]:
     from pydantic_core import to_jsonable_python
 
     from garbench.interfaces.options import search_space
-    from garbench.registry import installed
+    from garbench.planning.registry import installed
+    from garbench.storage.keys.versions import declared_version
 
     registry = installed()
     records = []
@@ -58,6 +59,7 @@ def _records() -> list[dict[str, Any]]:
                     if field.is_required()
                     else to_jsonable_python(field.get_default(call_default_factory=True)),
                     "search": str(space.get(option, "")),
+                    "limit": next((m.le for m in field.metadata if hasattr(m, "le")), None),
                     "help": " ".join((field.description or "").split()),
                 }
                 for option, field in plugin.Options.model_fields.items()
@@ -66,6 +68,7 @@ def _records() -> list[dict[str, Any]]:
                 {
                     "kind": kind,
                     "name": name,
+                    "version": declared_version(plugin),
                     "package": registry.package(plugin),
                     "summary": inspect.cleandoc(plugin.__doc__ or "").partition("\n")[0],
                     "options": options,

@@ -3,7 +3,6 @@
 import json
 import sys
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, redirect_stdout
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -11,20 +10,14 @@ import typer
 from garbench.cli.flags import Form
 
 if TYPE_CHECKING:
-    from garbench.board.leaderboard import Leaderboard
-    from garbench.runner import Outcome
-
-
-def stdout_reserved() -> AbstractContextManager[object]:
-    """Keeps standard output for results: plugins print there, and so does Ray when a node dies."""
-    return redirect_stdout(sys.stderr)
+    from garbench.reporting.boards.leaderboard import Leaderboard
 
 
 def print_boards(leaderboards: "Sequence[Leaderboard]", form: Form) -> None:
     from rich.console import Console
 
-    from garbench.board.formats import render
-    from garbench.board.terminal import print_leaderboards
+    from garbench.reporting.boards.formats import render
+    from garbench.reporting.boards.terminal import print_leaderboards
 
     if form == Form.TABLE:
         print_leaderboards(leaderboards, Console())
@@ -32,12 +25,10 @@ def print_boards(leaderboards: "Sequence[Leaderboard]", form: Form) -> None:
         print(render(leaderboards, form))
 
 
-def finish(outcome: "Outcome", form: Form) -> None:
-    """Print the boards, then any failures, and exit with 1 if there were some."""
-    print_boards(outcome.leaderboards, form)
-    for failure in outcome.failures:
+def exit_if_any(failures: Sequence[str]) -> None:
+    for failure in failures:
         print(f"Error: {failure}", file=sys.stderr)
-    if outcome.failures:
+    if failures:
         raise typer.Exit(1)
 
 
@@ -48,8 +39,8 @@ def print_records(records: Sequence[Mapping[str, Any]], form: Form, title: str =
     from rich.console import Console
     from rich.table import Table
 
-    from garbench.board import formats
-    from garbench.board.terminal import plain
+    from garbench.reporting.boards import formats
+    from garbench.reporting.boards.terminal import plain
 
     if form == Form.JSON:
         print(json.dumps(list(records), indent=2))

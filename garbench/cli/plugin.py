@@ -8,11 +8,10 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from garbench.errors import InputError
+from garbench.cli import flags
+from garbench.core.errors import InputError
 
 app = typer.Typer(help="Start a method of your own, and check it.", no_args_is_help=True)
-
-_Unused = Annotated[str | None, Option(hidden=True)]
 
 
 @app.command()
@@ -21,8 +20,8 @@ def new(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The folder to create. Default: ./NAME.")
     ] = None,
-    workspace: _Unused = None,
-    data_dir: _Unused = None,
+    workspace: flags.Unused = None,
+    data_dir: flags.Unused = None,
 ) -> None:
     """Write an installable package with a working method and its test."""
     from garbench.authoring.scaffold import write_package
@@ -42,8 +41,8 @@ def check(
         list[str] | None,
         Option("--set", metavar="K=V", help="An option of the method's. Repeatable."),
     ] = None,
-    workspace: _Unused = None,
-    data_dir: _Unused = None,
+    workspace: flags.Unused = None,
+    data_dir: flags.Unused = None,
 ) -> None:
     """Check a method against the contract that the built-in ones pass, and say what to fix."""
     options = {}

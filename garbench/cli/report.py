@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from garbench.cli import flags, recorded
-from garbench.errors import InputError, warn
+from garbench.core.errors import InputError, warn, writing_to
 
 
 def report(
@@ -20,30 +20,35 @@ def report(
     attr: recorded.Attr = None,
     preset: recorded.Preset = None,
     workspace: flags.WorkspaceDir = None,
-    data_dir: recorded.UnusedDataDir = None,
+    data_dir: flags.Unused = None,
 ) -> None:
     """Write the boards as one HTML page, with figures, and as Markdown and LaTeX tables."""
-    from garbench.board.leaderboard import make_leaderboards
-    from garbench.exchange.results_file import read_export
-    from garbench.exchange.selection import fullest, on_boards, only
-    from garbench.report.chapter import Chapter
-    from garbench.report.files import check_room, in_order, report_files, write_report
+    from garbench.reporting.boards.leaderboard import make_leaderboards
+    from garbench.reporting.pages.chapter import Chapter
+    from garbench.reporting.pages.files import check_room, in_order, report_files, write_report
+    from garbench.runs.history import recorded_results
+    from garbench.runs.results_file import read_export
+    from garbench.runs.selection import fullest, on_boards, only
+    from garbench.tracking.result_runs import ResultRuns
 
-    store = None if exports else recorded.open_store(workspace)
-    results = store.results() if store else [r for f in exports or () for r in read_export(f)]
+    place = None if exports else recorded.open_workspace(workspace)
+    results = (
+        recorded_results(place) if place else [r for f in exports or () for r in read_export(f)]
+    )
     if not results:
         raise InputError(recorded.NOTHING_RECORDED)
     results = on_boards(only(fullest(results), dataset, attr, preset), images)
-    with recorded.writing_to(out):
+    with writing_to(out):
         check_room(out)
         chapters = [Chapter.of(each) for each in in_order(make_leaderboards(results))]
         write_report(out, report_files(chapters))
     print(f"Wrote {len(chapters)} board(s) to {out / 'index.html'}")
-    if store is None:
+    if place is None:
         return
     try:
+        mlflow = ResultRuns(place)
         for chapter in chapters:
-            figures = {figure.file: figure.content for figure in chapter.figures}
-            store.log_figures(chapter.leaderboard.board, figures)
+            figures = {f"figures/{figure.file}": figure.content for figure in chapter.figures}
+            mlflow.log_board(chapter.leaderboard.board, figures)
     except Exception as error:
         warn(f"MLflow did not take the figures ({type(error).__name__}). They are in {out}.")

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from garbench.cli import flags
-from garbench.cli.output import finish, print_records, stdout_reserved
+from garbench.cli.output import exit_if_any, print_boards, print_records
+from garbench.cli.running import running
 
 if TYPE_CHECKING:
-    from garbench.execution.forecast import Forecast
-    from garbench.runner import Runner
+    from garbench.runs.forecast import Forecast
+    from garbench.runs.runner import Runner
 
 
 @flags.with_flags(task=flags.TASK, hardware=flags.RESOURCES)
@@ -38,27 +39,24 @@ def run(
 
     Finished jobs are reused and interrupted ones resume.
     """
-    from garbench.planning.spec import Resources, Spec
+    from garbench.planning.spec import Spec
+    from garbench.planning.suite import read_suite
 
     given = {"methods": methods, "seeds": seeds, "tuned": tuned, **task}
-    spec, resources = Spec.parse(**given), Resources.parse(**hardware)
-
-    from garbench.planning.suite import read_suite
-    from garbench.runner import Runner
-    from garbench.storage.workspace import Workspace
-
-    with stdout_reserved(), Runner(Workspace.open(workspace), data_dir, resources) as runner:
+    spec = Spec.parse(**given)
+    with running(workspace, data_dir, hardware) as runner:
         specs = read_suite(suite, given, runner.plan) if suite else [spec]
         result = runner.forecast(specs) if dry_run else runner.run(specs)
     if isinstance(result, list):
         print_records([_record(forecast, form) for forecast in result], form)
         print(_estimate(result, runner), file=sys.stderr)
     else:
-        finish(result, form)
+        print_boards(result.leaderboards, form)
+        exit_if_any(result.failures)
 
 
 def _record(forecast: "Forecast", form: flags.Form) -> dict[str, Any]:
-    from garbench.board.cells import duration
+    from garbench.reporting.boards.cells import duration
 
     plan, done, seconds = forecast.plan, forecast.steps_done, forecast.seconds
     attr = ",".join(goal.name for goal in plan.goals)
@@ -79,8 +77,8 @@ def _record(forecast: "Forecast", form: flags.Form) -> dict[str, Any]:
 
 
 def _estimate(forecasts: "Sequence[Forecast]", runner: "Runner") -> str:
-    from garbench.board.cells import duration
-    from garbench.execution.forecast import total_seconds
+    from garbench.reporting.boards.cells import duration
+    from garbench.runs.forecast import total_seconds
 
     done = sum(forecast.steps_done == forecast.plan.steps for forecast in forecasts)
     count, slots = f"Done: {done} of {len(forecasts)} jobs.", runner.resources.jobs or 1

@@ -6,9 +6,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from garbench.cli import flags
-from garbench.errors import InputError, warn
-
-MOST = 1_000_000  # the most that `garbench score` reads; file names have six digits
+from garbench.core import limits
+from garbench.core.errors import InputError, warn, writing_to
 
 
 def sample(
@@ -16,7 +15,7 @@ def sample(
         str,
         Argument(help="A run's key or its start, an MLflow run id, or a method that has one run."),
     ],
-    n: Annotated[int, Option("--n", "-n", min=1, max=MOST, help="How many images.")] = 64,
+    n: Annotated[int, Option("--n", "-n", min=1, max=limits.SAMPLES, help="How many images.")] = 64,
     out: Annotated[Path, Option(metavar="DIR", help="Where to write them.")] = Path("samples"),
     seed: Annotated[
         int | None, Option(min=0, help="Default: the run's, which gives the samples measured.")
@@ -30,32 +29,33 @@ def sample(
     ] = False,
     device: Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")] = "auto",
     workspace: flags.WorkspaceDir = None,
-    data_dir: Annotated[str | None, Option(hidden=True)] = None,
+    data_dir: flags.Unused = None,
 ) -> None:
     """Write PNGs from a finished run."""
-    from garbench.evaluation.grids import to_picture
-    from garbench.sampler import load
+    from garbench.core.images import to_picture
+    from garbench.runs.sampler import load
+    from garbench.storage.files import within
+    from garbench.storage.image_files import subfolder
 
     sampler = load(run, workspace=workspace, device=device)
     folders = {condition: out}
     if condition is None and sampler.conditions:
-        folders = {name: out / name for name in sampler.conditions}
+        folders = {name: subfolder(out, name) for name in sampler.conditions}
     names = [f"{index:06d}.png" for index in range(n)]
-    try:
+    with writing_to(out):
         for folder in folders.values():
-            _check_room(folder, names, overwrite)
+            _check_room(within(out, str(folder.relative_to(out))), names, overwrite)
         for wanted, folder in folders.items():
             images = sampler.sample(n, wanted, seed)
             folder.mkdir(parents=True, exist_ok=True)
             for name, image in zip(names, images, strict=True):
+                (folder / name).unlink(missing_ok=True)  # it may be a link
                 to_picture(image).save(folder / name)
             print(f"Wrote {n:,} image(s) of {sampler.name}, run {sampler.key}, to {folder}")
-    except OSError as error:
-        raise InputError(f"Cannot write to {out}: {error.strerror}.") from error
 
 
 def _check_room(folder: Path, names: list[str], overwrite: bool) -> None:
-    from garbench.image_files import SUFFIXES
+    from garbench.storage.image_files import SUFFIXES
 
     files = folder.iterdir() if folder.exists() else ()
     present = {file.name for file in files if file.suffix.lower() in SUFFIXES}

@@ -6,8 +6,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from garbench.cli import flags
-from garbench.cli.output import finish, stdout_reserved
-from garbench.errors import InputError
+from garbench.cli.output import exit_if_any, print_boards
+from garbench.cli.running import running
+from garbench.core.errors import InputError
 
 _HARDWARE = {name: flags.RESOURCES[name] for name in ("device", "threads")}
 
@@ -29,14 +30,11 @@ def score(
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder.")
 
-    from garbench.planning.spec import Resources, Spec
+    from garbench.planning.spec import Spec
+    from garbench.runs.external import score_folder
 
-    spec, resources = Spec.parse(**task), Resources.parse(**hardware)
-
-    from garbench.external import score_folder
-    from garbench.runner import Runner
-    from garbench.storage.workspace import Workspace
-
-    with stdout_reserved(), Runner(Workspace.open(workspace), data_dir, resources) as runner:
+    spec = Spec.parse(**task)
+    with running(workspace, data_dir, hardware) as runner:
         outcome = score_folder(runner, spec, folder, name)
-    finish(outcome, form)
+    print_boards(outcome.leaderboards, form)
+    exit_if_any(outcome.failures)

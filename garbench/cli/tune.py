@@ -1,15 +1,14 @@
 """`garbench tune`."""
 
-import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
-import typer
 from typer import Option
 
 from garbench.cli import flags
-from garbench.cli.output import print_records, stdout_reserved
-from garbench.errors import warn
+from garbench.cli.output import exit_if_any, print_records
+from garbench.cli.running import running
+from garbench.core.errors import warn
 
 if TYPE_CHECKING:
     from garbench.tuning.study import Study
@@ -40,18 +39,14 @@ def tune(
 
     It seeks the most preferred samples that keep their quality, or the mix in --target-shares.
     """
-    from garbench.planning.spec import Resources, Spec
-    from garbench.tuning.request import Tuning
-
-    spec, resources = Spec.parse(methods=methods, **task), Resources.parse(**hardware)
-    tuning = Tuning.parse(trials=trials, search=search, pareto=pareto, floor=floor, prune=prune)
-
-    from garbench.runner import Runner
-    from garbench.storage.workspace import Workspace
+    from garbench.planning.spec import Spec
     from garbench.tuning import summary, tuner
-    from garbench.tuning.ledger import STUDIES
+    from garbench.tuning.request import Tuning
+    from garbench.tuning.study_file import STUDIES
 
-    with stdout_reserved(), Runner(Workspace.open(workspace), data_dir, resources) as runner:
+    spec = Spec.parse(methods=methods, **task)
+    tuning = Tuning.parse(trials=trials, search=search, pareto=pareto, floor=floor, prune=prune)
+    with running(workspace, data_dir, hardware) as runner:
         findings = tuner.tune(runner, spec, tuning)
     _print_trials(findings.studies, form)
     for study in findings.studies:
@@ -65,10 +60,7 @@ def tune(
             "The best of several trials is partly luck. For numbers to report, give the same task "
             "flags to `garbench run --tuned`."
         )
-    for failure in findings.failures:
-        print(f"Error: {failure}", file=sys.stderr)
-    if findings.failures:
-        raise typer.Exit(1)
+    exit_if_any(findings.failures)
 
 
 def _print_trials(studies: "Sequence[Study]", form: flags.Form) -> None:

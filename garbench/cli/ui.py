@@ -5,26 +5,27 @@ from typing import Annotated
 
 from typer import Option
 
-from garbench.cli import flags
+from garbench.cli import flags, recorded
 
 
 def ui(
     port: Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")] = 5000,
     browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
     workspace: flags.WorkspaceDir = None,
-    data_dir: Annotated[str | None, Option(hidden=True)] = None,
+    data_dir: flags.Unused = None,
 ) -> None:
     """Serve the MLflow UI on this machine, and open the newest board's runs table."""
-    from garbench.storage.workspace import Workspace
+    from garbench.runs.history import open_mlflow
     from garbench.tracking.connection import server_uri, without_password
     from garbench.tracking.server import runs_page, serve
-    from garbench.tracking.store import Store
+    from garbench.tuning.study_log import restore_studies
 
     remote = server_uri()
-    store = Store(Workspace.open(workspace, create=remote is not None))
+    mlflow = open_mlflow(recorded.open_workspace(workspace))
+    restore_studies(mlflow)
 
     def show(address: str) -> None:
-        url = runs_page(address, store)
+        url = runs_page(address, mlflow)
         print(url, flush=True)
         if browser:
             webbrowser.open(url)
@@ -32,6 +33,9 @@ def ui(
     if remote and remote.startswith(("http://", "https://")):
         show(without_password(remote))
         return
-    with serve(store.workspace, port) as (address, server):
+    with serve(mlflow.workspace, port) as (address, server):
         show(address)
-        server.wait()
+        try:
+            server.wait()
+        finally:
+            mlflow.reconcile()  # so that the record knows of what was deleted meanwhile

@@ -7,27 +7,29 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from garbench.evaluation.evaluation import Samples
-from garbench.evaluation.grids import GRID, save_grid
-from garbench.evaluation.stored import measure_all, portraits_of
-from garbench.protocol.bench import Bench
-from garbench.results import Result
-from garbench.storage.digest import digest
-from garbench.storage.workspace import Workspace
+from garbench.core.digest import digest
+from garbench.evaluation.prepared_task import PreparedTask
+from garbench.evaluation.samples import Samples
+from garbench.evaluation.stored import measure_all, previews_of
+from garbench.storage.results import Result
+from garbench.storage.thumbnails import save_grid
+from garbench.storage.workspace import GRID, Workspace
 
 ByCondition = Mapping[int | None, Tensor]
 
 
-def reference_rows(bench: Bench, workspace: Workspace, device: torch.device) -> list[Result]:
-    yardstick = bench.yardstick
-    real = yardstick.real.images
+def reference_rows(
+    prepared: PreparedTask, workspace: Workspace, device: torch.device
+) -> list[Result]:
+    setup = prepared.setup
+    real = setup.real.images
     sets = {
-        "real": dict.fromkeys(yardstick.conditions, real),
-        "real-top": yardstick.real_top,
-        "real-blurred": dict.fromkeys(yardstick.conditions, blurred(real)),
+        "real": dict.fromkeys(setup.conditions, real),
+        "real-top": setup.real_top,
+        "real-blurred": dict.fromkeys(setup.conditions, blurred(real)),
     }
     return [
-        measure_fixed(name, "reference", images, bench, workspace, device)
+        measure_fixed(name, "reference", images, prepared, workspace, device)
         for name, images in sets.items()
     ]
 
@@ -36,25 +38,24 @@ def measure_fixed(
     name: str,
     kind: Literal["reference", "external"],
     images: ByCondition,
-    bench: Bench,
+    prepared: PreparedTask,
     workspace: Workspace,
     device: torch.device,
 ) -> Result:
     content = digest(list(images.values()))
     key = digest(name, kind, content)
     count = min(map(len, images.values()))
-    samples = Samples(bench.yardstick, lambda _, condition: images[condition], count, device)
-    if not (workspace.job(key) / GRID).exists():
-        save_grid(list(images.values()), workspace.job(key) / GRID)
+    samples = Samples(prepared.setup, lambda _, condition: images[condition], count, device)
+    save_grid(list(images.values()), workspace.job(key) / GRID)
     return Result(
         key=key,
-        board=bench.board,
+        board=prepared.board,
         kind=kind,
         method=name,
         code=content,
         samples=count,
         measurements=measure_all(samples, content, workspace.job(key)),
-        portraits=portraits_of(samples, content, workspace.job(key)),
+        previews=previews_of(samples, content, workspace.job(key)),
     )
 
 

@@ -2,27 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from garbench.errors import InputError
+from garbench.core.errors import InputError
 from garbench.interfaces.encoder import Encoder
 from garbench.interfaces.ranker import Ranker
 from garbench.planning.datasets import Goal
-from garbench.protocol.instrument import Instrument
+from garbench.protocol.frozen_network import FrozenNetwork
+from garbench.storage.workspace import Workspace
 
 
 @dataclass(frozen=True)
-class Instruments:
+class MeasuringNetworks:
     """The networks that measure, with a judge and a proxy for each goal."""
 
     goals: Sequence[Goal]
-    judges: Sequence[Instrument[Ranker]]
-    proxies: Sequence[Instrument[Ranker]]
-    encoder: Instrument[Encoder]
+    judges: Sequence[FrozenNetwork[Ranker]]
+    proxies: Sequence[FrozenNetwork[Ranker]]
+    encoder: FrozenNetwork[Encoder]
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,9 @@ class Images:
     """Implements `ImageSet`, for one goal. Views for other goals share what is computed."""
 
     images: Tensor
-    instruments: Instruments
+    networks: MeasuringNetworks
     device: torch.device
-    cache: Path | None = None
+    workspace: Workspace | None = None
     goal: int = 0
     bin_edges: Tensor | None = None
     """The judge's scores that part a continuous attribute's classes, ascending."""
@@ -43,37 +43,37 @@ class Images:
 
     @property
     def features(self) -> Tensor:
-        return self._measure(self.instruments.encoder)
+        return self._measure(self.networks.encoder)
 
     @property
     def scores(self) -> Tensor:
-        return self._sign * self._measure(self.instruments.judges[self.goal])
+        return self._sign * self._measure(self.networks.judges[self.goal])
 
     @property
     def proxy_scores(self) -> Tensor:
-        return self._sign * self._measure(self.instruments.proxies[self.goal])
+        return self._sign * self._measure(self.networks.proxies[self.goal])
 
     @property
     def labels(self) -> Tensor:
-        return self._measure(self.instruments.judges[self.goal], "classify")
+        return self._measure(self.networks.judges[self.goal], "classify")
 
     @property
     def ranks(self) -> Tensor:
         if self.bin_edges is not None:
             return len(self.bin_edges) - torch.bucketize(self.scores, self.bin_edges)
-        worth = self.instruments.judges[self.goal].network.subject.class_scores
+        worth = self.networks.judges[self.goal].network.subject.class_scores
         rank_of: Tensor = (-self._sign * torch.tensor(worth)).unique(return_inverse=True)[1]
         return rank_of[self.labels]
 
     @property
     def _sign(self) -> int:
-        return -1 if self.instruments.goals[self.goal].reversed else 1
+        return -1 if self.networks.goals[self.goal].reversed else 1
 
-    def _measure(self, instrument: Instrument[Any], output: str = "forward") -> Tensor:
-        key = (instrument.identity, output)
+    def _measure(self, frozen: FrozenNetwork[Any], output: str = "forward") -> Tensor:
+        key = (frozen.identity, output)
         if key not in self.known:
-            values = instrument.measure(self.images, self.device, self.cache, output)
+            values = frozen.measure(self.images, self.device, self.workspace, output)
             if not values.isfinite().all():
-                raise InputError(f"{instrument.network.name} gave NaN or infinity")
+                raise InputError(f"{frozen.network.name} gave NaN or infinity")
             self.known[key] = values
         return self.known[key]

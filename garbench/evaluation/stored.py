@@ -3,42 +3,48 @@
 from contextlib import suppress
 from pathlib import Path
 
-from garbench.errors import InputError
-from garbench.evaluation import portrait, thumbnails
-from garbench.evaluation.evaluation import Samples, version_of
-from garbench.results import Measurement, Portrait
-from garbench.storage.code import fingerprint
-from garbench.storage.digest import digest
-from garbench.storage.files import DamagedFileError, read_json, write_json
+from pydantic import BaseModel
+
+from garbench.core.digest import digest
+from garbench.core.errors import InputError
+from garbench.evaluation.preview import make_previews
+from garbench.evaluation.samples import Samples, version_of
+from garbench.storage.files import DamagedFileError, read_record, within, write_record
+from garbench.storage.formats import MEASUREMENT, PREVIEWS
+from garbench.storage.keys.versions import FIRST_PREVIEWS, raised
+from garbench.storage.results import Measurement, SamplePreview
+
+
+class _Previews(BaseModel):
+    portraits: list[SamplePreview]
 
 
 def measure_all(samples: Samples, origin: object, folder: Path) -> dict[str, Measurement]:
-    """Every metric of the yardstick. `origin` identifies the weights or images measured."""
+    """Every metric of the setup. `origin` identifies the weights or images measured."""
     measurements = {}
-    for choice in samples.yardstick.metrics:
-        key = digest(origin, samples.yardstick.key, samples.count, version_of(choice))
-        path = folder / "measurements" / f"{choice.name}-{key}.json"
+    for choice in samples.setup.metrics:
+        key = digest(origin, samples.setup.key, samples.count, version_of(choice))
+        path = within(folder, "measurements", f"{choice.name}-{key}.json")
         try:
-            found = Measurement(**read_json(path))
+            found = read_record(path, MEASUREMENT, Measurement)
         except DamagedFileError:
             found = samples.measure(choice)
             if found.error is None:
                 with suppress(OSError):  # on a full disk the value is still good
-                    write_json(path, found.model_dump())
+                    write_record(path, MEASUREMENT, found)
         measurements[choice.name] = found
     return measurements
 
 
-def portraits_of(samples: Samples, origin: object, folder: Path) -> list[Portrait]:
-    code = fingerprint(portrait, thumbnails, alone=True)
-    key = digest(origin, samples.yardstick.key, samples.count, code)
-    path = folder / "measurements" / f"portraits-{key}.json"
+def previews_of(samples: Samples, origin: object, folder: Path) -> list[SamplePreview]:
+    key = digest(origin, samples.setup.key, samples.count, FIRST_PREVIEWS, *raised("evaluation"))
+    path = within(folder, "measurements", f"portraits-{key}.json")
     with suppress(DamagedFileError):
-        return [Portrait(**each) for each in read_json(path)["portraits"]]
+        return read_record(path, PREVIEWS, _Previews).portraits
     try:
-        portraits = portrait.portray(samples)
+        previews = make_previews(samples)
     except InputError:  # the judge gave NaN, which its metrics have reported
         return []
     with suppress(OSError):
-        write_json(path, {"portraits": [each.model_dump() for each in portraits]})
-    return portraits
+        write_record(path, PREVIEWS, _Previews(portraits=previews))
+    return previews

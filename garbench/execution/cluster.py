@@ -14,19 +14,19 @@ from typing import Any, NamedTuple
 import ray
 from ray.exceptions import OutOfMemoryError, RayActorError
 
-from garbench.errors import InputError, describe, warn
+from garbench.core.errors import InputError, describe, warn
+from garbench.evaluation.prepared_task import PreparedTask
 from garbench.execution.cluster_actor import Actor, File, files_in
-from garbench.execution.events import Progress
 from garbench.execution.job import Job
 from garbench.execution.parcel import Parcel
 from garbench.execution.remote import Relay, RemoteExecutor
 from garbench.execution.worker import claimed
 from garbench.planning.spec import Resources
-from garbench.protocol.bench import Bench
-from garbench.results import Result
-from garbench.storage.files import write_bytes
-from garbench.storage.workspace import Workspace
+from garbench.storage.files import within, write_bytes
+from garbench.storage.results import Result
+from garbench.storage.workspace import WEIGHTS, Workspace
 from garbench.training import checkpoints
+from garbench.training.events import Progress
 
 ATTEMPTS = 3  # in a row without a new checkpoint; more, and the job itself is the likely cause
 
@@ -73,7 +73,7 @@ class Cluster(RemoteExecutor):
         self._actors = ray.remote(Actor).options(
             num_cpus=self.demand.cpus, num_gpus=self.demand.gpus
         )
-        self._benches: dict[int, tuple[Bench, Any]] = {}
+        self._shared: dict[int, tuple[PreparedTask, Any]] = {}
         self._packing, self._closing = threading.Lock(), threading.Event()
         super().__init__(workspace, self.demand.slots)
 
@@ -88,7 +88,7 @@ class Cluster(RemoteExecutor):
         if self._connected_here:
             ray.shutdown()
 
-    def _run(self, job: Job, bench: Bench, relay: Relay) -> Result:
+    def _run(self, job: Job, prepared: PreparedTask, relay: Relay) -> Result:
         def waiting(event: Any) -> None:
             relay.receive(event)
             self._check_open()
@@ -98,18 +98,18 @@ class Cluster(RemoteExecutor):
             while True:
                 saved = checkpoints.saved_updates(folder)
                 try:
-                    return self._attempt(job, bench, folder, relay)
+                    return self._attempt(job, prepared, folder, relay)
                 except (RayActorError, OutOfMemoryError) as error:
                     losses = 1 if checkpoints.saved_updates(folder) > saved else losses + 1
                     if losses == ATTEMPTS or relay.raised:
                         return job.failed(f"Ray lost its worker {losses} times: {error}")
                     warn(f"Ray lost the worker of {job.blank.label}. It resumes elsewhere.")
 
-    def _attempt(self, job: Job, bench: Bench, folder: Path, relay: Relay) -> Result:
+    def _attempt(self, job: Job, prepared: PreparedTask, folder: Path, relay: Relay) -> Result:
         relay.receive(Progress("waiting for a node"))
         actor: Any = self._actors.remote()
         try:
-            order = self._share, Parcel.of(job), self._stored(bench), list(files_in(folder))
+            order = self._share, Parcel.of(job), self._stored(prepared), list(files_in(folder))
             self._get(actor.start.remote(*order))
             while True:
                 for message in self._get(actor.collect.remote(relay.raised is not None)):
@@ -120,12 +120,12 @@ class Cluster(RemoteExecutor):
         finally:
             ray.kill(actor)
 
-    def _stored(self, bench: Bench) -> Any:
-        """The bench in Ray's object store, from which each node fetches it once."""
+    def _stored(self, prepared: PreparedTask) -> Any:
+        """The task in Ray's object store, from which each node fetches it once."""
         with self._packing:
-            if id(bench) not in self._benches:
-                self._benches[id(bench)] = bench, ray.put(Parcel.of(bench))
-            return self._benches[id(bench)][1]
+            if id(prepared) not in self._shared:
+                self._shared[id(prepared)] = prepared, ray.put(Parcel.of(prepared))
+            return self._shared[id(prepared)][1]
 
     def _get(self, answer: Any) -> Any:
         while not ray.wait([answer], timeout=0.5)[0]:
@@ -139,11 +139,11 @@ class Cluster(RemoteExecutor):
 
 
 def _keep(file: File, folder: Path) -> None:
-    path = folder / file.name
+    path = within(folder, file.name)
     try:
         write_bytes(path, file.content)
     except OSError as error:
-        if file.name == checkpoints.WEIGHTS:
+        if file.name == WEIGHTS:
             raise
         warn(f"Could not write {path} ({error.strerror}). The job goes on.")
     else:

@@ -8,14 +8,14 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import NamedTuple
 
-from garbench.errors import describe
-from garbench.execution.events import Written
+from garbench.core.errors import describe
+from garbench.evaluation.prepared_task import PreparedTask
 from garbench.execution.job import Job
 from garbench.execution.parcel import Parcel
 from garbench.execution.remote import Failed, Guest, Message
 from garbench.planning.spec import Resources
-from garbench.protocol.bench import Bench
 from garbench.storage.files import write_bytes
+from garbench.training.events import Written
 
 
 class File(NamedTuple):
@@ -39,10 +39,10 @@ class Actor:
         """A hash of each file that the driver has."""
 
     def start(
-        self, share: Resources, job: Parcel[Job], bench: Parcel[Bench], files: list[File]
+        self, share: Resources, job: Parcel[Job], prepared: Parcel[PreparedTask], files: list[File]
     ) -> None:
         self.guest = Guest(share, self._send)
-        threading.Thread(target=self._work, args=(job, bench, files), daemon=True).start()
+        threading.Thread(target=self._work, args=(job, prepared, files), daemon=True).start()
 
     def collect(self, stop: bool) -> list[Message | File]:
         """The messages since the last call, after a short wait if there are none."""
@@ -54,14 +54,14 @@ class Actor:
                 messages.append(self.outbox.get(block=not messages, timeout=1))
         return messages
 
-    def _work(self, job: Parcel[Job], bench: Parcel[Bench], files: list[File]) -> None:
+    def _work(self, job: Parcel[Job], prepared: Parcel[PreparedTask], files: list[File]) -> None:
         try:
             with tempfile.TemporaryDirectory(prefix="garbench-") as scratch:
                 self.folder = Path(scratch, "job")
                 for file in files:
                     write_bytes(self.folder / file.name, file.content)
                     self.delivered[file.name] = hash(file.content)
-                outcome = self.guest.run(job, bench, self.folder)
+                outcome = self.guest.run(job, prepared, self.folder)
                 for file in files_in(self.folder):  # measurements, or a traceback
                     self._deliver(file)
         except BaseException as error:  # without a last message, the driver would wait for ever

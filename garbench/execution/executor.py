@@ -4,16 +4,16 @@ from concurrent.futures import Future
 from importlib.util import find_spec
 from typing import Protocol
 
-from garbench.errors import InputError
-from garbench.execution.events import Listener, StopJob
+from garbench.core.errors import InputError
+from garbench.evaluation.prepared_task import PreparedTask
 from garbench.execution.job import Job
 from garbench.execution.pool import Pool
 from garbench.execution.worker import Worker
 from garbench.planning.spec import Resources
-from garbench.protocol.bench import Bench
-from garbench.results import Result
+from garbench.storage.results import Result
 from garbench.storage.workspace import Workspace
 from garbench.training.devices import find_device
+from garbench.training.events import Listener, StopJob
 
 
 class Executor(Protocol):
@@ -21,7 +21,7 @@ class Executor(Protocol):
     def slots(self) -> int:
         """How many jobs run at once."""
 
-    def submit(self, job: Job, bench: Bench, listener: Listener) -> Future[Result]:
+    def submit(self, job: Job, prepared: PreparedTask, listener: Listener) -> Future[Result]:
         """Start a job. The listener is called in this process, perhaps on another thread.
 
         The job's files are in its workspace folder when a `Written` event or the result arrives.
@@ -40,12 +40,12 @@ class InProcess:
     def __init__(self, workspace: Workspace, resources: Resources) -> None:
         self.workspace, self.resources = workspace, resources
 
-    def submit(self, job: Job, bench: Bench, listener: Listener) -> Future[Result]:
+    def submit(self, job: Job, prepared: PreparedTask, listener: Listener) -> Future[Result]:
         future: Future[Result] = Future()
         device, folder = find_device(self.resources.device), self.workspace.job(job.key)
         try:
             future.set_result(
-                Worker(job, bench, folder, device, listener, self.resources.capture).run()
+                Worker(job, prepared, folder, device, listener, self.resources.capture).run()
             )
         except StopJob as stop:
             future.set_exception(stop)

@@ -1,57 +1,80 @@
 """One method and one seed on one task."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
-from garbench import seeding
+from pydantic import FiniteFloat, TypeAdapter
+
+from garbench.core.digest import digest
+from garbench.core.errors import contained, describe
+from garbench.evaluation.prepared_task import PreparedTask
 from garbench.interfaces.method import Method
+from garbench.interfaces.task import Task
 from garbench.planning.choice import Choice
+from garbench.planning.registry import installed
 from garbench.planning.spec import Precision
-from garbench.protocol.bench import Bench
-from garbench.registry import installed
-from garbench.results import Result
-from garbench.storage.code import fingerprint
-from garbench.storage.digest import digest
-from garbench.training import build, devices, stepping
+from garbench.storage.keys.versions import FIRST_TRAINING, declared_version, raised
+from garbench.storage.results import Result
+from garbench.training.build import why_skipped
+
+_SHARES = TypeAdapter(dict[str, list[FiniteFloat]])
 
 
 @dataclass(frozen=True)
 class Job:
     key: str
-    """Covers every input of training and the code that it runs, and nothing of evaluation."""
+    """Covers every input of training and the versions that it runs, and nothing of evaluation."""
     method: Choice[Method]
     seed: int
     precision: Precision
     blank: Result
-    """The job's Result, before anything is known of how it went."""
+    """The job's Result, before it starts. With an `error`, it cannot start."""
 
     @classmethod
-    def of(cls, bench: Bench, method: Choice[Method], seed: int, trials: int = 0) -> "Job":
-        precision: Precision = bench.board.precision  # type: ignore[assignment]
-        key = training_key(bench.task_key, method, seed, precision)
+    def of(
+        cls, prepared: PreparedTask, method: Choice[Method], seed: int, trials: int = 0
+    ) -> "Job":
+        precision: Precision = prepared.board.precision  # type: ignore[assignment]
+        key = training_key(prepared.task_key, method, seed, precision)
         blank = Result(
             key=key,
-            board=bench.board,
+            board=prepared.board,
             method=method.name,
             variant=method.variant,
             options=method.values,
-            code=_code(method),
+            unkeyed=sorted(method.values.keys() - method.keyed.keys()),
+            version=declared_version(method.plugin),
+            code=row_code(method),
             package=installed().package(method.plugin),
             trials=trials,
             seed=seed,
-            own_network=method.plugin.own_network,
-            replays_data=method.plugin.replays_data,
-            predicted_shares=dict(method.plugin.predicted_shares(method.options, bench.task)),
-            samples=bench.yardstick.samples,
+            own_network=bool(method.plugin.own_network),
+            replays_data=bool(method.plugin.replays_data),
+            samples=prepared.setup.samples,
         )
+        try:
+            with contained():
+                why_skipped(method.plugin, method.options, prepared.task)
+                shares = method.plugin.predicted_shares(method.options, prepared.task)
+                blank.predicted_shares = _SHARES.validate_python(dict(shares))
+        except Exception as error:
+            blank.error = describe(error)
         return cls(key, method, seed, precision, blank)
 
     def failed(self, cause: str) -> Result:
         return self.blank.model_copy(update={"error": cause})
 
 
+def declined(method: Choice[Method], task: Task) -> str | None:
+    """Why it skips the task. If asking raises, it does not: its jobs fail, with that cause."""
+    with suppress(Exception), contained():
+        return why_skipped(method.plugin, method.options, task)
+    return None
+
+
 def training_key(task_key: str, method: Choice[Method], seed: int, precision: Precision) -> str:
-    return digest(task_key, method.name, method.values, _code(method), seed, precision)
+    return digest(task_key, method.name, method.keyed, row_code(method), seed, precision)
 
 
-def _code(method: Choice[Method]) -> str:
-    return digest(method.code, fingerprint(build, devices, seeding, stepping, alone=True))
+def row_code(method: Choice[Method]) -> str:
+    return digest(method.code, FIRST_TRAINING, *raised("training"))

@@ -1,48 +1,45 @@
-"""Sends a job or a bench to another process, which must have the same code to open it.
+"""Sends a job or its task to another process, which must have the same versions to open it.
 
-Keys are made from the sender's code, so other code's results would be stored under a false name.
+Keys are made from the sender's, so any other's results would be stored under a false name.
 """
 
 import io
 import pickle
 from dataclasses import dataclass
-from importlib import import_module
 from pkgutil import resolve_name
 from types import FunctionType
 from typing import Any, Generic, TypeVar, cast
 
 import cloudpickle
 
-from garbench.errors import InputError, describe
+from garbench.core.digest import digest
+from garbench.core.errors import InputError, describe
 from garbench.interfaces.plugin import Plugin
-from garbench.storage.code import fingerprint
+from garbench.storage.keys.fingerprint import fingerprint
+from garbench.storage.keys.first_release import first_release
+from garbench.storage.keys.versions import HARNESS, code_of, declared_version
 
 T = TypeVar("T")
-_HARNESS = (
-    *("seeding", "images", "training.build", "training.devices", "training.stepping"),
-    *("training.sampling", "training.state", "evaluation.stored", "evaluation.evaluation"),
-    *("evaluation.image_set", "evaluation.yardstick", "evaluation.portrait"),
-)
 
 
 @dataclass(frozen=True)
 class Parcel(Generic[T]):
     content: bytes
     code: dict[str, str]
-    """The fingerprint of each module, class and function that the receiver has to import."""
+    """Of the harness, and of each class and function that the receiver has to import."""
 
     @classmethod
     def of(cls, value: T) -> "Parcel[T]":
         pickler = _Pickler(buffer := io.BytesIO())
         pickler.dump(value)
-        names = sorted(pickler.imported) + [f"garbench.{module}" for module in _HARNESS]
-        return cls(buffer.getvalue(), {name: _fingerprint(name) for name in names})
+        names = ["garbench", *sorted(pickler.imported)]
+        return cls(buffer.getvalue(), {name: _code(name) for name in names})
 
     def open(self) -> T:
         advice = "Install the same garbench and plugins everywhere, and run the command again."
         for name, expected in self.code.items():
             try:
-                found = _fingerprint(name)
+                found = _code(name)
             except (ImportError, AttributeError) as error:
                 raise InputError(f"The worker lacks {name} ({describe(error)}). {advice}") from None
             if found != expected:
@@ -66,12 +63,14 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 def _runs(value: type | FunctionType) -> bool:
     """Whether it may be a plugin's code, and not just a record of the harness's."""
-    if isinstance(value, type) and issubclass(value, Plugin):
-        return True
-    return value.__module__.partition(".")[0] not in ("garbench", "builtins", "torch")
+    if first_release(value.__module__):
+        return isinstance(value, type) and declared_version(value) is not None
+    return value.__module__.partition(".")[0] not in ("builtins", "torch")
 
 
-def _fingerprint(name: str) -> str:
-    if ":" in name:
-        return fingerprint(resolve_name(name))
-    return fingerprint(import_module(name), alone=True)
+def _code(name: str) -> str:
+    if name == "garbench":
+        return digest(HARNESS)
+    value = resolve_name(name)
+    is_plugin = isinstance(value, type) and issubclass(value, Plugin)
+    return code_of(value) if is_plugin else fingerprint(value)

@@ -16,12 +16,12 @@ from queue import SimpleQueue
 
 import torch
 
+from garbench.evaluation.prepared_task import PreparedTask
 from garbench.execution.job import Job
 from garbench.execution.parcel import Parcel
 from garbench.execution.remote import Relay, RemoteExecutor
 from garbench.planning.spec import Resources
-from garbench.protocol.bench import Bench
-from garbench.results import Result
+from garbench.storage.results import Result
 from garbench.storage.workspace import Workspace
 from garbench.training.devices import find_device
 
@@ -49,10 +49,10 @@ class Pool(RemoteExecutor):
             self._idle.put(worker)
         super().__init__(workspace, len(self._workers))
 
-    def _run(self, job: Job, bench: Bench, relay: Relay) -> Result:
+    def _run(self, job: Job, prepared: PreparedTask, relay: Relay) -> Result:
         worker = self._idle.get()
         try:
-            return worker.run(job, bench, self.workspace.job(job.key), relay)
+            return worker.run(job, prepared, self.workspace.job(job.key), relay)
         finally:
             self._idle.put(worker)
 
@@ -65,14 +65,14 @@ class _Process:
     """This side of `pool_worker`. If the process dies, the next job gets a new one."""
 
     process: subprocess.Popen[bytes]
-    bench: Bench | None
+    prepared: PreparedTask | None
     """The one that the process holds."""
 
     def __init__(self, share: Resources) -> None:
         self.share, self.closed, self.lock = share, False, threading.Lock()
         self._start()
 
-    def run(self, job: Job, bench: Bench, folder: Path, relay: Relay) -> Result:
+    def run(self, job: Job, prepared: PreparedTask, folder: Path, relay: Relay) -> Result:
         with self.lock:
             if self.process.poll() is not None and not self.closed:
                 self._end()
@@ -80,13 +80,13 @@ class _Process:
         order = (
             self.share,
             Parcel.of(job),
-            None if bench is self.bench else Parcel.of(bench),
+            None if prepared is self.prepared else Parcel.of(prepared),
             folder,
         )
         assert self.process.stdout
         try:
             self._send(order)
-            self.bench = bench
+            self.prepared = prepared
             while (result := relay.receive(pickle.load(self.process.stdout))) is None:
                 if relay.raised:
                     self._send(None)
@@ -100,7 +100,7 @@ class _Process:
             self._end()
 
     def _start(self) -> None:
-        self.bench = None
+        self.prepared = None
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "garbench.execution.pool_worker"],
             stdin=subprocess.PIPE,

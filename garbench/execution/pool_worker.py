@@ -16,8 +16,8 @@ def main() -> None:
     os.dup2(2, 1)  # whatever a plugin prints must not be taken for a message
 
     from garbench.execution.remote import Guest, Message
+    from garbench.planning.registry import installed
     from garbench.planning.spec import Resources
-    from garbench.registry import installed
 
     def send(message: Message) -> None:
         outbox.write(pickle.dumps(message))
@@ -38,12 +38,12 @@ def main() -> None:
     orders: SimpleQueue[Any] = SimpleQueue()
     threading.Thread(target=listen, daemon=True).start()
     installed()  # imports the plugins while the parent is still preparing
-    bench = None
+    prepared = None
     while True:
-        guest.resources, job, new_bench, folder = orders.get()
-        bench = new_bench or bench
-        assert bench
-        send(guest.run(job, bench, folder))
+        guest.resources, job, new_task, folder = orders.get()
+        prepared = new_task or prepared
+        assert prepared
+        send(guest.run(job, prepared, folder))
 
 
 if __name__ == "__main__":

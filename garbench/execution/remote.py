@@ -8,16 +8,17 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from garbench.errors import describe, log, warn
-from garbench.execution.events import Event, Listener, StopJob
+from garbench.core.errors import describe, log, warn
+from garbench.core.isolation import isolated
+from garbench.evaluation.prepared_task import PreparedTask
 from garbench.execution.job import Job
 from garbench.execution.parcel import Parcel
 from garbench.execution.worker import Worker, stored_result
 from garbench.planning.spec import Resources
-from garbench.protocol.bench import Bench
-from garbench.results import Result
+from garbench.storage.results import Result
 from garbench.storage.workspace import Workspace
-from garbench.training.devices import activate, find_device
+from garbench.training.devices import find_device, keep_freed_memory
+from garbench.training.events import Event, Listener, StopJob
 
 
 @dataclass(frozen=True)
@@ -63,19 +64,19 @@ class RemoteExecutor(ABC):
         self.workspace, self.slots = workspace, slots
         self._threads = ThreadPoolExecutor(slots, thread_name_prefix="garbench-job")
 
-    def submit(self, job: Job, bench: Bench, listener: Listener) -> Future[Result]:
-        return self._threads.submit(self._answer, job, bench, listener)
+    def submit(self, job: Job, prepared: PreparedTask, listener: Listener) -> Future[Result]:
+        return self._threads.submit(self._answer, job, prepared, listener)
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
         self._end_workers()
         self._threads.shutdown()
 
-    def _answer(self, job: Job, bench: Bench, listener: Listener) -> Result:
+    def _answer(self, job: Job, prepared: PreparedTask, listener: Listener) -> Result:
         relay = Relay(job, listener)
         try:
-            result = stored_result(job, bench, self.workspace.job(job.key))
-            result = result or self._run(job, bench, relay)
+            result = stored_result(job, prepared, self.workspace.job(job.key))
+            result = result or self._run(job, prepared, relay)
         except Exception as error:  # such as a method that cannot be pickled
             result = job.failed(describe(error))
         if relay.raised:
@@ -83,7 +84,7 @@ class RemoteExecutor(ABC):
         return result
 
     @abstractmethod
-    def _run(self, job: Job, bench: Bench, relay: Relay) -> Result:
+    def _run(self, job: Job, prepared: PreparedTask, relay: Relay) -> Result:
         """Run the job elsewhere, and ask it to stop once `relay.raised` is set."""
 
     @abstractmethod
@@ -98,21 +99,24 @@ class Guest(logging.Handler):
         super().__init__(logging.WARNING)
         self.resources, self.send = resources, send
         self.stopping = threading.Event()
-        self._bench: tuple[Parcel[Bench], Bench] | None = None
+        self._prepared: tuple[Parcel[PreparedTask], PreparedTask] | None = None
+        keep_freed_memory()
         log.addHandler(self)
         log.propagate = False
 
     def emit(self, record: logging.LogRecord) -> None:
         self.send(Warned(record.getMessage()))
 
-    def run(self, job: Parcel[Job], bench: Parcel[Bench], folder: Path) -> Result | Failed:
+    def run(
+        self, job: Parcel[Job], prepared: Parcel[PreparedTask], folder: Path
+    ) -> Result | Failed:
         try:
             device = find_device(self.resources.device)
-            activate(device, self.resources.threads)
-            if self._bench is None or self._bench[0] is not bench:
-                self._bench = bench, bench.open()
-            capture = self.resources.capture
-            return Worker(job.open(), self._bench[1], folder, device, self._report, capture).run()
+            with isolated(device, self.resources.threads):
+                if self._prepared is None or self._prepared[0] is not prepared:
+                    self._prepared = prepared, prepared.open()
+                task, capture = self._prepared[1], self.resources.capture
+                return Worker(job.open(), task, folder, device, self._report, capture).run()
         except Exception as error:
             return Failed(describe(error))
 

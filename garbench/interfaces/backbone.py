@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from garbench.images import Shape
+from garbench.core.images import Shape
 from garbench.interfaces.options import Options
 from garbench.interfaces.plugin import Plugin
 

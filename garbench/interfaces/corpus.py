@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from garbench.images import Shape
+from garbench.core.images import Shape
 from garbench.interfaces.lists import PADDING, Lists
 
 

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
+import torch
 from torch import Tensor
 
+from garbench.core.errors import InputError
 from garbench.interfaces.corpus import Corpus
 from garbench.interfaces.defaults import Defaults
 from garbench.interfaces.options import Options
@@ -76,6 +78,17 @@ class Dataset(Plugin, ABC):
 
     def describe(self, attribute: str | None = None) -> Description:
         """What is there and what is missing. `attribute` is the `--attr` given, if any."""
-        corpus = self.load()
+        corpus = load_checked(self)
         facts = {"images": len(corpus), "attributes": list(corpus.attributes), **corpus.facts}
         return Description(facts=facts)
+
+
+def load_checked(dataset: Dataset) -> Corpus:
+    images = (corpus := dataset.load()).images
+    if not (isinstance(images, Tensor) and images.dtype == torch.uint8 and images.ndim == 4):
+        found = f"{images.dtype} {tuple(images.shape)}" if torch.is_tensor(images) else type(images)
+        raise InputError(
+            f"The dataset {dataset.name} must give its images as a uint8 tensor, N×C×H×W, not as "
+            f"{found}. garbench.to_uint8 converts floats in [-1, 1]."
+        )
+    return corpus

@@ -22,7 +22,7 @@ class Defaults:
     preferred_fraction: float | None = None
     """The share of the real images that count as preferred."""
     metrics: tuple[str, ...] = ()
-    """Metrics beyond the conventional ones."""
+    """Metrics beyond the default ones."""
     options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """Options for other plugins, by name or role, as in `--set`. Those not in use are ignored."""
 
@@ -37,9 +37,8 @@ class Conventions:
     """The dataset that reads `--dataset FOLDER`."""
     methods: tuple[str, ...]
     conditional_methods: tuple[str, ...]
-    preference_metric: str
-    """Sorts boards, and is what tuning raises."""
-    quality_metric: str
-    diversity_metric: str
-    mix_metric: str
-    """The distance from `--target-shares`. It sorts a board that has them."""
+    preference_metric: str | None = None
+    """This and the three below overrule the `role` that metrics declare."""
+    quality_metric: str | None = None
+    diversity_metric: str | None = None
+    mix_metric: str | None = None

@@ -13,6 +13,7 @@ from garbench.interfaces.options import Options
 from garbench.interfaces.plugin import Plugin
 
 Direction = Literal["higher", "lower"]
+Role = Literal["preference", "mix", "quality", "variety"]
 T = TypeVar("T")
 
 
@@ -100,6 +101,16 @@ class Metric(Plugin, ABC):
 
     direction: ClassVar[Direction | Mapping[str, Direction]]
     """Which way is better. For several values, a mapping of those that boards show as columns."""
+    default: ClassVar[bool] = False
+    """Whether it is computed when `--metrics` is silent. A subclass does not inherit this."""
+    order: ClassVar[int] = 100
+    """Of the default metrics, the lowest takes the first column."""
+    role: ClassVar[Role | None] = None
+    """What boards and studies use it for. A subclass does not inherit this.
+
+    `preference` sorts a board and is what tuning raises, as `mix` is with `--target-shares`.
+    Preference is traded against `quality`, and tuning keeps floors under that and `variety`.
+    """
     per_attribute: ClassVar[bool] = False
     """Whether it is measured for each attribute when one generator serves several."""
     guard: ClassVar[bool] = False

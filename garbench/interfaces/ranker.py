@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from torch import Tensor, nn
 
-from garbench.images import Shape
+from garbench.core.images import Shape
 from garbench.interfaces.options import Options
 from garbench.interfaces.plugin import Plugin
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from garbench.images import Shape, to_float
+from garbench.core.images import Shape, to_float
 from garbench.interfaces.backbone import Backbone
 from garbench.interfaces.lists import PADDING
 from garbench.interfaces.ranker import Ranker

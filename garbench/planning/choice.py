@@ -8,10 +8,10 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from garbench.errors import InputError, unknown
+from garbench.core.errors import InputError, contained, describe, unknown
 from garbench.interfaces.options import Options
 from garbench.interfaces.plugin import Plugin, Preset
-from garbench.storage.code import fingerprint
+from garbench.storage.keys.versions import code_of, keyed_options
 
 P = TypeVar("P", bound=Plugin)
 
@@ -27,7 +27,12 @@ class Choice(Generic[P]):
 
     @classmethod
     def of(cls, role: str, plugin: type[P], preset: Preset) -> "Choice[P]":
-        return cls(role, plugin, plugin.presets.get(preset, {}))
+        choice = cls(role, plugin)
+        for parent in reversed(plugin.__mro__[1:]):
+            choice = choice.advised(vars(parent).get("presets", {}).get(preset, {}))
+        # Its own are not advice: a misspelt one is refused.
+        own = vars(plugin).get("presets", {}).get(preset, {})
+        return replace(choice, defaults={**choice.defaults, **own})
 
     @property
     def name(self) -> str:
@@ -59,11 +64,16 @@ class Choice(Generic[P]):
 
     @cached_property
     def code(self) -> str:
-        return fingerprint(self.plugin)
+        return code_of(self.plugin)
+
+    @property
+    def keyed(self) -> dict[str, Any]:
+        """The options that enter keys."""
+        return keyed_options(self.plugin, self.options)
 
     @property
     def identity(self) -> dict[str, Any]:
-        return {"name": self.name, "options": self.values, "code": self.code}
+        return {"name": self.name, "options": self.keyed, "code": self.code}
 
     def has(self, option: str) -> bool:
         return option in self.plugin.Options.model_fields
@@ -94,7 +104,8 @@ class Choice(Generic[P]):
 
     def _validate(self, values: Mapping[str, Any]) -> Options:
         try:
-            return self.plugin.Options(**values)
+            with contained():
+                return self.plugin.Options(**values)
         except ValidationError as error:
             problem = error.errors()[0]
             cause = problem["msg"].removeprefix("Value error, ")
@@ -102,6 +113,8 @@ class Choice(Generic[P]):
                 raise InputError(f"Bad options for {self.name}: {cause}.") from None
             option = str(problem["loc"][0])
             raise InputError(f"Bad {self.name}.{option} {values.get(option)!r}: {cause}.") from None
+        except Exception as error:  # from a validator of the plugin's
+            raise InputError(f"Bad options for {self.name}: {describe(error)}") from error
 
 
 def assign(choices: Iterable[Choice[Any]], settings: Mapping[str, Any]) -> list[Choice[Any]]:

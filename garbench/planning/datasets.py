@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from garbench.errors import InputError, unknown
+from garbench.core.errors import InputError, unknown
 from garbench.interfaces.dataset import Dataset, Location
 from garbench.planning.choice import Choice, assign
+from garbench.planning.registry import installed
 from garbench.planning.spec import Spec
-from garbench.registry import installed
 
 
 class Goal(NamedTuple):

@@ -5,11 +5,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from garbench.errors import InputError, warn
+from garbench.core.errors import InputError, warn
 from garbench.interfaces.backbone import Backbone
 from garbench.interfaces.corpus import Corpus
-from garbench.interfaces.dataset import Dataset
-from garbench.interfaces.defaults import Conventions, Defaults
+from garbench.interfaces.dataset import Dataset, load_checked
+from garbench.interfaces.defaults import Defaults
 from garbench.interfaces.encoder import Encoder
 from garbench.interfaces.method import Method
 from garbench.interfaces.metric import Metric
@@ -18,8 +18,8 @@ from garbench.interfaces.preferences import PreferenceSource
 from garbench.interfaces.ranker import Ranker
 from garbench.planning.choice import Choice, assign
 from garbench.planning.datasets import Goal, find_goals, open_dataset
+from garbench.planning.registry import installed
 from garbench.planning.spec import Spec
-from garbench.registry import installed
 
 _KIND_OF_ROLE = {
     "preferences": "preferences",
@@ -33,7 +33,6 @@ _KIND_OF_ROLE = {
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     spec: Spec
-    conventions: Conventions
     source: Dataset
     goals: tuple[Goal, ...]
     dataset: Choice[Dataset]
@@ -53,7 +52,7 @@ class Plan:
 
     @cached_property
     def corpus(self) -> Corpus:
-        return self.source.load()
+        return load_checked(self.source)
 
     @cached_property
     def networks(self) -> Backbone:
@@ -89,7 +88,8 @@ def make_plan(spec: Spec, data: Path, cache: Path) -> Plan:
             choice = _advised(choice, defaults)
         return choice
 
-    metrics = spec.metrics or (*conventions.defaults.metrics, *declared.metrics)
+    usual_metrics = conventions.defaults.metrics or registry.default_metrics()
+    metrics = spec.metrics or (*usual_metrics, *declared.metrics)
     guards = [name for name, m in registry.plugins["metric"].items() if getattr(m, "guard", False)]
     choices = assign(
         [
@@ -107,7 +107,6 @@ def make_plan(spec: Spec, data: Path, cache: Path) -> Plan:
     attributes = source.attributes()
     plan = Plan(
         spec=spec,
-        conventions=conventions,
         source=source,
         goals=find_goals(spec.attr or [declared.attr or attributes[0]], attributes),
         dataset=dataset,
@@ -118,6 +117,22 @@ def make_plan(spec: Spec, data: Path, cache: Path) -> Plan:
     )
     _check(plan)
     return plan
+
+
+def leading_metrics(spec: Spec) -> tuple[str, str, str]:
+    """The metric that sorts the board and that tuning seeks, and those of quality and variety.
+
+    Of several that claim a role, one that the user names goes first, and then a built-in one.
+    """
+    metrics, usual = installed().plugins["metric"], installed().conventions(spec.preset)
+    named = [name for name in (*(spec.metrics or ()), *metrics) if name in metrics]
+    roles = {vars(metrics[name]).get("role"): name for name in reversed(named)}
+    sought = usual.preference_metric or roles["preference"]
+    return (
+        (usual.mix_metric or roles["mix"]) if spec.target_shares else sought,
+        usual.quality_metric or roles["quality"],
+        usual.diversity_metric or roles["variety"],
+    )
 
 
 def _advised(choice: Choice[Any], defaults: Defaults) -> Choice[Any]:

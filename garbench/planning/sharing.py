@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from garbench.core.digest import digest
 from garbench.planning.choice import Choice
 from garbench.planning.plan import Plan
-from garbench.storage.digest import digest
 
 
 def shared_choices(plan: Plan) -> list[Choice[Any]]:
@@ -15,7 +15,7 @@ def shared_choices(plan: Plan) -> list[Choice[Any]]:
 
 
 def terms_of(plan: Plan) -> str:
-    """Equal for plans that can use the same Bench."""
+    """Equal for plans that can use the same PreparedTask."""
     return digest(
         plan.spec.model_dump(exclude={"methods", "seeds", "set", "tuned"}),
         [choice.identity for choice in shared_choices(plan)],

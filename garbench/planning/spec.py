@@ -14,7 +14,8 @@ from pydantic import (
     field_validator,
 )
 
-from garbench.errors import InputError, unknown
+from garbench.core import limits
+from garbench.core.errors import InputError, unknown
 from garbench.interfaces.plugin import Preset
 
 Precision = Literal["float32", "tf32", "bf16"]
@@ -32,6 +33,20 @@ def _distinct(values: tuple[Any, ...]) -> tuple[Any, ...]:
     return tuple(dict.fromkeys(values))
 
 
+def assignments(form: str) -> BeforeValidator:
+    """Reads a repeated flag of the form KEY=VALUE as a mapping."""
+
+    def read(value: object) -> object:
+        if not isinstance(value, list | tuple):
+            return value
+        if not all("=" in str(item) for item in value):
+            raise ValueError(f"write {form}")
+        return {key.strip(): text.strip() for key, text in (item.split("=", 1) for item in value)}
+
+    return BeforeValidator(read)
+
+
+Seed = Annotated[int, Field(ge=0, le=limits.SEED)]
 _COMMAS, _DISTINCT = BeforeValidator(_split), AfterValidator(_distinct)
 Names = Annotated[tuple[str, ...], _COMMAS, _DISTINCT]
 
@@ -60,7 +75,7 @@ class Request(BaseModel):
                 valid = get_args(cls.model_fields[name].annotation)
                 raise unknown(name, str(problem["input"]), valid) from None
             cause = problem["msg"].removeprefix("Value error, ")
-            raise InputError(f"Bad {spell(name)} {values[name]!r}: {cause}.") from None
+            raise InputError(f"Bad {spell(name)} {values[name]!r:.200}: {cause}.") from None
 
 
 class Spec(Request):
@@ -72,10 +87,13 @@ class Spec(Request):
     attr: Names | None = None
     conditional: bool = False
     preset: Preset = "quick"
-    seeds: Annotated[tuple[Annotated[int, Field(ge=0)], ...], _COMMAS, _DISTINCT] = (0,)
-    steps: int | None = Field(None, ge=1)
-    samples: int | None = Field(None, ge=10)
-    set: dict[str, Any] = {}
+    seeds: Annotated[tuple[Seed, ...], Field(max_length=limits.SEEDS), _COMMAS, _DISTINCT] = (0,)
+    steps: int | None = Field(None, ge=1, le=limits.STEPS)
+    samples: int | None = Field(None, ge=10, le=limits.SAMPLES)
+    batch_size: int | None = Field(None, ge=2, le=limits.BATCH_SIZE)
+    ema: float | None = Field(None, ge=0, lt=1)
+    preferred_fraction: float | None = Field(None, gt=0, le=1)
+    set: Annotated[dict[str, Any], assignments("NAME.OPTION=VALUE")] = {}
     """Plugin options, keyed like `garnet.d`."""
     preferences: str | None = None
     backbone: str | None = None
@@ -88,18 +106,11 @@ class Spec(Request):
     tuned: bool = False
     """Use each method's best options from its study."""
 
-    @field_validator("set", mode="before")
-    @classmethod
-    def _assignments(cls, value: object) -> object:
-        if not isinstance(value, list | tuple):
-            return value
-        if not all("=" in str(item) for item in value):
-            raise ValueError("write NAME.OPTION=VALUE")
-        return {key.strip(): text.strip() for key, text in (item.split("=", 1) for item in value)}
-
     @field_validator("target_shares")
     @classmethod
     def _sum_to_one(cls, shares: tuple[float, ...]) -> tuple[float, ...]:
+        if len(shares) > limits.CLASSES:
+            raise ValueError(f"the limit is {limits.CLASSES:,} classes")
         if abs(sum(shares) - 1) > 0.011:  # leaves room for rounding, as in 0.33,0.33,0.33
             raise ValueError(f"the shares sum to {sum(shares):g}, not 1")
         return tuple(share / sum(shares) for share in shares)
@@ -109,11 +120,11 @@ class Resources(Request):
     """Where and how jobs run. None of it changes a job's key."""
 
     device: str = "auto"
-    threads: int | None = Field(None, ge=1)
+    threads: int | None = Field(None, ge=1, le=limits.WORKERS)
     """CPU threads for each job."""
     capture: bool = False
     """Replay steps from CUDA graphs."""
-    jobs: int | None = Field(None, ge=1)
+    jobs: int | None = Field(None, ge=1, le=limits.WORKERS)
     """How many run at once: by default one here, or as many as fit on a cluster."""
     ray: str | None = Field(None, min_length=1)
     """The address of a Ray cluster to run them on."""

@@ -1,6 +1,7 @@
 """Suite files: a grid of tasks, methods, options and seeds, in TOML. See docs/scale.md."""
 
 import itertools
+import math
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -8,14 +9,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, get_args
 
-from garbench.errors import InputError, unknown, warn
+from garbench.core import limits
+from garbench.core.errors import InputError, unknown, warn
 from garbench.interfaces.plugin import Preset
 from garbench.planning.plan import Plan
+from garbench.planning.registry import installed
 from garbench.planning.sharing import shared_choices
 from garbench.planning.spec import Resources, Spec
-from garbench.registry import installed
+from garbench.storage.formats import SUITE
 
-FORMAT = 1
 _BUDGET = ("steps", "samples")
 Settings = dict[str, Any]
 """Spec's fields, and plugins' options under dotted names such as `garnet.d`."""
@@ -74,9 +76,8 @@ def _load(path: Path) -> dict[str, Any]:
         raise InputError(f"This is not valid TOML: {error}.") from None
     version = content.pop("format", None)
     if type(version) is not int or version < 1:
-        raise InputError(f"A suite begins with `format = {FORMAT}`.")
-    if version > FORMAT:
-        raise InputError(f"It has format {version}, and this garbench reads up to {FORMAT}.")
+        raise InputError(f"A suite begins with `format = {SUITE.number}`.")
+    SUITE.refuse_later(version, "It")
     return content
 
 
@@ -149,6 +150,8 @@ def _combinations(sections: list[_Section], forced: Settings) -> Iterator[Settin
             }
             axes |= section.presets.get(preset, _Section()).axes
         axes |= {name: [value] for name, value in (forced | {"preset": preset}).items()}
+        if (count := math.prod(map(len, axes.values()))) > limits.SUITE_TASKS:
+            raise InputError(f"Its grid has {count:,} points; the limit is {limits.SUITE_TASKS:,}.")
         for values in itertools.product(*axes.values()):
             yield dict(zip(axes, values, strict=True))
 

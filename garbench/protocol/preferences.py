@@ -3,11 +3,11 @@
 import torch
 from torch import Tensor
 
-from garbench.errors import InputError
+from garbench.core.errors import InputError
+from garbench.core.seeding import generator_for
 from garbench.interfaces.corpus import Corpus
 from garbench.interfaces.lists import PADDING, Lists
 from garbench.interfaces.preferences import PreferenceSource
-from garbench.seeding import generator_for
 
 
 def collect(source: PreferenceSource, train: Corpus, attribute: str) -> Lists:

@@ -1,24 +1,30 @@
 """Fits, stores and tests the proxy, the validator and the judge."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import torch
+from pydantic import TypeAdapter
 from torch import Tensor
 
-from garbench.errors import InputError
-from garbench.images import Shape
+from garbench.core import limits
+from garbench.core.digest import digest, file_digest
+from garbench.core.errors import InputError, warn
+from garbench.core.seeding import seed_everything
 from garbench.interfaces.corpus import Corpus, Part
 from garbench.interfaces.ranker import Evidence, Ranker, Subject
 from garbench.planning.choice import Choice
-from garbench.protocol.instrument import Instrument
+from garbench.planning.registry import installed
+from garbench.protocol.frozen_network import FrozenNetwork
 from garbench.protocol.split import indices, true_pairs
-from garbench.registry import installed
-from garbench.results import RankerReport
-from garbench.seeding import seed_everything
-from garbench.storage.digest import digest, file_digest
 from garbench.storage.files import DamagedFileError, lock_for, read_tensors, write_tensors
+from garbench.storage.formats import RANKER
+from garbench.storage.keys.versions import raised
+from garbench.storage.results import RankerReport
 from garbench.storage.workspace import Workspace
 
 Track = Callable[[range, str], Iterable[int]]
@@ -41,26 +47,37 @@ class Fitting:
                 f"No comparison of {self.subject.attribute!r} is left to train the {self.role} on."
             )
 
-    @property
+    @cached_property
     def key(self) -> str:
         evidence = (self.images, self.pairs, self.labels)
         named = [value.expanduser() for _, value in self.choice.options if isinstance(value, Path)]
         files = [file_digest(path) for path in named if path.is_file()]  # such as initial weights
-        return digest(self.role, self.choice.identity, asdict(self.subject), evidence, *files)
+        inputs = (self.role, self.choice.identity, asdict(self.subject), evidence, *files)
+        return digest(*inputs, *raised("protocol"))
 
     def fetch(self, workspace: Workspace) -> None:
         """Fail now, before any ranker trains, if this one cannot."""
         if not workspace.ranker(self.key).exists():
             self._build().fetch()
 
-    def fit(self, workspace: Workspace, device: torch.device, track: Track) -> Instrument[Ranker]:
-        path = workspace.ranker(self.key)
-        with lock_for(path):
-            try:
-                return load_ranker(path)
-            except DamagedFileError:
-                self._train(path, device, track)
-                return load_ranker(path)
+    def stored(self, workspace: Workspace) -> FrozenNetwork[Ranker] | None:
+        with suppress(DamagedFileError):
+            return load_ranker(workspace.ranker(self.key))
+        return None
+
+    def fit(
+        self, workspace: Workspace, device: torch.device, track: Track
+    ) -> FrozenNetwork[Ranker]:
+        with lock_for(path := workspace.ranker(self.key)):
+            if ranker := self.stored(workspace):
+                return ranker
+            if path.exists():
+                warn(f"The {self.role} in {path} is damaged, so it is fitted again.")
+            self._train(path, device, track)
+            return load_ranker(path)
+
+    def untrained(self) -> FrozenNetwork[Ranker]:
+        return FrozenNetwork(self._build().eval().requires_grad_(False), f"untrained-{self.key}")
 
     def _build(self) -> Ranker:
         seed_everything(self.role)
@@ -78,39 +95,51 @@ class Fitting:
         weights = ranker.state_dict()
         if not all(tensor.isfinite().all() for tensor in weights.values()):
             raise InputError(f"The {self.role} ({self.choice.label}) diverged. Lower its rate.")
-        write_tensors(path, weights, ranker=self.choice.identity, subject=asdict(self.subject))
+        facts = {"ranker": self.choice.identity, "subject": asdict(self.subject)}
+        write_tensors(path, RANKER, weights, **facts)
 
 
-def load_ranker(path: Path) -> Instrument[Ranker]:
-    weights, facts = read_tensors(path)
-    plugin: type[Ranker] = installed().get("ranker", facts["ranker"]["name"])
-    known = facts["subject"]
-    subject = Subject(
-        shape=Shape(*known["shape"]),
-        attribute=known["attribute"],
-        class_scores=tuple(known["class_scores"]) if known["class_scores"] else None,
-    )
-    choice = Choice("ranker", plugin, facts["ranker"]["options"])
-    ranker = plugin(choice.options, subject)
+def load_ranker(path: Path) -> FrozenNetwork[Ranker]:
+    weights, facts = read_tensors(path, RANKER)
+    choice, subject = check_ranker(facts)
+    ranker = choice.plugin(choice.options, subject)
     ranker.load_state_dict(weights)
-    return Instrument(ranker.eval().requires_grad_(False), digest(weights, choice.identity, known))
+    return FrozenNetwork(ranker.eval().requires_grad_(False), ranker_identity(weights, facts))
+
+
+def ranker_identity(weights: dict[str, Tensor], facts: dict[str, Any]) -> str:
+    return digest(weights, facts["ranker"], facts["subject"])
+
+
+def check_ranker(facts: dict[str, Any]) -> tuple[Choice[Ranker], Subject]:
+    """What a stored ranker is built from, with every size within its limit."""
+    plugin: type[Ranker] = installed().get("ranker", facts["ranker"]["name"])
+    choice = Choice("ranker", plugin, facts["ranker"]["options"])
+    subject, _ = TypeAdapter(Subject).validate_python(facts["subject"]), choice.options
+    if max(subject.shape) > limits.SIDE:
+        raise InputError(f"Its images' side is over the limit of {limits.SIDE:,}.")
+    return choice, subject
 
 
 def examine(
-    ranker: Instrument[Ranker], corpus: Corpus, part: Part, device: torch.device, cache: Path
+    ranker: FrozenNetwork[Ranker],
+    corpus: Corpus,
+    part: Part,
+    device: torch.device,
+    workspace: Workspace,
 ) -> RankerReport:
     """Accuracy on a held-out part: of a classifier's labels, or of a ranker's comparisons."""
     network = ranker.network
     if network.classifies() and corpus.labels is not None:
         members = indices(corpus, part)
-        seen = ranker.measure(corpus.images[members], device, cache, "classify")
+        seen = ranker.measure(corpus.images[members], device, workspace, "classify")
         right = (seen == corpus.labels[members]).double()
     else:
         pairs = true_pairs(corpus, network.subject.attribute, part, most=20_000)
         members, pairs = pairs.unique(return_inverse=True)
         right = torch.empty(0)
         if len(members):
-            scores = ranker.measure(corpus.images[members], device, cache)[pairs]
+            scores = ranker.measure(corpus.images[members], device, workspace)[pairs]
             right = ((scores[:, 0] - scores[:, 1]).sign().double() + 1) / 2
     return RankerReport(
         name=network.name,

@@ -3,19 +3,24 @@
 import json
 import os
 import uuid
-from collections.abc import Callable, Mapping
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path, PureWindowsPath
+from typing import Any, TypeVar
 
 import safetensors
 import safetensors.torch
 from filelock import FileLock
+from pydantic import BaseModel
 from torch import Tensor
 
-from garbench.errors import InputError
-from garbench.storage.digest import digest
+from garbench.core.digest import digest
+from garbench.core.errors import InputError
+from garbench.storage.formats import TENSOR, Format
 
-FORMAT = 1
+M = TypeVar("M", bound=BaseModel)
+Stored = tuple[dict[str, Tensor], dict[str, Any]]
+"""A file's tensors, and its JSON facts about them."""
 
 
 class DamagedFileError(Exception):
@@ -36,38 +41,37 @@ def write_bytes(path: Path, content: bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
-def write_json(path: Path, content: Mapping[str, Any]) -> None:
-    write_bytes(path, json.dumps({"format": FORMAT, **content}, indent=1).encode())
+def write_record(path: Path, form: Format, record: BaseModel) -> None:
+    write_bytes(path, sealed(form, record.model_dump(mode="json")).encode())
 
 
-def read_json(path: Path) -> dict[str, Any]:
-    try:
-        content = json.loads(path.read_bytes())
-    except (FileNotFoundError, ValueError) as error:
-        raise DamagedFileError(f"{path}: {error}") from error
-    return _without_format(content, path)
+def read_record(path: Path, form: Format, model: type[M]) -> M:
+    with _reading(path):
+        return model(**_unsealed(form, path.read_bytes(), path))
 
 
-def write_tensors(path: Path, tensors: Mapping[str, Tensor], **facts: Any) -> None:
-    """Store tensors, and JSON facts about them, as one safetensors file."""
+def write_tensors(path: Path, form: Format, tensors: Mapping[str, Tensor], /, **facts: Any) -> None:
     plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
     if len({t.untyped_storage().data_ptr() for t in plain.values()}) < len(plain):
         plain = {name: t.clone() for name, t in plain.items()}  # safetensors refuses shared memory
-    header = json.dumps({"format": FORMAT, "checksum": digest(plain), **facts})
+    header = sealed(form, {**facts, "checksum": digest(plain)})
     write_bytes(path, safetensors.torch.save(plain, {"garbench": header}))
 
 
-def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
-    try:
-        with safetensors.safe_open(path, "pt") as file:
-            facts = json.loads((file.metadata() or {})["garbench"])
-            tensors = {name: file.get_tensor(name).clone() for name in file.offset_keys()}
-    except (FileNotFoundError, KeyError, ValueError, safetensors.SafetensorError) as error:
-        raise DamagedFileError(f"{path}: {error}") from error
-    facts = _without_format(facts, path)
-    if facts.pop("checksum", None) != digest(tensors):
-        raise DamagedFileError(f"{path}: its checksum does not match")
+def read_tensors(path: Path, form: Format) -> Stored:
+    with _reading(path), safetensors.safe_open(path, "pt") as file:
+        facts = _unsealed(form, (file.metadata() or {})["garbench"], path)
+        tensors = {name: file.get_tensor(name).clone() for name in file.offset_keys()}
+        if facts.pop("checksum") != digest(tensors):
+            raise ValueError("its checksum does not match")
     return tensors, facts
+
+
+def read_facts(path: Path, form: Format) -> dict[str, Any]:
+    """Without reading the tensors; none if the file is missing or damaged."""
+    with suppress(DamagedFileError), _reading(path), safetensors.safe_open(path, "pt") as file:
+        return _unsealed(form, (file.metadata() or {})["garbench"], path)
+    return {}
 
 
 def lock_for(path: Path) -> FileLock:
@@ -80,19 +84,46 @@ def cached_tensor(path: Path, compute: Callable[[], Tensor]) -> Tensor:
     """Read a tensor, or compute and store it; one process computes while the others wait."""
     with lock_for(path):
         try:
-            return read_tensors(path)[0]["value"]
+            return read_tensors(path, TENSOR)[0]["value"]
         except DamagedFileError:
             value = compute().contiguous()
-            write_tensors(path, {"value": value})
+            write_tensors(path, TENSOR, {"value": value})
             return value
 
 
-def _without_format(content: object, path: Path) -> dict[str, Any]:
+def within(folder: Path, *names: str) -> Path:
+    """A path in the folder. Neither a name nor a link may lead out of it."""
+    path = folder.joinpath(*names)
+    if not path.resolve().is_relative_to(folder.resolve()):
+        raise InputError(f"{path} leads outside {folder}. If it is a link, remove it.")
+    return path
+
+
+def escapes(name: str) -> bool:
+    """By Windows' rules, the stricter: both slashes separate, and a drive anchors a path."""
+    return any(part == ".." or PureWindowsPath(part).anchor for part in PureWindowsPath(name).parts)
+
+
+def sealed(form: Format, content: Mapping[str, Any]) -> str:
+    """JSON with its format, and a hash by which one wrong digit shows."""
+    plain = json.loads(json.dumps(content))
+    return json.dumps({"format": form.number, "seal": digest(plain), **plain})
+
+
+def _unsealed(form: Format, text: str | bytes, path: Path) -> dict[str, Any]:
+    content = json.loads(text)
     if not isinstance(content, dict) or not isinstance(content.get("format"), int):
-        raise DamagedFileError(f"{path}: not a file that garbench wrote")
-    if (version := content.pop("format")) > FORMAT:
-        raise InputError(
-            f"{path} has format {version}, and this garbench reads up to {FORMAT}. "
-            "Upgrade garbench to open it."
-        )
+        raise ValueError("not a file that garbench wrote")
+    form.refuse_later(content.pop("format"), path)
+    # The first release wrote no seal.
+    if content.pop("seal", None) not in (None, digest(content)):
+        raise ValueError("its checksum does not match")
     return content
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (FileNotFoundError, KeyError, ValueError, safetensors.SafetensorError) as error:
+        raise DamagedFileError(f"{path}: {error}") from error

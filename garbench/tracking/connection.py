@@ -3,32 +3,35 @@
 import os
 import re
 import sqlite3
-from contextlib import closing
+import tempfile
+import time
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from garbench.errors import InputError, describe
-from garbench.storage.files import lock_for
+from garbench.core.errors import InputError, describe, warn
+from garbench.storage import formats, record
+from garbench.storage.files import DamagedFileError, lock_for, read_record, within
+from garbench.storage.results import Result
 from garbench.storage.workspace import Workspace
+from garbench.tracking import configure_mlflow
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
-ARTIFACTS = "artifacts"
+BOARD_TAG, RESULT_COPY = "garbench.board", "result.json"
+_NO_DAMAGE = re.compile("SQLITE_(BUSY|LOCKED|READONLY|CANTOPEN|FULL|IOERR|PERM)")
 
 
 def server_uri() -> str | None:
     return os.environ.get("MLFLOW_TRACKING_URI") or None
 
 
-def database(workspace: Workspace) -> Path:
-    return workspace.root / "mlflow.db"
-
-
-def database_uri(workspace: Workspace) -> str:
+def database_uri(database: Path) -> str:
     # SQLAlchemy would read "?" or "%41" in a folder's name as part of the URL.
-    return "sqlite:///" + re.sub(r"[%?]", lambda m: quote(m[0]), database(workspace).as_posix())
+    path = re.sub(r"[%?]", lambda match: quote(match[0]), database.as_posix())
+    return f"sqlite:///{path}?timeout=60"
 
 
 def without_password(uri: str) -> str:
@@ -36,51 +39,76 @@ def without_password(uri: str) -> str:
 
 
 def connect(workspace: Workspace) -> "MlflowClient":
+    try:
+        if uri := server_uri():
+            return _client(uri)
+        with lock_for(workspace.database):
+            return _open_or_replace(workspace)
+    except Exception as error:
+        way_out = " Start it, or unset MLFLOW_TRACKING_URI." if server_uri() else ""
+        place = without_password(server_uri() or str(workspace.database))
+        cause = without_password(describe(error))[:300]
+        raise InputError(f"Cannot open MLflow at {place} ({cause}).{way_out}") from error
+
+
+def _client(uri: str) -> "MlflowClient":
+    configure_mlflow()
     from mlflow import MlflowClient  # takes seconds, which a dry run is spared
 
-    uri = server_uri() or database_uri(workspace)
-    # Processes that create the schema at the same moment corrupt it.
-    with lock_for(database(workspace)):
-        try:
-            client = MlflowClient(uri)
-            client.search_experiments(max_results=1)
-        except Exception as error:
-            way_out = " Start it, or unset MLFLOW_TRACKING_URI." if server_uri() else ""
-            cause = without_password(describe(error))[:300]
-            raise InputError(
-                f"Cannot open MLflow at {without_password(uri)} ({cause}).{way_out}"
-            ) from error
-        if not server_uri():
-            _follow_move(workspace)
-            _forget_artifact_paths()
+    client = MlflowClient(uri)
+    client.search_experiments(max_results=1)
     return client
 
 
-def artifact_location(workspace: Workspace, board_key: str) -> str | None:
-    return None if server_uri() else (workspace.root / ARTIFACTS / board_key).as_uri()
+def _open_or_replace(workspace: Workspace) -> "MlflowClient":
+    database, fault = within(workspace.root, workspace.database.name), "is missing"
+    if database.exists():
+        try:
+            _check_and_repoint(workspace)
+            return _client(database_uri(database))
+        except Exception as error:
+            if isinstance(error, OSError | ImportError | InputError) or _NO_DAMAGE.match(
+                getattr(error, "sqlite_errorname", "")
+            ):
+                raise
+            fault = f"cannot be read ({describe(error).splitlines()[0][:120]})"
+    _rescue_copies(workspace)
+    # The database goes last, so that a kill in between leaves this to be done again.
+    old = [workspace.root / "artifacts", *workspace.root.glob(f"{database.name}-*"), database]
+    if old := [path for path in old if path.exists()]:
+        aside = within(workspace.root, "set-aside", str(time.time_ns()))
+        aside.mkdir(parents=True)
+        for path in old:
+            path.rename(aside / path.name)
+        warn(f"{database} {fault}. It is rebuilt from the workspace; what was there is in {aside}.")
+    # Made under another name, so that it appears whole or not at all.
+    with tempfile.TemporaryDirectory(".partial", ".mlflow-", workspace.root) as scratch:
+        _client(database_uri(new := Path(scratch, database.name)))
+        new.replace(database)
+    return _client(database_uri(database))
 
 
-def _forget_artifact_paths() -> None:
-    """MLflow remembers each run's folder by the run's id, which a moved workspace keeps."""
-    from mlflow.tracking._tracking_service import utils
+def _check_and_repoint(workspace: Workspace) -> None:
+    """MLflow stores absolute paths. Wherever the database comes from, they lead here."""
+    with closing(sqlite3.connect(workspace.database, timeout=60)) as db, db:
+        if (verdict := db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+            raise DamagedFileError(verdict)
+        db.execute("SELECT version_num FROM alembic_version")
+        boards = "SELECT experiment_id, value FROM experiment_tags WHERE key = ?"
+        for experiment, board in db.execute(boards, [BOARD_TAG]).fetchall():
+            names = {"id": experiment, "here": workspace.path("artifacts", board).as_uri()}
+            for table, column, value in (
+                ("experiments", "artifact_location", ":here"),
+                ("runs", "artifact_uri", ":here || '/' || run_uuid || '/artifacts'"),
+            ):
+                stale = f"experiment_id = :id AND {column} IS NOT {value}"
+                db.execute(f"UPDATE {table} SET {column} = {value} WHERE {stale}", names)
 
-    getattr(utils, "_artifact_repos_cache", {}).clear()
 
-
-def _follow_move(workspace: Workspace) -> None:
-    """MLflow stores artifacts' absolute paths. Point them at where the workspace now is."""
-    here = (workspace.root / ARTIFACTS).as_uri()
-    with closing(sqlite3.connect(database(workspace), timeout=60)) as db, db:
-        rows = db.execute("SELECT experiment_id, artifact_location FROM experiments").fetchall()
-        for experiment, old in rows:
-            ours = re.fullmatch(rf"file:.*/{ARTIFACTS}/([0-9a-f]{{16}})", old or "")
-            if ours and (new := f"{here}/{ours[1]}") != old:
-                db.execute(
-                    "UPDATE experiments SET artifact_location = ? WHERE experiment_id = ?",
-                    (new, experiment),
-                )
-                db.execute(
-                    "UPDATE runs SET artifact_uri = ? || substr(artifact_uri, ?) "
-                    "WHERE experiment_id = ?",
-                    (new, len(old) + 1, experiment),
-                )
+def _rescue_copies(workspace: Workspace) -> None:
+    """The first release kept results only among MLflow's artifacts."""
+    copies = workspace.root.glob(f"artifacts/*/*/artifacts/{RESULT_COPY}")
+    for time_written, path in sorted(((p.stat().st_mtime, p) for p in copies), reverse=True):
+        with suppress(DamagedFileError):
+            result = read_record(path, formats.RESULT, Result)
+            record.adopt(workspace, record.Entry(result=result, recorded=time_written))

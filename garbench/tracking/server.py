@@ -12,18 +12,19 @@ from pathlib import Path
 
 import psutil
 
-from garbench.errors import InputError
+from garbench.core.errors import InputError
 from garbench.storage.workspace import Workspace
+from garbench.tracking import configure_mlflow
 from garbench.tracking.connection import database_uri, server_uri
-from garbench.tracking.store import Store
+from garbench.tracking.mlflow_log import MlflowLog
 
 HOST = "127.0.0.1"
 START_SECONDS = 180
 
 
-def runs_page(address: str, store: Store) -> str:
+def runs_page(address: str, log: MlflowLog) -> str:
     """Without `workflowType`, MLflow opens its GenAI pages, which show no runs."""
-    newest = store.experiments()
+    newest = log.experiments()
     page = f"experiments/{newest[0].experiment_id}/runs" if newest else "experiments"
     return f"{address.rstrip('/')}/#/{page}?workflowType=machine_learning"
 
@@ -31,9 +32,15 @@ def runs_page(address: str, store: Store) -> str:
 @contextmanager
 def serve(workspace: Workspace, port: int) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
     """Yields the address once the server answers, and stops the server afterwards."""
+    configure_mlflow()
     port = _free(port)
     command = [sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", str(port)]
-    command += ["--backend-store-uri", server_uri() or database_uri(workspace), "--workers", "1"]
+    command += [
+        "--backend-store-uri",
+        server_uri() or database_uri(workspace.database),
+        "--workers",
+        "1",
+    ]
     command += ["--artifacts-destination", str(workspace.root / "artifacts")]
     environment = {
         **os.environ,

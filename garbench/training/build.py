@@ -5,10 +5,10 @@ from typing import cast
 
 from torch import Tensor, nn
 
+from garbench.core.seeding import seed_everything
 from garbench.interfaces.method import Method
 from garbench.interfaces.options import Options
 from garbench.interfaces.task import Task
-from garbench.seeding import seed_everything
 
 
 def why_skipped(plugin: type[Method], options: Options, task: Task) -> str | None:
@@ -35,6 +35,7 @@ class OnePerCondition(Method):
 
     def __init__(self, plugin: type[Method], options: Options, task: Task) -> None:
         super().__init__(options, task)
+        self.name = plugin.name  # type: ignore[misc]
         groups = range(len(task.groups))
         self.copies = nn.ModuleList(plugin(options, task.for_group(group)) for group in groups)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from garbench.errors import InputError, unknown
+from garbench.core.errors import InputError, unknown
 from garbench.planning.spec import Precision
 
 
@@ -27,18 +27,6 @@ def find_device(name: str) -> torch.device:
     return torch.device(name)
 
 
-def activate(device: torch.device, threads: int | None) -> None:
-    """Set this process up to train on the device."""
-    if threads:
-        torch.set_num_threads(threads)
-    if device.type == "cuda":
-        torch.cuda.init()  # before any seeding, which passes over an idle GPU
-        torch.backends.cudnn.allow_tf32 = False  # on by default, and it would move the metrics
-        if device.index is not None:
-            torch.cuda.set_device(device)
-    _keep_freed_memory()
-
-
 @contextmanager
 def arithmetic(device: torch.device, precision: Precision) -> Iterator[None]:
     """The precision of training steps. Evaluation is always in float32."""
@@ -55,8 +43,11 @@ def arithmetic(device: torch.device, precision: Precision) -> Iterator[None]:
             backend.allow_tf32 = allowed
 
 
-def _keep_freed_memory() -> None:
-    """Stop glibc returning each step's activations to the kernel, only to fault them in again."""
+def keep_freed_memory() -> None:
+    """Stop glibc returning each step's activations to the kernel, only to fault them in again.
+
+    It cannot be undone, so only garbench's own processes call it.
+    """
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3
         libc = ctypes.CDLL(None)

@@ -1,11 +1,14 @@
 """Draws a method's samples, the same ones for the same seed."""
 
+import math
+
 import torch
 from torch import Tensor
 
-from garbench.images import to_uint8
+from garbench.core.errors import warn
+from garbench.core.images import to_uint8
+from garbench.core.seeding import seed_everything
 from garbench.interfaces.method import Method
-from garbench.seeding import seed_everything
 from garbench.training.stepping import DivergedError
 
 BATCH = 128
@@ -17,6 +20,7 @@ def draw(method: Method, n: int, condition: int | None, *purpose: object) -> Ten
     method.eval()
     shape = method.task.shape
     images = torch.empty(n, *shape, dtype=torch.uint8)
+    low, high = math.inf, -math.inf
     for start in range(0, n, BATCH):
         seed_everything("sample", *purpose, condition, start)
         batch = method.sample(BATCH, condition)
@@ -25,4 +29,20 @@ def draw(method: Method, n: int, condition: int | None, *purpose: object) -> Ten
         if not batch.isfinite().all():
             raise DivergedError("its samples hold NaN or infinity")
         images[start : start + BATCH] = to_uint8(batch[: n - start])
+        low, high = min(low, float(batch.min())), max(high, float(batch.max()))
+    if meant := _other_range(method, low, high, batch.is_floating_point()):
+        warn(
+            f"The samples of {method.name} seem to be {meant}, but they are read as floats in "
+            "[-1, 1]. If sample() returns another range, the row's numbers are wrong."
+        )
     return images
+
+
+def _other_range(method: Method, low: float, high: float, floats: bool) -> str | None:
+    if not floats:
+        return "integers, such as uint8"
+    if method.updates < method.task.steps:  # an early generator may draw anything
+        return None
+    if max(-low, high) > 3:
+        return "on a much wider scale"
+    return "in [0, 1]" if low >= 0 and method.task.pool.min() < 64 else None

@@ -1,10 +1,10 @@
-"""Exactly what happens to a method's weights. Changing this changes every training key."""
+"""Exactly what happens to a method's weights. A change raises the training's version."""
 
 import math
 
+from garbench.core.seeding import seed_everything
 from garbench.interfaces.method import Method
 from garbench.planning.spec import Precision
-from garbench.seeding import seed_everything
 from garbench.training.capture import CapturedSteps
 from garbench.training.devices import arithmetic
 

@@ -4,26 +4,25 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from garbench.errors import InputError, warn
+from garbench.core.errors import InputError, warn
 from garbench.interfaces.method import Method
 from garbench.planning.choice import Choice
 from garbench.planning.plan import Plan
-from garbench.protocol.bench import Bench
 from garbench.storage.workspace import Workspace
-from garbench.tuning.ledger import studies
 from garbench.tuning.objective import shares_text
 from garbench.tuning.space import searchable, why_nothing_to_search, with_options
 from garbench.tuning.study import Study
+from garbench.tuning.study_file import studies
 
 
 def best_options(
-    workspace: Workspace, plan: Plan, bench: Bench, method: Choice[Method]
+    workspace: Workspace, plan: Plan, task_key: str, method: Choice[Method]
 ) -> tuple[Choice[Method], int]:
     """The method with its best trial's options, and the number of trials that it had."""
     if not searchable(method):
         warn(f"{method.name} runs untuned: {why_nothing_to_search(method)}.")
         return method, 0
-    on_task = [s for s in studies(workspace) if s.task == bench.task_key and s.finished]
+    on_task = [s for s in studies(workspace) if s.task == task_key and s.finished]
     # The last is used. A front has no one best trial, so it serves only if nothing else does.
     on_task.sort(key=lambda study: study.objective.kind != "pareto")
     fitting = [study for study in on_task if _fits(study, plan, method)]
@@ -61,7 +60,9 @@ def _difference(study: Study, plan: Plan, method: Choice[Method]) -> str | None:
     if study.fixed != fixed_options(method):
         given = [f"--set {method.name}.{k}={json.dumps(v)}" for k, v in study.fixed.items()]
         return f"with {' '.join(given) or 'none of its options set'}"
-    return "from other defaults" if study.defaults != method.values else None
+    # One that was added since is not keyed while it has its default.
+    now = {k: v for k, v in method.values.items() if k in study.defaults or k in method.keyed}
+    return "from other defaults" if study.defaults != now else None
 
 
 def _no_study(on_task: Sequence[Study], plan: Plan, method: Choice[Method]) -> InputError:

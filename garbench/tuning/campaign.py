@@ -2,79 +2,81 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import partial
 
-from garbench.errors import InputError, warn
-from garbench.evaluation.evaluation import Samples, version_of
-from garbench.execution.events import Curves, Event, Progress, StopJob
-from garbench.execution.job import Job
+from garbench.core.digest import digest
+from garbench.core.errors import InputError, warn
+from garbench.evaluation.prepared_task import PreparedTask
+from garbench.evaluation.samples import Samples, directions_of, version_of
+from garbench.execution.job import Job, declined
 from garbench.interfaces.method import Method
 from garbench.planning.choice import Choice
-from garbench.protocol.bench import Bench
-from garbench.results import Point, Result
-from garbench.runner import Runner
-from garbench.storage.digest import digest
+from garbench.runs.runner import Runner
 from garbench.storage.files import write_bytes
-from garbench.training.build import why_skipped
-from garbench.training.checkpoints import CURVE
+from garbench.storage.results import CURVE, Point, Result
+from garbench.training.events import Curves, Event, Progress, StopJob
 from garbench.training.stepping import DivergedError
 from garbench.tuning.best import fixed_options
-from garbench.tuning.ledger import Ledger
-from garbench.tuning.logbook import Logbook
-from garbench.tuning.objective import Objective, directions_of
+from garbench.tuning.objective import Objective
 from garbench.tuning.plots import plots
 from garbench.tuning.request import Tuning
 from garbench.tuning.search import Options, hopeless, next_options
 from garbench.tuning.space import Space, with_options
 from garbench.tuning.study import Study, Trial
+from garbench.tuning.study_file import StudyFile
+from garbench.tuning.study_log import StudyLog
 
 
 class Campaign:
     def __init__(
         self,
         runner: Runner,
-        bench: Bench,
+        prepared: PreparedTask,
         method: Choice[Method],
         space: Space,
         objective: Objective,
         tuning: Tuning,
     ) -> None:
-        self.runner, self.bench, self.method = runner, bench, method
+        self.runner, self.prepared, self.method = runner, prepared, method
         self.objective, self.total, self.prune = objective, tuning.trials, tuning.prune
-        self.deciding = [m for m in bench.yardstick.metrics if objective.relies_on(m)]
+        self.deciding = [m for m in prepared.setup.metrics if objective.relies_on(m)]
         self._warned: set[str] = set()
-        training = Job.of(bench, method, seed=0).key
-        scoring = bench.board.key, sorted(map(version_of, self.deciding))
+        training = Job.of(prepared, method, seed=0).key
+        scoring = prepared.board.key, sorted(map(version_of, self.deciding))
         blank = Study(
             key=digest(training, scoring, fixed_options(method), space, objective),
-            task=bench.task_key,
+            task=prepared.task_key,
             method=method.name,
             code=method.code,
             defaults=method.values,
             fixed=fixed_options(method),
             space=space,
             objective=objective,
-            steps=bench.board.steps,
+            steps=prepared.board.steps,
             real=self._measure_real(),
+            board=prepared.board,
         )
-        self.ledger = Ledger.open(runner.workspace, blank)
-        self.ledger.reopen(lambda trial: trial.number < self.total and _crashed(trial))
-        self.logbook = Logbook(runner.store, bench.board, blank)
-        for trial in self.ledger.read().finished:  # MLflow may have missed them
+        self.study_file = StudyFile.open(runner.workspace, blank)
+        self.study_file.reopen(lambda trial: trial.number < self.total and _crashed(trial))
+        self.study_log = StudyLog(runner.mlflow, blank)
+        for trial in self.study_file.read().finished:  # MLflow may have missed them
             self._log(trial)
 
     @property
     def remaining(self) -> int:
-        return self.total - sum(trial.number < self.total for trial in self.ledger.read().finished)
+        return self.total - sum(
+            trial.number < self.total for trial in self.study_file.read().finished
+        )
 
     def claim(self) -> Trial | None:
-        return self.ledger.claim(self.total, self._draw)
+        return self.study_file.claim(self.total, self._draw)
 
     def submit(self, trial: Trial) -> Future[Result]:
         method = with_options(self.method, trial.options) if trial.number else self.method
-        job = Job.of(self.bench, method, trial.seed)
+        job = Job.of(self.prepared, method, trial.seed)
         trial.job = job.key
-        return self.runner.executor.submit(job, self.bench, partial(self._hear, trial))
+        return self.runner.submit(job, self.prepared, partial(self._hear, trial))
 
     def finish(self, trial: Trial, future: Future[Result]) -> None:
         self.runner.display.remove(trial.job)
@@ -86,32 +88,31 @@ class Campaign:
         else:
             history = result.history
             self._score(trial, result)
-        self.ledger.finish(trial)
+        self.study_file.finish(trial)
         if history:
             self._log(trial, history)
         else:  # under a subject of its own, so as not to displace curves that wait to be written
-            self.runner.tracker.post((trial.job, "end"), partial(self.logbook.log_trial, trial))
+            self.runner.writes.post((trial.job, "end"), partial(self.study_log.log_trial, trial))
 
     def interrupt(self) -> None:
-        numbers = self.ledger.abandon()
-        for trial in self.ledger.read().trials if numbers else ():
+        numbers = self.study_file.abandon()
+        for trial in self.study_file.read().trials if numbers else ():
             if trial.number in numbers:
-                mark = partial(self.logbook.mark_interrupted, trial)
-                self.runner.tracker.post((self.ledger.folder, trial.number), mark)
+                mark = partial(self.study_log.mark_interrupted, trial)
+                self.runner.writes.post((self.study_file.folder, trial.number), mark)
 
     def conclude(self) -> Study:
-        study, files = self.ledger.read(), [self.ledger.path]
+        study = self.study_file.read()
         for name, picture in plots(study).items():
-            files.append(self.ledger.folder / name)
-            write_bytes(files[-1], picture)
-        self.runner.tracker.post(study.key, partial(self.logbook.log_study, study, files))
+            write_bytes(self.study_file.folder / name, picture)
+        self.runner.writes.post(study.key, partial(self.study_log.log_study, study))
         return study
 
     def _measure_real(self) -> dict[str, float]:
-        yardstick, values = self.bench.yardstick, {}
-        images = yardstick.real_top
+        setup, values = self.prepared.setup, {}
+        images = setup.real_top
         count = min(map(len, images.values()))
-        real = Samples(yardstick, lambda _, condition: images[condition], count, self.runner.device)
+        real = Samples(setup, lambda _, condition: images[condition], count, self.runner.device)
         for metric in self.deciding:
             if directions_of([metric]).keys() & self.objective.protected:
                 values.update(real.measure(metric).values)
@@ -126,11 +127,10 @@ class Campaign:
 
     def _settle(self, options: Options) -> Options | None:
         method = with_options(self.method, options)
-        try:
-            refused = why_skipped(method.plugin, method.options, self.bench.task)
-        except InputError:
-            return None
-        return None if refused else {name: method.values[name] for name in options}
+        with suppress(InputError):
+            settled = {name: method.values[name] for name in options}
+            return None if declined(method, self.prepared.task) else settled
+        return None
 
     def _hear(self, trial: Trial, event: Event) -> None:
         if isinstance(event, Progress):
@@ -138,7 +138,7 @@ class Campaign:
         elif isinstance(event, Curves):
             self._log(trial.model_copy(), event.history)
             trial.curve = self._curve(event.history)
-            if self.prune and hopeless(self.ledger.read(), trial):
+            if self.prune and hopeless(self.study_file.read(), trial):
                 raise StopJob
 
     def _score(self, trial: Trial, result: Result) -> None:
@@ -168,8 +168,8 @@ class Campaign:
         return {p.step: p.value for p in history if p.name == CURVE + self.objective.metric}
 
     def _log(self, trial: Trial, history: Sequence[Point] = ()) -> None:
-        write = partial(self.logbook.log_trial, trial, history)
-        self.runner.tracker.post((self.ledger.folder, trial.number), write)
+        write = partial(self.study_log.log_trial, trial, history)
+        self.runner.writes.post((self.study_file.folder, trial.number), write)
 
     def _name(self, trial: Trial) -> str:
         return f"{self.method.name} trial {trial.number}"

@@ -5,13 +5,11 @@ from typing import Literal, Self
 
 from pydantic import BaseModel
 
-from garbench.errors import InputError, unknown
-from garbench.interfaces.defaults import Conventions
-from garbench.interfaces.metric import Metric
+from garbench.core.errors import InputError, unknown
+from garbench.evaluation.samples import directions_of
+from garbench.interfaces.metric import Direction, Metric
 from garbench.planning.choice import Choice
-from garbench.planning.plan import Plan
-from garbench.planning.spec import Spec
-from garbench.results import Direction
+from garbench.planning.plan import Plan, leading_metrics
 from garbench.tuning.request import Tuning
 
 
@@ -30,11 +28,11 @@ class Objective(BaseModel):
 
     @classmethod
     def of(cls, plan: Plan, tuning: Tuning) -> Self:
-        conventions, shares = plan.conventions, plan.spec.target_shares
+        shares = plan.spec.target_shares
         if shares and tuning.pareto:
             raise InputError("--pareto and --target-shares are different objectives. Choose one.")
         known = directions_of(plan.metrics)
-        metric, quality, diversity = metrics_for(plan.spec, conventions)
+        metric, quality, diversity = leading_metrics(plan.spec)
         names = [metric, quality, diversity, *tuning.floor]
         for name in names:
             if name not in known:
@@ -68,20 +66,6 @@ class Objective(BaseModel):
 
     def relies_on(self, metric: Choice[Metric]) -> bool:
         return metric.plugin.guard or not self.directions.keys().isdisjoint(directions_of([metric]))
-
-
-def metrics_for(spec: Spec, conventions: Conventions) -> tuple[str, str, str]:
-    """The metric that is optimised, and those of quality and diversity."""
-    metric = conventions.mix_metric if spec.target_shares else conventions.preference_metric
-    return metric, conventions.quality_metric, conventions.diversity_metric
-
-
-def directions_of(metrics: Iterable[Choice[Metric]]) -> dict[str, Direction]:
-    directions: dict[str, Direction] = {}
-    for metric in metrics:
-        declared = metric.plugin.direction
-        directions |= {metric.name: declared} if isinstance(declared, str) else declared
-    return directions
 
 
 def shares_text(shares: Iterable[float]) -> str:

@@ -8,7 +8,7 @@ from typing import Any, Self, get_args
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from garbench.errors import InputError, unknown
+from garbench.core.errors import InputError, unknown
 from garbench.interfaces.method import Method
 from garbench.interfaces.options import Search, search_space
 from garbench.planning.choice import Choice

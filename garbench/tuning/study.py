@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from garbench.storage.results import Board, Key
 from garbench.tuning.objective import Objective
 from garbench.tuning.space import Space
 
@@ -16,7 +17,7 @@ class Trial(BaseModel):
     options: dict[str, Any]
     """The searched ones."""
     state: Literal["running", "complete", "pruned", "failed"] = "running"
-    job: str = ""
+    job: Key | Literal[""] = ""
     values: dict[str, float] = {}
     flags: list[str] = []
     curve: dict[int, float] = {}
@@ -37,8 +38,8 @@ class Trial(BaseModel):
 class Study(BaseModel):
     """One method's search for one objective on one task."""
 
-    key: str
-    task: str
+    key: Key
+    task: Key
     method: str
     code: str
     defaults: dict[str, Any]
@@ -49,7 +50,9 @@ class Study(BaseModel):
     objective: Objective
     steps: int
     real: dict[str, float] = {}
-    """The protected metrics of the preferred real images."""
+    """The protected metrics of preferred real images that are not in the reference."""
+    board: Board | None = None
+    """The validator's. The first release did not store it."""
     opened: float = 0
     """When `garbench tune` last worked on it."""
     trials: list[Trial] = []

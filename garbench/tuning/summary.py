@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from garbench.board.cells import ARROWS, number
+from garbench.reporting.boards.cells import ARROWS, number
 from garbench.tuning.study import Study, Trial
 
 FAR_OFF = 0.1  # of the samples would have to change class to reach the target

@@ -5,16 +5,15 @@ from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 
-from garbench.errors import InputError, warn
-from garbench.execution.events import Progress
-from garbench.planning.plan import Plan
+from garbench.core.errors import InputError, warn
+from garbench.evaluation.samples import directions_of
+from garbench.planning.plan import Plan, leading_metrics
 from garbench.planning.spec import Spec
-from garbench.registry import installed
-from garbench.results import Result
-from garbench.runner import Runner
-from garbench.training.build import why_skipped
+from garbench.runs.runner import MLFLOW_IS_BEHIND, Runner, is_skipped
+from garbench.storage.results import Result
+from garbench.training.events import Progress
 from garbench.tuning.campaign import Campaign
-from garbench.tuning.objective import Objective, directions_of, metrics_for
+from garbench.tuning.objective import Objective
 from garbench.tuning.request import Tuning
 from garbench.tuning.space import Space, check_names, space_of, why_nothing_to_search
 from garbench.tuning.study import Study, Trial
@@ -36,7 +35,7 @@ def tune(runner: Runner, spec: Spec, tuning: Tuning) -> Findings:
     except BaseException:
         for campaign in campaigns:
             campaign.interrupt()
-        runner.tracker.flush(patience=0)
+        runner.writes.flush(patience=0)
         raise
     studies = [campaign.conclude() for campaign in campaigns]
     failures = [
@@ -44,29 +43,24 @@ def tune(runner: Runner, spec: Spec, tuning: Tuning) -> Findings:
         for study in studies
         if all(trial.state == "failed" for trial in study.finished)
     ]
-    if not runner.tracker.flush():
-        failures.append(
-            "MLflow did not record everything. The trials are safe in the workspace: run the "
-            "same command again to record them."
-        )
+    if not runner.writes.flush():
+        failures.append(MLFLOW_IS_BEHIND)
     return Findings(studies, failures)
 
 
 def _prepare(runner: Runner, spec: Spec, tuning: Tuning) -> list[Campaign]:
     if spec.metrics:
-        needed = metrics_for(spec, installed().conventions(spec.preset))
-        spec = spec.model_copy(update={"metrics": (*spec.metrics, *needed)})
+        spec = spec.model_copy(update={"metrics": (*spec.metrics, *leading_metrics(spec))})
     plan = runner.plan(spec)
     objective, spaces = Objective.of(plan, tuning), _spaces(plan, tuning)
-    [bench] = runner.prepare([plan], assessor="validator")
-    if missing := objective.directions.keys() - directions_of(bench.yardstick.metrics).keys():
+    [prepared] = runner.prepare([plan], assessor="validator")
+    if missing := objective.directions.keys() - directions_of(prepared.setup.metrics).keys():
         raise InputError(f"Cannot tune by {', '.join(sorted(missing))}: it does not apply here.")
-    campaigns = []
-    for method in (method for method in plan.methods if method.name in spaces):
-        if reason := why_skipped(method.plugin, method.options, bench.task):
-            warn(f"Skipping {method.label}: {reason}.")
-            continue
-        campaigns.append(Campaign(runner, bench, method, spaces[method.name], objective, tuning))
+    campaigns = [
+        Campaign(runner, prepared, method, spaces[method.name], objective, tuning)
+        for method in plan.methods
+        if method.name in spaces and not is_skipped(method, prepared.task)
+    ]
     if not campaigns:
         raise InputError("None of the methods can do this task.")
     return campaigns
@@ -106,7 +100,7 @@ def _run_trials(runner: Runner, campaigns: Sequence[Campaign]) -> None:
 
 def _claim(campaigns: Sequence[Campaign]) -> tuple[Campaign, Trial] | None:
     """From the method that is furthest behind, so that an interruption leaves them level."""
-    for campaign in sorted(campaigns, key=lambda campaign: len(campaign.ledger.read().trials)):
+    for campaign in sorted(campaigns, key=lambda campaign: len(campaign.study_file.read().trials)):
         if trial := campaign.claim():
             return campaign, trial
     return None

@@ -13,10 +13,6 @@ BUDGETS = {
     "paper": {"steps": 200_000, "samples": 50_000, "batch_size": 64},
 }
 ENCODERS = {"smoke": "random-conv", "quick": "dinov2", "paper": "inception"}
-METRICS = (
-    *("win_rate", "ms", "ms_proxy", "md", "top_half", "class_tv", "shares"),
-    *("fid", "fd", "kid", "precision", "recall"),
-)
 
 
 @hookimpl
@@ -44,14 +40,9 @@ def garbench_conventions(preset: str) -> Conventions:
             batch_size=budget["batch_size"],
             ema=0.0 if paper else 0.995,
             preferred_fraction=0.5,
-            metrics=METRICS,
         ),
         dataset="digits",
         folder_dataset="folder",
         methods=("garnet", "fbgan"),
         conditional_methods=("cgarnet", "garnet"),
-        preference_metric="win_rate",
-        quality_metric="fd",
-        diversity_metric="diversity",
-        mix_metric="class_tv",
     )

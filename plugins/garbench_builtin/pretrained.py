@@ -10,6 +10,12 @@ from torch import Tensor, nn
 
 from garbench import InputError
 
+# garbench never substitutes an encoder by itself.
+ENCODER_WAY_OUT = (
+    "Name a weights file with --set encoder.weights=FILE, or choose another encoder: "
+    "--encoder random-conv needs no download."
+)
+
 
 def weights_file(repository: str, named: Path | None, way_out: str) -> Path:
     """`way_out` tells the user what to do if the weights cannot be had."""

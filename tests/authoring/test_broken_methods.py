@@ -280,7 +280,7 @@ def test_options_reach_the_method():
 
 
 def test_the_command_exits_with_1_for_a_breach_and_2_for_bad_input(cli, monkeypatch):
-    from garbench.registry import installed
+    from garbench.planning.registry import installed
 
     monkeypatch.setitem(installed().plugins["method"], "sound", NoiseOnCpu)
     broken = cli("plugin", "check", "sound")

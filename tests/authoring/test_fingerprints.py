@@ -10,8 +10,7 @@ import time
 
 import pytest
 
-from garbench.registry import installed
-from garbench.storage.code import fingerprint
+from garbench.storage.keys.fingerprint import fingerprint
 
 CELL = '''
 import functools
@@ -286,26 +285,24 @@ def test_another_process_agrees(project):
     """With another hash seed, fewer imports, another order, and the class in a script."""
     script = project.folder / "script.py"
     script.write_text(
-        f"{CELL}\nfrom garbench.storage.code import fingerprint\nimport lab.method\n"
-        "from garbench_builtin.methods.fbgan import Fbgan\n"
-        "print(*map(fingerprint, (Fbgan, lab.method.Mine, Mine)))"
+        f"{CELL}\nfrom garbench.storage.keys.fingerprint import fingerprint\nimport lab.method\n"
+        "print(*map(fingerprint, (lab.method.Mine, Mine)))"
     )
     environment = {**os.environ, "PYTHONHASHSEED": "1"}
     ended = subprocess.run([sys.executable, script], env=environment, capture_output=True)
     here = [typed(CELL), project.fresh_fingerprint()]
-    here.append(fingerprint(installed().get("method", "fbgan")))
     assert ended.stdout.decode().split() == here[::-1], ended.stderr
 
 
 def test_a_parse_elsewhere_cannot_disturb_a_fingerprint(tmp_path, monkeypatch):
     """Another thread gets its turn inside a parse when garbage is collected, as here."""
-    (tmp_path / "long_module.py").write_text("numbers = [1 + 2]\n" * 2000)
+    (tmp_path / "long_module.py").write_text("numbers = [1 + 2]\n" * 2000 + "def f(): ...")
     monkeypatch.syspath_prepend(tmp_path)
     module = importlib.import_module("long_module")
     gc.callbacks.append(lambda *_: ast.parse("elsewhere"))
     try:
-        disturbed = fingerprint(module)
+        disturbed = fingerprint(module.f)
     finally:
         gc.callbacks.pop()
-    assert disturbed == fingerprint(module)
+    assert disturbed == fingerprint(module.f)
     assert gc.isenabled()

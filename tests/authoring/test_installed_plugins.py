@@ -13,7 +13,7 @@ import pytest
 import torch
 
 import garbench
-from garbench.registry import installed
+from garbench.planning.registry import installed
 
 ROOT = Path(__file__).parents[2]
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from garbench.registry import installed
+from garbench.planning.registry import installed
 
 PACKAGE = """
 import garbench

@@ -4,11 +4,11 @@ import io
 import pytest
 from rich.console import Console
 
-from garbench.board.formats import render
-from garbench.board.leaderboard import Estimate, make_leaderboards
-from garbench.board.terminal import print_leaderboards
-from garbench.results import Board, Measurement, Result
-from garbench.tracking.store import safe_key
+from garbench.reporting.boards.formats import render
+from garbench.reporting.boards.leaderboard import Estimate, make_leaderboards
+from garbench.reporting.boards.terminal import print_leaderboards
+from garbench.storage.results import Board, Measurement, Result
+from garbench.tracking.mlflow_log import safe_key
 
 BOARD = Board(
     **dict.fromkeys(("key", "dataset", "attr", "preset", "preferences", "backbone"), "x"),

@@ -5,9 +5,9 @@ from dataclasses import fields, replace
 import pytest
 import torch
 
-from benches import bench_for, preparation_for
 from garbench import Attribute, Corpus, Lists, Part
 from garbench.protocol.split import true_pairs, with_parts
+from prepared_tasks import preparation_for, prepared_for
 
 
 def pictures(images):
@@ -51,55 +51,58 @@ def test_a_ranker_that_cannot_take_every_pair_gets_them_from_the_whole_sheet():
 
 
 def test_the_task_holds_no_held_out_image_no_label_and_no_judge(folder):
-    bench = bench_for(folder)
-    task, yardstick = bench.task, bench.yardstick
-    reference = pictures(yardstick.references[None].images)
-    assert not pictures(task.pool) & (
-        pictures(yardstick.held_out.images) | pictures(yardstick.real.images)
-    )
-    assert reference <= pictures(yardstick.held_out.images)
-    assert not reference & pictures(yardstick.real_top[None])
+    prepared = prepared_for(folder)
+    task, setup = prepared.task, prepared.setup
+    reference = pictures(setup.references[None].images)
+    assert not pictures(task.pool) & (pictures(setup.held_out.images) | pictures(setup.real.images))
+    assert reference <= pictures(setup.held_out.images)
+    assert not reference & pictures(setup.real_top[None])
     assert not any("label" in field.name or "judge" in field.name for field in fields(task))
     assert [proxy.ranker.name for proxy in task.proxies] == ["cnn"]
     assert task.proxies[0].ranker.subject.class_scores is None
 
 
-def test_the_validator_has_its_own_weights_and_reference_and_the_same_task(folder):
-    judged, validated = bench_for(folder), bench_for(folder, "validator")
+def test_the_validator_has_its_own_weights_and_reference_and_the_same_task(tmp_path):
+    folder = tmp_path
+    judged = prepared_for(folder)
+    assert set(judged.board.rankers) == {"proxy", "judge"}  # nothing has chosen on it yet
+    assert len(list(folder.glob("rankers/*.safetensors"))) == 2
+    validated = prepared_for(folder, "validator")
+    assert not pictures(validated.setup.real_top[None]) & pictures(validated.setup.real.images)
     assert judged.task_key == validated.task_key
     assert "judge" not in validated.board.rankers
     assert judged.board.rankers["judge"].weights != validated.board.rankers["validator"].weights
-    references = [pictures(b.yardstick.references[None].images) for b in (judged, validated)]
+    references = [pictures(b.setup.references[None].images) for b in (judged, validated)]
     assert not references[0] & references[1]
 
 
 def test_limit_and_noise_reach_the_proxy_and_never_the_judge(folder):
-    clean = bench_for(folder).board
-    spoilt = bench_for(folder, set={"labels.limit": 300, "labels.noise": 0.9}).board
+    clean = prepared_for(folder).board
+    spoilt = prepared_for(folder, set={"labels.limit": 300, "labels.noise": 0.9}).board
     assert spoilt.rankers["judge"] == clean.rankers["judge"]
     assert spoilt.rankers["proxy"].accuracy < 0.5 < clean.rankers["proxy"].accuracy
     assert spoilt.key != clean.key
 
 
 def test_a_reversed_attribute_has_the_same_judge_and_the_opposite_reference(folder):
-    usual, opposite = bench_for(folder), bench_for(folder, attr="not-small")
+    usual, opposite = prepared_for(folder), prepared_for(folder, attr="not-small")
     assert opposite.board.rankers == usual.board.rankers
-    assert opposite.yardstick.references[None].labels.mode().values == 9
-    assert usual.yardstick.references[None].labels.mode().values == 0
+    assert opposite.setup.references[None].labels.mode().values == 9
+    assert usual.setup.references[None].labels.mode().values == 0
     assert torch.equal(opposite.task.proxy_scores, -usual.task.proxy_scores)
-    labels = opposite.yardstick.train.labels
+    labels = opposite.setup.train.labels
     assert (labels[opposite.task.lists[:, 0]] > labels[opposite.task.lists[:, 1]]).all()
 
 
 def test_the_paper_preset_takes_the_authors_reference_and_says_so(folder):
     cheap = {"proxy.steps": 2, "judge.steps": 2, "labels.lists": 100}
-    bench = bench_for(folder, preset="paper", encoder="random-conv", set=cheap)
-    assert pictures(bench.yardstick.references[None].images) <= pictures(bench.task.images)
-    assert "training images, as in the paper" in bench.board.reference
+    prepared = prepared_for(folder, preset="paper", encoder="random-conv", set=cheap)
+    assert pictures(prepared.setup.references[None].images) <= pictures(prepared.task.images)
+    assert "training images, as in the paper" in prepared.board.reference
 
 
 def test_a_method_cannot_alter_what_the_next_one_sees(folder):
-    task = bench_for(folder).task
+    task = prepared_for(folder).task
     task.to(torch.device("cpu")).pool.zero_()
     assert task.pool.any()
 

@@ -10,9 +10,9 @@ import torch
 import garbench
 from garbench.execution.worker import Worker
 from garbench.planning.spec import Spec
-from garbench.runner import Runner
+from garbench.runs.runner import Runner
 from garbench.storage.workspace import Workspace
-from garbench.tracking.store import Store
+from garbench.tracking.mlflow_log import MlflowLog
 from garbench.training.stepping import Stepper
 
 SMOKE = ("run", "--preset", "smoke", "--format", "json")
@@ -26,16 +26,18 @@ def no_training(monkeypatch):
 
 
 def runs_in(workspace):
-    store = Store(Workspace.open(workspace))
+    store = MlflowLog(Workspace.open(workspace))
     runs = store.client.search_runs([e.experiment_id for e in store.experiments()])
-    return store.client, sorted(runs, key=lambda run: run.info.run_name)
+    return store, sorted(runs, key=lambda run: run.info.run_name)
 
 
 def test_a_second_run_reuses_everything_and_prints_the_documented_rows(
     cli, workspace, no_training, monkeypatch
 ):
     monkeypatch.setattr(Worker, "_build", lambda _: pytest.fail("sampled"))
-    rows = cli(*SMOKE, "--workspace", workspace).rows
+    ended = cli(*SMOKE, "--workspace", workspace)
+    assert ended.status == 0, ended.err
+    rows = ended.rows
     assert set(rows) == {"garnet", "fbgan", "real", "real-top", "real-blurred"}
     garnet = rows["garnet"]
     named = {"variant": "", "dataset": "digits", "attr": "small", "preset": "smoke", "seeds": [0]}
@@ -49,7 +51,7 @@ def test_a_second_run_reuses_everything_and_prints_the_documented_rows(
 
 
 def test_mlflow_holds_parameters_curves_pictures_weights_provenance_and_the_board(workspace):
-    client, runs = runs_in(workspace)
+    log, runs = runs_in(workspace)
     runs = {run.info.run_name: run for run in runs}
     garnet = runs["garnet seed 0"]
     assert garnet.info.status == "FINISHED"
@@ -60,10 +62,11 @@ def test_mlflow_holds_parameters_curves_pictures_weights_provenance_and_the_boar
     }.items() <= garnet.data.params.items()
     assert garnet.data.tags["provenance.torch"] in torch.__version__
     for curve in ("loss/critic", "curve/win_rate"):
-        assert [p.step for p in client.get_metric_history(garnet.info.run_id, curve)] == [25, 30]
-    files = {
-        name: {f.path for f in client.list_artifacts(r.info.run_id)} for name, r in runs.items()
-    }
+        assert [p.step for p in log.client.get_metric_history(garnet.info.run_id, curve)] == [
+            25,
+            30,
+        ]
+    files = {name: {f.name for f in log.folder(run).iterdir()} for name, run in runs.items()}
     assert files["garnet seed 0"] >= {"weights.safetensors", "samples.png", "result.json"}
     assert "leaderboard.md" in files["leaderboard"]
 
@@ -85,6 +88,19 @@ def test_only_seeds_are_pooled_and_only_like_shares_a_table(cli, workspace):
         (r["board"]["steps"], r["variant"], *r["seeds"]) for r in rows if r["method"] == "garnet"
     }
     assert found == {(30, "", 0, 1), (30, "d=0.5", 0), (5, "", 0)}
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("batch_size", 4), ("ema", 0.0), ("preferred_fraction", 0.3)]
+)
+def test_the_shared_recipe_can_be_set_and_makes_another_board(cli, workspace, name, value):
+    common = (*SMOKE, "--workspace", workspace, "--methods", "fbgan")
+    usual, row = (
+        cli(*common, *flag).rows["fbgan"] for flag in ([], ["--" + name.replace("_", "-"), value])
+    )
+    assert row["board"][name] == value != usual["board"][name]
+    assert row["board"]["key"] != usual["board"]["key"]
+    assert row["metrics"]["fd"] != usual["metrics"]["fd"]
 
 
 class Raises(garbench.PlainGan):
@@ -180,6 +196,15 @@ def test_measured_shares_stand_beside_q_and_the_equilibrium(cli, workspace):
         ("--judge cnn --set cnn.steps=5", "judge.steps or proxy.steps"),
         ("--seeds 0,x", "Bad --seeds"),
         ("--steps 0", "Bad --steps"),
+        ("--samples 10000000000", "less than or equal to 1000000"),
+        ("--steps 10000000000", "Bad --steps"),
+        ("--batch-size 10000000000", "Bad --batch-size"),
+        ("--jobs 10000000000", "Bad --jobs"),
+        ("--threads 10000000000", "Bad --threads"),
+        ("--seeds 100000000000000000000", "Bad --seeds"),
+        ("--set labels.lists=10000000000", "Bad labels.lists"),
+        ("--ema 1", "Bad --ema"),
+        ("--preferred-fraction 0", "Bad --preferred-fraction"),
         ("--target-shares 0.5,0.2", "sum to 0.7"),
         ("--attr small,not-small", "add --conditional"),
         ("--conditional", "two or more attributes"),

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from garbench import Batch, to_float
-from garbench.gan.penalties import gradient_penalty
+from garbench.toolkit.penalties import gradient_penalty
 from garbench_builtin.methods.flow_dpo import dpo_loss, flow_error
 from tasks import grey_task, index_of, method_on, trained
 

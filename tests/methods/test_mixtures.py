@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from garbench import InputError, equilibrium_shares
-from garbench_builtin.preferences.drawing import lists_over_classes
+from garbench_builtin.preferences.shared.drawing import lists_over_classes
 from tasks import grey_task, index_of, method_on, trained
 
 RANK_OF = (99 - torch.arange(100)) // 25  # four classes, the brightest first

@@ -1,8 +1,8 @@
 import pytest
 
-from benches import bench_for
+from prepared_tasks import prepared_for
 
 
 @pytest.fixture(scope="session")
 def digits(tmp_path_factory):
-    return bench_for(tmp_path_factory.mktemp("digits"), target_shares="0.5,0.3,0.2")
+    return prepared_for(tmp_path_factory.mktemp("digits"), target_shares="0.5,0.3,0.2")

@@ -1,27 +1,11 @@
 import pytest
 import torch
 import torch_fidelity
-from torch_fidelity import feature_extractor_inceptionv3 as inception
 
-from benches import bench_for, preparation_for
 from controls import measure
 from garbench import InputError, Shape, Subject, to_float
-from tasks import choose
-
-
-@pytest.fixture
-def random_inception(tmp_path, monkeypatch):
-    """A file of random weights, scaled so that the features stay alive to the last layer."""
-    torch.manual_seed(0)
-    with monkeypatch.context() as patch:
-        patch.setattr(inception, "load_state_dict_from_url", lambda *_, **__: None)
-        patch.setattr(inception.FeatureExtractorInceptionV3, "load_state_dict", lambda *_: None)
-        network = inception.FeatureExtractorInceptionV3("inception-v3-compat", ["2048"])
-    for module in network.modules():
-        if isinstance(module, torch.nn.Conv2d):
-            torch.nn.init.kaiming_normal_(module.weight)
-    torch.save(network.state_dict(), path := tmp_path / "inception.pth")
-    return path
+from prepared_tasks import preparation_for, prepared_for
+from tasks import choose, random_inception_weights
 
 
 class AsDataset(torch.utils.data.Dataset):
@@ -35,14 +19,15 @@ class AsDataset(torch.utils.data.Dataset):
         return self.images[index]
 
 
-def test_the_inception_path_equals_torch_fidelity(random_inception, tmp_path):
+def test_the_inception_path_equals_torch_fidelity(tmp_path):
+    random_inception = random_inception_weights(tmp_path)
     settings = {"encoder.weights": str(random_inception)}
-    bench = bench_for(tmp_path / "workspace", encoder="inception", set=settings)
-    samples = torch.cat([bench.yardstick.real_top[None][:6], bench.task.images[1:7]])
-    ours, _ = measure(samples, bench, ("fid", "kid", "precision", "recall"))
+    prepared = prepared_for(tmp_path / "workspace", encoder="inception", set=settings)
+    samples = torch.cat([prepared.setup.real_top[None][:6], prepared.task.images[1:7]])
+    ours, _ = measure(samples, prepared, ("fid", "kid", "precision", "recall"))
     theirs = torch_fidelity.calculate_metrics(
         input1=AsDataset(samples),
-        input2=AsDataset(bench.yardstick.references[None].images),
+        input2=AsDataset(prepared.setup.references[None].images),
         **dict.fromkeys(("fid", "kid", "prc", "save_cpu_ram"), True),
         **dict.fromkeys(("cuda", "cache", "verbose"), False),
         kid_subset_size=12,
@@ -106,7 +91,7 @@ def test_a_weights_file_is_never_unpickled(encoder, tmp_path):
     ],
 )
 def test_features_tell_the_digits_apart(name, digits):
-    choice, real = choose("encoder", name), digits.yardstick.real
+    choice, real = choose("encoder", name), digits.setup.real
     with torch.no_grad():
         features = choice.plugin(choice.options).eval()(to_float(real.images[:150]))
     nearest = torch.cdist(features, features).fill_diagonal_(torch.inf).argmin(1)

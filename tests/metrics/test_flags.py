@@ -1,28 +1,28 @@
 import pytest
 import torch
 
-from benches import bench_for
 from controls import EXPECTED_FLAGS, control, measure
+from prepared_tasks import prepared_for
 
 
 @pytest.fixture(
     scope="module",
     params=["digits", *(pytest.param(n, marks=pytest.mark.real_data) for n in ("mnist", "utzap"))],
 )
-def bench(request, tmp_path_factory):
-    return bench_for(tmp_path_factory.mktemp("flags"), dataset=request.param)
+def prepared(request, tmp_path_factory):
+    return prepared_for(tmp_path_factory.mktemp("flags"), dataset=request.param)
 
 
 @pytest.mark.parametrize("name", EXPECTED_FLAGS)
-def test_each_control_gets_its_flags(bench, name):
-    _, flags = measure(control(name, bench), bench)
+def test_each_control_gets_its_flags(prepared, name):
+    _, flags = measure(control(name, prepared), prepared)
     if name.startswith("optimised"):  # they may all climb to the same picture
         flags.discard("collapsed")
     assert flags == EXPECTED_FLAGS[name]
 
 
 def test_a_few_repeated_reals_get_high_precision_low_recall_and_their_flags(digits):
-    train = digits.yardstick.train
+    train = digits.setup.train
     images = train.images[train.labels == 0][::11][torch.arange(200) % 10]
     names = ("win_rate", "precision", "recall", "diversity", "copy_rate", "likeness")
     values, flags = measure(images, digits, names)

@@ -7,7 +7,7 @@ import torch
 
 from controls import measure
 from garbench import Metric, Options
-from garbench.evaluation.evaluation import Samples
+from garbench.evaluation.samples import Samples
 from garbench.planning.choice import Choice
 from tasks import choose
 
@@ -22,8 +22,8 @@ def compute(name, samples, real):
     return choose("metric", name).plugin(Options()).compute(SimpleNamespace(**sets))
 
 
-def measurement(bench, images, choice):
-    samples = Samples(bench.yardstick, lambda *_: images, len(images), torch.device("cpu"))
+def measurement(prepared, images, choice):
+    samples = Samples(prepared.setup, lambda *_: images, len(images), torch.device("cpu"))
     return samples.measure(choice)
 
 
@@ -37,12 +37,12 @@ def test_preference_metrics_by_hand(name, value):
 
 
 def test_the_real_images_are_the_origin(digits):
-    values, _ = measure(digits.yardstick.real.images, digits, ("win_rate", "ms", "ms_proxy"))
+    values, _ = measure(digits.setup.real.images, digits, ("win_rate", "ms", "ms_proxy"))
     assert values == pytest.approx({"win_rate": 0.5, "ms": 0, "ms_proxy": 0}, abs=1e-6)
 
 
 def test_class_metrics_by_hand(digits):
-    real = digits.yardstick.real
+    real = digits.setup.real
     images = torch.stack([real.images[real.labels == digit][0] for digit in (0, 0, 1, 7)])
     values, _ = measure(images, digits, ("md", "class_tv"))
     assert values["md"] == 2
@@ -55,14 +55,14 @@ def test_class_tv_asks_for_ten_thousand_samples(digits):
 
     def draw(n, _):
         asked.append(n)
-        return digits.yardstick.real.images
+        return digits.setup.real.images
 
-    Samples(digits.yardstick, draw, 200, torch.device("cpu")).measure(choose("metric", "class_tv"))
+    Samples(digits.setup, draw, 200, torch.device("cpu")).measure(choose("metric", "class_tv"))
     assert asked == [10_000]
 
 
 def test_the_reference_is_at_no_distance_from_itself(digits):
-    values, _ = measure(digits.yardstick.references[None].images, digits, DISTANCES)
+    values, _ = measure(digits.setup.references[None].images, digits, DISTANCES)
     assert values["fd"] == pytest.approx(0, abs=0.01)
     assert (values["precision"], values["recall"]) == (1, 1)
 
@@ -93,8 +93,8 @@ def test_a_metric_that_gives_nan_is_an_error_and_not_a_number(digits):
 
 
 def test_labels_that_tie_are_one_class(digits):
-    real = digits.yardstick.real
-    judge = copy.deepcopy(real.instruments.judges[0])
+    real = digits.setup.real
+    judge = copy.deepcopy(real.networks.judges[0])
     judge.network.subject = replace(judge.network.subject, class_scores=(0,) * 6 + (1, 0, 0, 0))
-    sixes_first = replace(real, instruments=replace(real.instruments, judges=[judge]))
+    sixes_first = replace(real, networks=replace(real.networks, judges=[judge]))
     assert torch.equal(sixes_first.ranks, (real.labels != 6).long())

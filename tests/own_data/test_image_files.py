@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageCms
 
-from garbench import InputError, Shape, find_images, image_files, read_images
+from garbench import InputError, Shape, find_images, read_images
+from garbench.storage import image_files
 
 SHAPE = Shape(3, 16, 16)
 RED, WHITE = [255, 0, 0], [255, 255, 255]
@@ -125,3 +126,17 @@ def test_a_workspace_among_the_images_is_passed_over(tmp_path):
     assert find_images(tmp_path) == [tmp_path / "a.png", tmp_path / "x/b.png"]
     with pytest.raises(InputError, match="is a garbench workspace"):
         find_images(tmp_path / "x/runs")
+
+
+def test_floats_from_minus_one_to_one_read_as_their_pngs_do(tmp_path, caplog):
+    levels = np.array([[[0, 64], [128, 255]], [[130, 180], [200, 255]]], np.uint8)
+    for index, image in enumerate(levels):  # the second has no negative value to show its range
+        Image.fromarray((image / 127.5 - 1).astype(np.float32)).save(tmp_path / f"{index}.tif")
+    assert read_images(find_images(tmp_path), Shape(1, 2, 2))[:, 0].tolist() == levels.tolist()
+    assert "read as [-1, 1]" in caplog.text
+
+
+def test_floats_of_no_known_range_are_refused(tmp_path):
+    Image.fromarray(np.array([[-2.1, 2.6]], np.float32)).save(tmp_path / "a.tif")
+    with pytest.raises(InputError, match=r"a\.tif run from -2\.1 to 2\.6"):
+        read_images(find_images(tmp_path), Shape(1, 2, 2))

@@ -1,10 +1,10 @@
 import pytest
 
+from garbench.runs.history import recorded_results
 from garbench.storage.workspace import Workspace
-from garbench.tracking.store import Store
 
 
 @pytest.fixture(scope="session")
 def results(finished_workspace):
     """Those of `garbench run --preset smoke`."""
-    return Store(Workspace.open(finished_workspace)).results()
+    return recorded_results(Workspace.open(finished_workspace))

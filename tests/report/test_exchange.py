@@ -5,9 +5,10 @@ import shutil
 import pytest
 import torch
 
-from garbench.exchange.results_file import export_text, read_export
-from garbench.exchange.selection import fullest
+from garbench.runs.results_file import export_text, read_export
+from garbench.runs.selection import fullest
 from garbench.storage.files import read_tensors, write_tensors
+from garbench.storage.formats import EXPORTED_RANKERS, RANKER
 
 SMOKE = ("--preset", "smoke", "--format", "json")
 
@@ -38,8 +39,9 @@ def test_two_machines_make_one_board_under_the_exported_rankers(
     cli, exported, workspace, tmp_path, monkeypatch
 ):
     there = ("--workspace", tmp_path / "there")
-    assert cli("import", "--rankers", exported[1], *there).out == "Imported 3 ranker(s).\n"
-    assert list((tmp_path / "there").glob("cache/measured/*/*.safetensors"))
+    assert cli("import", "--rankers", exported[1], *there).out == "Imported 2 ranker(s).\n"
+    shutil.rmtree(tmp_path / "there" / "cache", ignore_errors=True)
+    assert list((tmp_path / "there").glob("measured/*/*.safetensors"))
     monkeypatch.delattr("garbench.protocol.rankers.Fitting._train")
     assert cli("run", *SMOKE, "--methods", "garnet", "--seeds", "1", *there).status == 0
     cli("export", tmp_path / "back.json", *there)
@@ -51,8 +53,8 @@ def test_two_machines_make_one_board_under_the_exported_rankers(
 
 def test_rankers_never_replace_a_workspaces_own(cli, exported, workspace):
     path = next(workspace.glob("rankers/*.safetensors"))
-    weights, facts = read_tensors(path)
-    write_tensors(path, {name: value + 1 for name, value in weights.items()}, **facts)
+    weights, facts = read_tensors(path, RANKER)
+    write_tensors(path, RANKER, {name: value + 1 for name, value in weights.items()}, **facts)
     before = path.read_bytes()
     ended = cli("import", "--rankers", exported[1], "--workspace", workspace)
     assert (ended.status, path.read_bytes()) == (2, before)
@@ -62,10 +64,30 @@ def test_rankers_never_replace_a_workspaces_own(cli, exported, workspace):
 def test_a_rankers_file_cannot_name_other_places(cli, tmp_path):
     files = {"../outside.safetensors": {}}
     tensors = {"../outside.safetensors:value": torch.ones(1)}
-    write_tensors(tmp_path / "r.safetensors", tensors, kind="rankers", files=files)
+    write_tensors(
+        tmp_path / "r.safetensors", EXPORTED_RANKERS, tensors, kind="rankers", files=files
+    )
     ended = cli("import", "--rankers", tmp_path / "r.safetensors", "--workspace", tmp_path / "w")
     assert "is not a file from `garbench export --rankers`" in ended.err
     assert not (tmp_path / "outside.safetensors").exists()
+
+
+@pytest.mark.parametrize(
+    ("part", "change", "message"),
+    [
+        ("subject", {"shape": [1, 10**6, 10**6]}, "over the limit of 4,096"),
+        ("ranker", {"name": "cnn", "options": {"width": 10**9}}, "Bad cnn.width"),
+        ("ranker", {"name": "gone"}, "Unknown ranker 'gone'"),
+    ],
+)
+def test_imported_rankers_are_checked_before_any_is_stored(
+    cli, exported, tmp_path, part, change, message
+):
+    tensors, facts = read_tensors(exported[1], EXPORTED_RANKERS)
+    next(own for own in facts["files"].values() if own)[part] |= change
+    write_tensors(tmp_path / "r.safetensors", EXPORTED_RANKERS, tensors, **facts)
+    ended = cli("import", "--rankers", tmp_path / "r.safetensors", "--workspace", tmp_path / "w")
+    assert (ended.status, message in ended.err, (tmp_path / "w").exists()) == (2, True, False)
 
 
 def test_a_folder_given_for_rankers_is_named(cli, tmp_path):
@@ -97,9 +119,9 @@ def test_another_judge_makes_another_board_and_the_import_says_so(
 
 def test_an_export_holds_no_real_image_unasked(exported):
     for result in read_export(exported[0]):
-        [portrait] = result.portraits
-        assert portrait.neighbours is None
-        assert portrait.samples is None or result.kind == "method"
+        [preview] = result.previews
+        assert preview.neighbours is None
+        assert preview.samples is None or result.kind == "method"
 
 
 def test_the_fullest_record_of_a_job_wins_in_any_order(cli, results, tmp_path):
@@ -137,10 +159,15 @@ def test_an_export_survives_being_saved_again(exported, tmp_path, encoding):
         ('"format":1', '"format":2', "has format 2"),
         ('"garbench":"results"', '"garbench":"other"', "is not a file of results"),
         ("]}\n", "", "is not sound JSON"),
-        ('"sampling_cost":1.0', '"sampling_cost":NaN', "NaN is not a finite number"),
+        ('"sampling_cost":1.0', '"sampling_cost":NaN', "one of its numbers is not finite"),
         ('"sampling_cost":1.0', '"sampling_cost":"x"', "result 1: bad sampling_cost"),
-        ('"results":[\n{"key":"', '"results":[\n{"key":"../', "is not a key"),
+        ('"results":[\n{"key":"', '"results":[\n{"key":"../', "result 1: bad key"),
         ('"board":"', '"board":"0', "result 1: its board is not in the file"),
+        ('"classes":10', '"classes":10000000000', "bad boards.0.classes"),
+        ('"samples":200', '"samples":10000000000', "less than or equal to 1000000"),
+        ('"steps":30', '"steps":1000000000000000000000', "bad boards.0.steps"),
+        ('"count":32', '"count":10000000000', "bad portraits.0.samples.count"),
+        ('"seed":0', '"seed":1' + "0" * 400, "result 1: bad seed"),
         ('"classes":10', '"classes":11', "its 10 shares are not one for each of 11 classes"),
         ('"share/3"', '"share/10"', "its 10 shares are not one for each of 10 classes"),
         ('"sampling_cost":1.0', '"sampling_cost":"NaN"', "one of its numbers is not finite"),

@@ -1,5 +1,6 @@
 """The exports under reports/ must stay readable, and the pages must say what they say."""
 
+import json
 import shutil
 import subprocess
 from itertools import combinations
@@ -7,9 +8,15 @@ from pathlib import Path
 
 import pytest
 
-from garbench.board.leaderboard import make_leaderboards
-from garbench.exchange.results_file import read_export
-from garbench.report.figures import placed
+from garbench.evaluation.samples import version_of
+from garbench.execution.job import row_code
+from garbench.planning.choice import Choice
+from garbench.planning.registry import installed
+from garbench.reporting.boards.formats import render
+from garbench.reporting.boards.leaderboard import make_leaderboards
+from garbench.reporting.figures import placed
+from garbench.runs.results_file import read_export
+from tasks import choose
 
 REPORTS = Path(__file__).parents[2] / "reports"
 EXPORTS = sorted(REPORTS.glob("results/*.json"))
@@ -21,10 +28,26 @@ def published():
 
 
 def test_the_tables_come_from_the_exports(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("garbench.report.chapter.figures", lambda leaderboard: [])
+    monkeypatch.setattr("garbench.reporting.pages.chapter.figures", lambda leaderboard: [])
     assert cli("report", *EXPORTS, "--out", tmp_path).status == 0
     for name in ("tables.md", "tables.tex"):
         assert (tmp_path / name).read_text("utf-8") == (REPORTS / name).read_text("utf-8")
+
+
+def test_they_import_into_the_same_twenty_boards(cli, published, tmp_path):
+    assert "Imported 255 result(s)" in cli("import", *EXPORTS, "--workspace", tmp_path).out
+    printed = cli("leaderboard", "--format", "json", "--workspace", tmp_path).out
+    boards = make_leaderboards(published)
+    assert (len(boards), json.loads(printed)) == (20, json.loads(render(boards, "json")))
+
+
+def test_new_seeds_would_join_the_published_rows(published):
+    for result in published:
+        for name, found in result.measurements.items():
+            assert found.version == version_of(choose("metric", name, "quick"))
+        if result.kind == "method":
+            method = Choice("method", installed().get("method", result.method), result.options)
+            assert (row_code(method), method.keyed) == (result.code, result.options)
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex on the PATH")
@@ -40,14 +63,14 @@ def test_the_latex_tables_compile_and_fit_the_page(tmp_path):
 
 def test_no_real_image_and_no_face_is_published(published):
     shown = [
-        (result, portrait)
+        (result, preview)
         for result in published
-        for portrait in result.portraits
-        if portrait.samples or portrait.axis or portrait.neighbours
+        for preview in result.previews
+        if preview.samples or preview.axis or preview.neighbours
     ]
     assert shown
-    for result, portrait in shown:
-        assert (result.kind, portrait.neighbours, result.replays_data) == ("method", None, False)
+    for result, preview in shown:
+        assert (result.kind, preview.neighbours, result.replays_data) == ("method", None, False)
         assert "memorised" not in result.flags
         assert result.board.dataset != "lfw"
 

@@ -11,7 +11,7 @@ from scipy.io import loadmat, savemat
 
 from garbench.planning.plan import make_plan
 from garbench.planning.suite import read_suite
-from garbench_builtin.datasets import utzap_labels
+from garbench_builtin.datasets.shared import utzap_labels
 
 SUITES = sorted((Path(__file__).parents[2] / "benchmarks").glob("*.toml"))
 MINIATURE = ("--preset", "smoke", "--seeds", "0", "--steps", "2", "--samples", "16")

@@ -4,17 +4,17 @@ import pytest
 from matplotlib.figure import Figure
 from playwright.sync_api import sync_playwright
 
-from garbench.board.chances import chance, chance_table
-from garbench.board.leaderboard import make_leaderboards
-from garbench.exchange.results_file import export_text
-from garbench.exchange.selection import on_boards
-from garbench.report.figures.confusion import matrix
-from garbench.report.figures.labels import label_marks
-from garbench.report.figures.trade_off import pareto_front
-from garbench.results import Measurement
-from garbench.storage.digest import digest
+from garbench.core.digest import digest
+from garbench.reporting.boards.chances import chance, chance_table
+from garbench.reporting.boards.leaderboard import make_leaderboards
+from garbench.reporting.figures.confusion import matrix
+from garbench.reporting.figures.labels import label_marks
+from garbench.reporting.figures.trade_off import pareto_front
+from garbench.runs.results_file import export_text
+from garbench.runs.selection import on_boards
+from garbench.storage.results import Measurement
 from garbench.storage.workspace import Workspace
-from garbench.tracking.store import Store
+from garbench.tracking.mlflow_log import MlflowLog
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 HOSTILE = '_<img src=x onerror="document.title=1">$\\frac{$ & 100% 靴'
@@ -74,9 +74,9 @@ def test_names_of_close_marks_keep_apart_and_inside_the_plot():
 
 def test_generated_images_exclude_whatever_may_be_real(results):
     def pictures(result, images, *other_seeds):
-        [portrait] = on_boards([result, *other_seeds], images)[0].portraits
-        assert portrait.scores
-        return [name for name in ("samples", "axis", "neighbours") if getattr(portrait, name)]
+        [preview] = on_boards([result, *other_seeds], images)[0].previews
+        assert preview.scores
+        return [name for name in ("samples", "axis", "neighbours") if getattr(preview, name)]
 
     sound = made_up(results[0], "sound", 1, 1)
     assert pictures(sound, "all") == ["samples", "axis", "neighbours"]
@@ -101,12 +101,11 @@ def test_a_report_is_logged_and_replaces_only_an_earlier_one(cli, workspace, tmp
 
     assert cli(*command).status == 0
     assert figures() == {"trade-off.png", "curves.png", "shares.png", "neighbours.jpg"}
-    store = Store(Workspace.open(workspace))
+    store = MlflowLog(Workspace.open(workspace))
     [run] = store.client.search_runs(
         [store.experiments()[0].experiment_id], "tags.`garbench.kind` = 'leaderboard'"
     )
-    logged = store.client.list_artifacts(run.info.run_id, "figures")
-    assert {file.path for file in logged} == {f"figures/{name}" for name in figures()}
+    assert {file.name for file in store.folder(run).glob("figures/*")} == figures()
 
     (out / "figures" / "photo-of-20250314-mine.png").touch()
     assert cli(*command, "--images", "generated").status == 0

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import pytest
 
-from garbench.storage.files import read_tensors
+from garbench.storage.files import read_facts
+from garbench.storage.formats import WEIGHTS
 from scale import parts
 
 
@@ -27,7 +28,7 @@ def serial(cli, finished_workspace, tmp_path_factory):
     ended = cli("run", *parts.FLAGS, "--workspace", folder)
     assert ended.status == 0, ended.err
     weights = {key: value for key, value in parts.weights(folder).items() if key not in before}
-    facts = {key: read_tensors(folder / "jobs" / key / "weights.safetensors")[1] for key in weights}
+    facts = {k: read_facts(folder / "jobs" / k / "weights.safetensors", WEIGHTS) for k in weights}
     keys = {facts[key]["method"]["name"]: key for key in weights}
     return Serial(parts.metrics(ended.out), keys, weights)
 
@@ -35,9 +36,11 @@ def serial(cli, finished_workspace, tmp_path_factory):
 class Command:
     """`garbench` in a process of its own."""
 
-    def __init__(self, context, arguments, folder, hold_at):
+    def __init__(self, context, arguments, folder, *disturbances):
         self.folder = folder
-        self.process = context.Process(target=parts.command, args=(arguments, folder, hold_at))
+        self.process = context.Process(
+            target=parts.command, args=(arguments, folder, *disturbances)
+        )
         self.process.start()
 
     def read(self, name):
@@ -65,9 +68,11 @@ def start(serial, tmp_path_factory):
     heavy = ("garbench", "mlflow.store", "sklearn.datasets", "torch._dynamo", "pytest")
     context.set_forkserver_preload([name for name in sys.modules if name.startswith(heavy)])
 
-    def run(*arguments, hold_at=None):
+    def run(*arguments, hold_at=None, kill_at=None):
         words = ["run", *parts.FLAGS, *map(str, arguments)]
-        commands.append(Command(context, words, tmp_path_factory.mktemp("command"), hold_at))
+        commands.append(
+            Command(context, words, tmp_path_factory.mktemp("command"), hold_at, kill_at)
+        )
         return commands[-1]
 
     yield run

@@ -5,11 +5,15 @@ import os
 import signal
 import sys
 import time
+from collections import Counter
 from pathlib import Path
 
-from garbench.registry import installed
-from garbench.storage.digest import digest
+import sqlalchemy
+
+from garbench.core.digest import digest
+from garbench.planning.registry import installed
 from garbench.storage.files import read_tensors
+from garbench.storage.formats import WEIGHTS
 from garbench.storage.workspace import Workspace
 from garbench.training.stepping import Stepper
 
@@ -36,14 +40,14 @@ def metrics(printed):
 def weights(workspace):
     """A hash of each finished job's weights, by the job's key."""
     files = Path(workspace).glob("jobs/*/weights.safetensors")
-    return {path.parent.name: digest(read_tensors(path)[0]) for path in files}
+    return {path.parent.name: digest(read_tensors(path, WEIGHTS)[0]) for path in files}
 
 
 def runs_of(workspace, key):
     """MLflow's runs of one job: each one's status, and the steps of one of its loss curves."""
-    from garbench.tracking.store import Store
+    from garbench.tracking.mlflow_log import MlflowLog
 
-    store = Store(Workspace(workspace))
+    store = MlflowLog(Workspace(workspace))
     experiments = [experiment.experiment_id for experiment in store.experiments()]
     found = []
     for run in store.client.search_runs(experiments, f"tags.`garbench.job` = '{key}'"):
@@ -77,7 +81,21 @@ class Typed(Garnet):
     return cell["Typed"]
 
 
-def command(arguments, folder, hold_at):
+def count_writes(folder, kill_at):
+    """Counts files as they are put in place, and SQL statements, and dies before one of them."""
+    counts = Counter()
+
+    def note(kind):
+        counts[kind] += 1
+        (folder / "counts").write_text(json.dumps(counts))
+        if (kind, counts[kind]) == kill_at:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    sys.addaudithook(lambda event, _: event == "os.rename" and note("file"))
+    sqlalchemy.event.listen(sqlalchemy.Engine, "before_cursor_execute", lambda *_: note("sql"))
+
+
+def command(arguments, folder, hold_at, kill_at):
     """The body of a `garbench` process. It notes each stretch, and can wait before one."""
     from garbench.cli import main
 
@@ -87,6 +105,8 @@ def command(arguments, folder, hold_at):
         os.dup2(os.open(folder / name, os.O_WRONLY | os.O_CREAT), descriptor)
     sys.stdout.reconfigure(line_buffering=True)
     advance = Stepper.advance
+    if kill_at:
+        count_writes(folder, kill_at)
 
     def watched(stepper):
         if stepper.method.updates == hold_at:

@@ -1,10 +1,10 @@
 import pytest
 import torch
 
-from garbench.execution import gpu_meter
-from garbench.results import Point
+from garbench.storage.results import Point
 from garbench.storage.workspace import Workspace
-from garbench.tracking.store import Store
+from garbench.tracking.mlflow_log import MlflowLog
+from garbench.training import gpu_meter
 
 
 @pytest.mark.parametrize(
@@ -31,7 +31,7 @@ def test_a_gpu_run_records_its_device_memory_and_utilisation(cli, tmp_path):
     flags = ["--preset", "smoke", "--methods", "garnet", "--steps", 2000, "--seeds", "0,1"]
     ended = cli("run", *flags, "--device", "cuda:0", "--jobs", 2, "--workspace", tmp_path)
     assert ended.status == 0, ended.err
-    store = Store(Workspace(tmp_path))
+    store = MlflowLog(Workspace(tmp_path))
     experiments = [experiment.experiment_id for experiment in store.experiments()]
     runs = store.client.search_runs(experiments, "tags.`garbench.kind` = 'method'")
     assert len(runs) == 2

@@ -8,10 +8,10 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from garbench.execution.events import Progress
 from garbench.planning.spec import Resources, Spec
-from garbench.runner import Runner
+from garbench.runs.runner import Runner
 from garbench.storage.workspace import Workspace
+from garbench.training.events import Progress
 from scale.parts import FLAGS, ONE_WHOLE_RUN, TASK, metrics, runs_of, until, weights
 
 
@@ -84,10 +84,10 @@ def test_a_full_disk(workspace, serial, resume, caplog):
             resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, limits[1]))
 
     with Runner(Workspace(workspace), resources=Resources(device="cpu"), quiet=True) as runner:
-        [bench] = runner.prepare([plan := runner.plan(Spec.parse(methods="garnet", **TASK))])
-        [job] = runner.jobs(plan, bench)
+        [prepared] = runner.prepare([plan := runner.plan(Spec.parse(methods="garnet", **TASK))])
+        [job] = runner.jobs(plan, prepared)
         try:
-            result = runner.executor.submit(job, bench, fill).result()
+            result = runner.executor.submit(job, prepared, fill).result()
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert "File too large" in result.error

@@ -3,13 +3,13 @@ import shutil
 import pytest
 import torch
 
+from garbench.evaluation.prepared_task import PreparedTask
 from garbench.execution import pool
-from garbench.execution.events import Curves, StopJob
 from garbench.execution.parcel import Parcel
 from garbench.planning.spec import Resources, Spec
-from garbench.protocol.bench import Bench
-from garbench.runner import Runner
+from garbench.runs.runner import Runner
 from garbench.storage.workspace import Workspace
+from garbench.training.events import Curves, StopJob
 from scale.parts import TASK, typed_in, weights
 
 
@@ -21,8 +21,10 @@ def runner(finished_workspace, tmp_path_factory):
 
 
 def work_for(runner, *methods, **settings):
-    [bench] = runner.prepare([plan := runner.plan(Spec.parse(methods=methods, **TASK | settings))])
-    return [(job, bench) for job in runner.jobs(plan, bench)]
+    [prepared] = runner.prepare(
+        [plan := runner.plan(Spec.parse(methods=methods, **TASK | settings))]
+    )
+    return [(job, prepared) for job in runner.jobs(plan, prepared)]
 
 
 def means(serial, method):
@@ -40,7 +42,7 @@ def test_pooled_jobs_give_the_serial_numbers(runner, serial, monkeypatch, caplog
         assert result.problems == []
         assert result.values.items() >= means(serial, like).items()
         assert weights(runner.workspace.root)[result.key] == serial.weights[serial.keys[like]]
-    assert packed.count(Bench) == 2  # once for each worker
+    assert packed.count(PreparedTask) == 2  # once for each worker
     assert "from a worker" in caplog.text
 
     packed.clear()
@@ -53,8 +55,8 @@ def test_a_listener_stops_its_job(runner):
         if isinstance(event, Curves):
             raise StopJob
 
-    [(job, bench)] = work_for(runner, typed_in("self.updates < 50 or time.sleep(0.1)"))
-    assert isinstance(runner.executor.submit(job, bench, stop).exception(), StopJob)
+    [(job, prepared)] = work_for(runner, typed_in("self.updates < 50 or time.sleep(0.1)"))
+    assert isinstance(runner.executor.submit(job, prepared, stop).exception(), StopJob)
     assert job.key not in weights(runner.workspace.root)
 
 

@@ -13,10 +13,10 @@ from pathlib import Path
 import pytest
 
 from garbench import InputError
-from garbench.execution.events import Progress, Written
 from garbench.planning.spec import Resources, Spec
-from garbench.runner import Runner
+from garbench.runs.runner import Runner
 from garbench.storage.workspace import Workspace
+from garbench.training.events import Progress, Written
 from scale.parts import FLAGS, TASK, metrics, typed_in, until, weights
 
 # Ray reads these as it is imported. Without the first, it finds its address by a route to 8.8.8.8.
@@ -66,10 +66,10 @@ def test_a_lost_nodes_job_resumes_on_the_other(cluster, workspace, serial, tmp_p
     with Runner(Workspace(workspace), None, Resources(ray=cluster.address), quiet=True) as runner:
         plan = runner.plan(Spec.parse(methods=typed_in(held), **TASK))
         other = runner.plan(Spec.parse(methods=typed_in(held + " or 0"), **TASK))
-        bench, _ = runner.prepare([plan, other])
-        jobs = runner.jobs(plan, bench) + runner.jobs(other, bench)
+        prepared, _ = runner.prepare([plan, other])
+        jobs = runner.jobs(plan, prepared) + runner.jobs(other, prepared)
         assert runner.executor.slots == 2
-        futures = [runner.executor.submit(job, bench, events[job.key].append) for job in jobs]
+        futures = [runner.executor.submit(job, prepared, events[job.key].append) for job in jobs]
 
         halfway = Written("checkpoint-000000050.safetensors")
         until(lambda: all(halfway in events[j.key] for j in jobs) or any(f.done() for f in futures))

@@ -1,7 +1,8 @@
 """Several commands in one workspace."""
 
+from garbench.runs.history import recorded_results
 from garbench.storage.workspace import Workspace
-from garbench.tracking.store import Store
+from garbench.tracking.mlflow_log import MlflowLog
 from scale.parts import ONE_WHOLE_RUN, metrics, runs_of, weights
 
 STRETCHES = [0, 25, 50, 75]
@@ -19,9 +20,11 @@ def test_four_commands_start_together_in_an_empty_workspace(start, serial, tmp_p
     assert trained == [f"{method} {step}" for method in ("fbgan", "garnet") for step in STRETCHES]
     assert sum(c.read("err").count("judge for small: training 0/") for c in commands) == 1
     assert weights(tmp_path) == serial.weights
-    store = Store(Workspace(tmp_path))
+    store = MlflowLog(Workspace(tmp_path))
     assert len(store.experiments()) == 1
-    assert sorted(result.method for result in store.results()) == sorted(serial.metrics)
+    assert sorted(result.method for result in recorded_results(store.workspace)) == sorted(
+        serial.metrics
+    )
 
 
 def test_two_commands_run_the_same_job(start, serial, workspace):

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from garbench import InputError
-from garbench.execution.forecast import Forecast, total_seconds
 from garbench.planning.plan import make_plan
 from garbench.planning.suite import read_suite
+from garbench.runs.forecast import Forecast, total_seconds
 from scale.parts import FLAGS
 
 GRID = """

@@ -1,11 +1,11 @@
 """MLflow's records survive an outage and a move."""
 
 from contextlib import ExitStack
-from pathlib import Path
 
+from garbench.runs.history import recorded_results
 from garbench.storage.workspace import Workspace
+from garbench.tracking.mlflow_log import MlflowLog
 from garbench.tracking.server import serve
-from garbench.tracking.store import Store
 from garbench.training.stepping import Stepper
 from scale.parts import FLAGS, ONE_WHOLE_RUN, metrics, runs_of, until, weights
 
@@ -14,7 +14,7 @@ def test_the_server_goes_away_mid_run_and_comes_back(
     cli, serial, workspace, tmp_path, monkeypatch, caplog
 ):
     home, key, advance = Workspace.open(tmp_path / "server"), serial.keys["garnet"], Stepper.advance
-    Store(home)
+    MlflowLog(home)
 
     with ExitStack() as server:
 
@@ -56,15 +56,16 @@ def test_a_moved_workspace(cli, workspace, tmp_path):
 
     assert cli(*smoke, moved, "--methods", "garnet", "--seeds", 1).status == 0
     assert not workspace.exists()
-    store = Store(Workspace(moved))
+    store = MlflowLog(Workspace(moved))
     [experiment] = store.experiments()
     runs = store.client.search_runs([experiment.experiment_id], "tags.`garbench.kind` = 'method'")
     assert len(runs) == 3
     for run in runs:
-        assert Path(store.client.download_artifacts(run.info.run_id, "samples.png")).stat().st_size
+        assert run.info.artifact_uri == store.folder(run).as_uri()
+        assert (store.folder(run) / "samples.png").stat().st_size
 
 
 def test_a_workspace_may_move_while_a_notebook_stays_open(workspace, tmp_path):
-    before = Store(Workspace.open(workspace)).results()
+    before = recorded_results(Workspace.open(workspace))
     moved = workspace.rename(tmp_path / "moved")
-    assert Store(Workspace.open(moved)).results() == before != []
+    assert recorded_results(Workspace.open(moved)) == before != []

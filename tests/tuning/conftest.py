@@ -2,24 +2,7 @@ import shutil
 
 import pytest
 
-from garbench.planning.spec import Resources, Spec
-from garbench.runner import Runner
-from garbench.storage.workspace import Workspace
-from garbench.tuning import tuner
-from garbench.tuning.request import Tuning
-from tuning.toys import TASK, Blend
-
-
-@pytest.fixture(scope="session")
-def tune():
-    def tune(folder, *methods, task=None, **tuning):
-        with Runner(
-            Workspace.open(folder), resources=Resources(device="cpu"), quiet=True
-        ) as runner:
-            spec = Spec.parse(methods=methods, **TASK | (task or {}))
-            return tuner.tune(runner, spec, Tuning.parse(**tuning))
-
-    return tune
+from tuning.toys import Blend
 
 
 @pytest.fixture(scope="session")

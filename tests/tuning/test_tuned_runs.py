@@ -4,34 +4,34 @@ import json
 
 import pytest
 
-from garbench.errors import InputError
+from garbench.core.errors import InputError
 from garbench.planning.spec import Spec
-from garbench.runner import Runner
+from garbench.runs.runner import Runner
 from garbench.storage.workspace import Workspace
 from garbench.tuning.best import best_options
-from garbench.tuning.ledger import Ledger
+from garbench.tuning.study_file import StudyFile
 from tuning.toys import TASK, Blend, Rigid
 
 
 @pytest.fixture(scope="module")
 def judged(tuned_original):
-    """The runner and the judge's bench, in a workspace that has no study."""
+    """The runner and the judge's prepared, in a workspace that has no study."""
     with Runner(Workspace.open(tuned_original[0].parent / "judged"), quiet=True) as runner:
-        [bench] = runner.prepare([runner.plan(Spec.parse(methods=Blend, **TASK))])
-        yield runner, bench
+        [prepared] = runner.prepare([runner.plan(Spec.parse(methods=Blend, **TASK))])
+        yield runner, prepared
 
 
 @pytest.fixture
 def best(judged, tmp_path):
     """`best_options` in a workspace with only these studies, tuned in this order."""
-    runner, bench = judged
+    runner, prepared = judged
 
     def best(*stored, method=Blend, **flags):
         workspace = Workspace.open(tmp_path)
         for study in stored:
-            Ledger.open(workspace, study)
+            StudyFile.open(workspace, study)
         plan = runner.plan(Spec.parse(methods=method, **TASK, **flags))
-        choice, trials = best_options(workspace, plan, bench, plan.methods[0])
+        choice, trials = best_options(workspace, plan, prepared.task_key, plan.methods[0])
         return choice.values, trials
 
     return best
@@ -91,7 +91,7 @@ def test_the_defaults_run_if_there_is_nothing_better(best, study, caplog):
 
 
 def test_a_tuned_row_is_the_judges_on_another_seed(tuned, study):
-    with Runner(Workspace.open(tuned), quiet=True) as runner:
+    with Runner(Workspace.open(tuned), quiet=True, best_options=best_options) as runner:
         [board] = runner.run([Spec.parse(methods=Blend, tuned=True, **TASK)]).leaderboards
     [row] = [row.as_json() for row in board.rows if row.first.kind == "method"]
     assert (row["options"], row["trials"], row["seeds"]) == (study.best.options, 5, [0])

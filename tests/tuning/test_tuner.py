@@ -10,17 +10,18 @@ import time
 import pytest
 from PIL import Image
 
-from garbench.errors import InputError
+from garbench.core.errors import InputError
+from garbench.runs.history import recorded_results
 from garbench.storage.workspace import Workspace
-from garbench.tracking.store import Store
+from garbench.tracking.mlflow_log import MlflowLog
 from garbench.tuning import search
-from garbench.tuning.ledger import Ledger, studies
-from garbench.tuning.logbook import Logbook
+from garbench.tuning.study_file import StudyFile, studies
+from garbench.tuning.study_log import StudyLog
 from tuning.toys import HANG, Blend, Moody, Rigid
 
 
 def runs(folder, kind):
-    store = Store(Workspace.open(folder))
+    store = MlflowLog(Workspace.open(folder))
     [experiment] = store.experiments()
     found = store.client.search_runs([experiment.experiment_id], f"tags.`garbench.kind` = '{kind}'")
     return sorted(found, key=lambda run: run.info.run_name)
@@ -35,7 +36,11 @@ def test_tuning_beats_the_defaults_which_are_trial_0(study):
     assert defaults.options == {"top": 1.0, "count": None}
     assert [trial.state for trial in study.trials] == ["complete"] * 5
     assert [trial.seed for trial in study.trials] == [-1, -2, -3, -4, -5]
-    assert study.floors == pytest.approx({"fd": 1.25 * defaults.values["fd"], "diversity": 0.75})
+    # Other real images than the reference, which would be at exactly 0 and 1 from itself.
+    assert 5 < study.real["fd"] < defaults.values["fd"] / 3
+    assert 0.001 < abs(study.real["diversity"] - 1) < 0.3
+    floors = {"fd": 1.25 * defaults.values["fd"], "diversity": 0.75 * study.real["diversity"]}
+    assert study.floors == pytest.approx(floors)
     assert study.best.options["top"] < 0.3
     assert study.best.values["win_rate"] > defaults.values["win_rate"] + 0.15
 
@@ -45,8 +50,8 @@ def test_the_judge_is_never_fitted(tuned):
 
 
 def test_trials_are_nested_runs_that_reach_no_board(tuned, study, tmp_path):
-    store = Store(Workspace.open(tuned))
-    assert store.results() == []
+    store = MlflowLog(Workspace.open(tuned))
+    assert recorded_results(store.workspace) == []
     assert store.experiments()[0].name.startswith("Tuning · digits · small · smoke")
     [parent], trials = runs(tuned, "study"), runs(tuned, "trial")
     assert {run.data.tags["mlflow.parentRunId"] for run in trials} == {parent.info.run_id}
@@ -59,9 +64,7 @@ def test_trials_are_nested_runs_that_reach_no_board(tuned, study, tmp_path):
     assert parent.data.metrics["best/win_rate"] == study.best.values["win_rate"]
     assert json.loads(parent.data.tags["best.options"]) == study.best.options
     for name in ("history.png", "importance.png", "pareto.png"):
-        with Image.open(
-            store.client.download_artifacts(parent.info.run_id, name, tmp_path)
-        ) as plot:
+        with store.artifact(parent, name) as path, Image.open(path) as plot:
             assert plot.convert("L").getextrema() == (0, 255)
 
 
@@ -90,7 +93,7 @@ def test_two_commands_share_a_study_and_one_finishes_what_sigkill_left(tune, tun
     )
     environment = os.environ | {HANG: "1", "PYTHONPATH": os.pathsep.join(sys.path)}
     other = subprocess.Popen([sys.executable, "-c", script], env=environment)
-    ledger = Ledger(tuned / "studies" / study.key)
+    study_file = StudyFile(tuned / "studies" / study.key)
     jobs, seen = set(tuned.glob("jobs/*/")), []
 
     def wait_until(condition):
@@ -98,8 +101,8 @@ def test_two_commands_share_a_study_and_one_finishes_what_sigkill_left(tune, tun
             time.sleep(0.1)
 
     def kill_once_only_its_trial_is_left():
-        wait_until(lambda: len(ledger.read().finished) == 6)
-        seen.extend(ledger.read().trials[5:])
+        wait_until(lambda: len(study_file.read().finished) == 6)
+        seen.extend(study_file.read().trials[5:])
         other.kill()
 
     try:
@@ -130,8 +133,8 @@ def test_ctrl_c_and_an_outage_of_mlflow_lose_nothing(tune, tuned, monkeypatch):
             tune(tuned, Blend, trials=6)
     assert runs(tuned, "trial")[5].info.status == "KILLED"
     with monkeypatch.context() as patch:
-        patch.setattr(Logbook, "_parent", raising(ConnectionError("away")))
-        patch.setattr("garbench.tracking.tracker.Tracker.flush.__defaults__", (0,))
+        patch.setattr(StudyLog, "_parent", raising(ConnectionError("away")))
+        patch.setattr("garbench.tracking.write_queue.WriteQueue.flush.__defaults__", (0,))
         findings = tune(tuned, Blend, trials=6, prune=False)
     assert "MLflow did not record everything" in findings.failures[0]
     assert tune(tuned, Blend, trials=6).failures == []

@@ -20,13 +20,14 @@ class Dcgan(Backbone):
     """Strided convolutions, for grey or colour images of 16 to 64 px."""
 
     name = "dcgan"
+    version = 1
 
     class Options(garbench.Options):
-        width: int = Field(24, ge=1)
+        width: int = Field(24, ge=1, le=4096)
         """The generator's channels at the finest resolution. They double at each coarser one."""
-        critic_width: int = Field(40, ge=1)
+        critic_width: int = Field(40, ge=1, le=4096)
         """The critic's. On a small budget they improve samples more than the generator's do."""
-        noise_size: int = Field(64, ge=1)
+        noise_size: int = Field(64, ge=1, le=65_536)
         kernel: int = Field(4, ge=2, le=4, multiple_of=2)
         """Of the generator's transposed convolutions: 2 or 4."""
         slope: float = Field(0.2, gt=0, lt=1)

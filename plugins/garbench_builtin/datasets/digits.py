@@ -21,6 +21,7 @@ class Digits(Dataset):
     """1,797 handwritten digits; smaller digits are preferred."""
 
     name = "digits"
+    version = 1
     licence = "Alpaydin and Kaynak, Optical Recognition of Handwritten Digits (UCI), CC BY 4.0."
 
     class Options(garbench.Options):

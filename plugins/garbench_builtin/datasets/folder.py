@@ -44,6 +44,7 @@ class Folder(Dataset):
     """Your own images and preferences: --dataset FOLDER --comparisons FILE."""
 
     name = "folder"
+    version = 1
 
     class Options(SheetOptions):
         size: int = Field(32, ge=16, le=64)

@@ -22,8 +22,8 @@ from garbench import (
     Shape,
     read_images,
 )
-from garbench_builtin.datasets.lfw10 import ATTRIBUTES, Pair, read_pairs, split_images
-from garbench_builtin.datasets.missing import missing_data
+from garbench_builtin.datasets.shared.lfw10 import ATTRIBUTES, Pair, read_pairs, split_images
+from garbench_builtin.datasets.shared.missing import missing_data
 
 ALIGNMENTS = ("lfw-deepfunneled", "lfw_funneled", "lfw")
 """The folders that LFW is published as, best aligned first."""
@@ -35,6 +35,7 @@ class Lfw(Dataset):
     """Faces from LFW, with people's comparisons of 2,000 of them from LFW-10."""
 
     name = "lfw"
+    version = 1
     licence = (
         "LFW, by Huang, Ramesh, Berg and Learned-Miller (2008), states no licence. LFW-10 is by "
         "Sandeep, Verma and Jawahar (CVPR 2014), labelled by their annotators. These are "

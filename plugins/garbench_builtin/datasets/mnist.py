@@ -22,7 +22,7 @@ from garbench import (
     Preset,
 )
 from garbench_builtin.datasets.digits import EAGER_FEEDBACK
-from garbench_builtin.datasets.missing import missing_data
+from garbench_builtin.datasets.shared.missing import missing_data
 
 MIRRORS = ("https://ossci-datasets.s3.amazonaws.com/mnist/", "http://yann.lecun.com/exdb/mnist/")
 MD5 = {
@@ -42,6 +42,7 @@ class Mnist(Dataset):
     """Handwritten digits at 28 px; smaller digits are preferred."""
 
     name = "mnist"
+    version = 1
     licence = "MNIST, by Yann LeCun, Corinna Cortes and Christopher Burges. CC BY-SA 3.0."
     downloads = tuple(
         Download(urls=tuple(m + file for m in MIRRORS), provides=file, checksum=f"md5:{md5}")

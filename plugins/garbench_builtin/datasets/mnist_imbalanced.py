@@ -20,6 +20,7 @@ class MnistImbalanced(Mnist):
     """
 
     name = "mnist-imbalanced"
+    version = 1
 
     class Options(Mnist.Options):
         kept: float = Field(0.005, gt=0, le=1)

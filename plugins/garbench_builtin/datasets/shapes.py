@@ -44,12 +44,13 @@ class Shapes(Dataset):
     """Discs, squares and diamonds on black, with an exact judge and nothing to download."""
 
     name = "shapes"
+    version = 1
     licence = "Drawn by garbench."
 
     class Options(Dataset.Options):
         size: int = Field(32, ge=16, le=64)
         """The side of an image, in pixels."""
-        count: int = Field(8_000, ge=100)
+        count: int = Field(8_000, ge=100, le=1_000_000)
         """How many images to draw."""
 
     options: Options

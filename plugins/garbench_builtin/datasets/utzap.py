@@ -19,8 +19,8 @@ from garbench import (
     Shape,
     read_images,
 )
-from garbench_builtin.datasets import utzap_labels as labels
-from garbench_builtin.datasets.missing import missing_data
+from garbench_builtin.datasets.shared import utzap_labels as labels
+from garbench_builtin.datasets.shared.missing import missing_data
 
 ADDRESS = "https://vision.cs.utexas.edu/projects/finegrained/utzap50k/"
 IMAGE_FOLDERS = ("ut-zap50k-images-square", "ut-zap50k-images")
@@ -30,6 +30,7 @@ class Utzap(Dataset):
     """Shoes, compared by people on open, pointy, sporty and comfort."""
 
     name = "utzap"
+    version = 1
     licence = (
         "UT-Zap50K: Yu and Grauman, CVPR 2014 and ICCV 2017, with images from Zappos.com and "
         "labels by Mechanical Turk workers. For academic, non-commercial use only."

@@ -9,9 +9,8 @@ from torch import Tensor
 
 import garbench
 from garbench import Encoder
-from garbench_builtin.encoders.way_out import WAY_OUT
 from garbench_builtin.networks import ImagenetInput
-from garbench_builtin.pretrained import load_into, read_weights, weights_file
+from garbench_builtin.pretrained import ENCODER_WAY_OUT, load_into, read_weights, weights_file
 
 PATCH = 14
 TIMM_NAMES = {
@@ -29,9 +28,10 @@ class Dinov2(Encoder):
     """The 384 class-token features of DINOv2-small."""
 
     name = "dinov2"
+    version = 1
 
     class Options(garbench.Options):
-        size: int = Field(56, ge=PATCH, multiple_of=PATCH)
+        size: int = Field(56, ge=PATCH, le=1036, multiple_of=PATCH)
         """The side that images are enlarged to."""
         weights: Path | None = None
         """facebook/dinov2-small's model.safetensors, in place of the download."""
@@ -42,7 +42,9 @@ class Dinov2(Encoder):
         import timm
 
         super().__init__(options)
-        weights = read_weights(weights_file("facebook/dinov2-small", options.weights, WAY_OUT))
+        weights = read_weights(
+            weights_file("facebook/dinov2-small", options.weights, ENCODER_WAY_OUT)
+        )
         self.prepare = ImagenetInput(options.size, "bicubic")
         self.network = timm.create_model(
             "vit_small_patch14_dinov2", num_classes=0, dynamic_img_size=True, weight_init="skip"

@@ -8,8 +8,7 @@ from torch import Tensor
 
 import garbench
 from garbench import Encoder, InputError, to_uint8
-from garbench_builtin.encoders.way_out import WAY_OUT
-from garbench_builtin.pretrained import read_weights, weights_file
+from garbench_builtin.pretrained import ENCODER_WAY_OUT, read_weights, weights_file
 
 BATCH = 32  # at 299 px a larger one takes gigabytes
 
@@ -18,6 +17,7 @@ class Inception(Encoder):
     """torch-fidelity's port of the 2015 TensorFlow Inception-v3, 2,048 features."""
 
     name = "inception"
+    version = 1
     gives_fid = True
 
     class Options(garbench.Options):
@@ -28,7 +28,7 @@ class Inception(Encoder):
         from torch_fidelity.feature_extractor_inceptionv3 import FeatureExtractorInceptionV3
 
         super().__init__(options)
-        named = options.weights and weights_file("", options.weights, WAY_OUT)
+        named = options.weights and weights_file("", options.weights, ENCODER_WAY_OUT)
         # torch-fidelity would unpickle whatever the file holds, so it gets a copy of the tensors.
         safe_copy = io.BytesIO()
         torch.save(read_weights(named) if named else _download(), safe_copy)
@@ -52,5 +52,5 @@ def _download() -> dict[str, Tensor]:
         return torch.hub.load_state_dict_from_url(source.URL_INCEPTION_V3, weights_only=True)
     except (OSError, RuntimeError) as error:
         raise InputError(
-            f"Cannot download Inception from {source.URL_INCEPTION_V3} ({error}). {WAY_OUT}"
+            f"Cannot download Inception from {source.URL_INCEPTION_V3} ({error}). {ENCODER_WAY_OUT}"
         ) from error

@@ -16,6 +16,7 @@ class RandomConv(Encoder):
     """Three fixed random convolutions. It sees strokes, colour and layout, but not meaning."""
 
     name = "random-conv"
+    version = 1
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)

@@ -7,9 +7,8 @@ from torch import Tensor
 
 import garbench
 from garbench import Encoder
-from garbench_builtin.encoders.way_out import WAY_OUT
 from garbench_builtin.networks import ImagenetInput, channels_last
-from garbench_builtin.pretrained import load_into, read_weights, weights_file
+from garbench_builtin.pretrained import ENCODER_WAY_OUT, load_into, read_weights, weights_file
 
 MODEL = "resnet18.a1_in1k"
 
@@ -18,9 +17,10 @@ class Resnet18Features(Encoder):
     """The 512 pooled features of ImageNet's ResNet-18."""
 
     name = "resnet18"
+    version = 1
 
     class Options(garbench.Options):
-        size: int = Field(64, ge=32)
+        size: int = Field(64, ge=32, le=1036)
         """The side that images are enlarged to."""
         weights: Path | None = None
         """A file of weights in timm's layout, in place of the download."""
@@ -31,7 +31,7 @@ class Resnet18Features(Encoder):
         import timm
 
         super().__init__(options)
-        weights = read_weights(weights_file(f"timm/{MODEL}", options.weights, WAY_OUT))
+        weights = read_weights(weights_file(f"timm/{MODEL}", options.weights, ENCODER_WAY_OUT))
         self.prepare = ImagenetInput(options.size)
         self.network = channels_last(timm.create_model(MODEL, num_classes=0))
         load_into(self.network, weights)

@@ -7,16 +7,17 @@ from pydantic import Field
 from torch import Tensor
 
 from garbench import PlainGan, Search
-from garbench_builtin.methods.selection import score
+from garbench_builtin.methods.shared.selection import score
 
 
 class BestOfN(PlainGan):
     """A GAN on all the data. Each sample is the one of n that the proxy rates highest."""
 
     name = "best-of-n"
+    version = 1
 
     class Options(PlainGan.Options):
-        n: Annotated[int, Search(2, 64, log=True)] = Field(4, ge=1)
+        n: Annotated[int, Search(2, 64, log=True)] = Field(4, ge=1, le=100_000)
 
     options: Options
 

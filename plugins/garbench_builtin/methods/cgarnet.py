@@ -15,6 +15,7 @@ class Cgarnet(Garnet):
     """
 
     name = "cgarnet"
+    version = 1
     conditioning = "native"
 
     def __init__(self, options: Garnet.Options, task: Task) -> None:

@@ -6,14 +6,15 @@ from pydantic import Field
 from torch import Tensor
 
 from garbench import Search
-from garbench_builtin.methods.distortion import distort
 from garbench_builtin.methods.oversample import Oversample
+from garbench_builtin.methods.shared.distortion import distort
 
 
 class ClassicalAugmentation(Oversample):
     """A control that repeats the lists' winners, randomly turned, scaled and shifted."""
 
     name = "classical-augmentation"
+    version = 1
 
     class Options(Oversample.Options):
         degrees: Annotated[float, Search(0, 30)] = Field(15.0, ge=0, le=180)

@@ -7,8 +7,8 @@ from pydantic import Field
 from torch import Tensor
 
 from garbench import Batch, Search, Task, to_float
-from garbench_builtin.methods.feedback import FeedbackGan
-from garbench_builtin.methods.selection import preferred, score_stored, training_scores
+from garbench_builtin.methods.shared.feedback import FeedbackGan
+from garbench_builtin.methods.shared.selection import preferred, score_stored, training_scores
 
 SETTLED = 0.95  # the original stops when every image is of the wanted class
 
@@ -21,6 +21,7 @@ class Dicgan(FeedbackGan):
     """
 
     name = "dicgan"
+    version = 1
 
     class Options(FeedbackGan.Options):
         weight: Annotated[float, Search(0.1, 10, log=True)] = Field(1.0, ge=0)

@@ -7,8 +7,8 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor, nn
 
-from garbench import Batch, Gan, PlainGan, Search, Task, to_float
-from garbench_builtin.methods.distortion import distort
+from garbench import Batch, PlainGan, Search, Task, to_float
+from garbench_builtin.methods.shared.distortion import distort
 
 EMBEDDING_SIZE = 128
 VOTERS = 256
@@ -23,19 +23,18 @@ class ElasticInfoGan(PlainGan):
     """
 
     name = "elastic-infogan"
+    version = 1
     conditioning = "separate"
 
     class Options(PlainGan.Options):
-        categories: int = Field(10, ge=2)
+        categories: int = Field(10, ge=2, le=10_000)
         temperature: float = Field(0.1, gt=0)
         """Of the Gumbel-softmax."""
         contrastive_weight: Annotated[float, Search(0.1, 10, log=True)] = Field(10.0, ge=0)
         """λ."""
 
     options: Options
-    presets = {
-        "paper": {**Gan.presets["paper"], "loss": "logistic", "penalty_weight": 0.0, "drift": 0.0}
-    }
+    presets = {"paper": {"loss": "logistic", "penalty_weight": 0.0, "critic_steps": 1}}
 
     def __init__(self, options: Options, task: Task) -> None:
         super().__init__(options, task, code_size=options.categories)

@@ -7,14 +7,15 @@ from pydantic import Field
 from torch import Tensor
 
 from garbench import Search, Task
-from garbench_builtin.methods.feedback import FeedbackGan
-from garbench_builtin.methods.selection import preferred, score_stored, training_scores
+from garbench_builtin.methods.shared.feedback import FeedbackGan
+from garbench_builtin.methods.shared.selection import preferred, score_stored, training_scores
 
 
 class Fbgan(FeedbackGan):
     """A GAN whose oldest training images are replaced by samples that the proxy rates highly."""
 
     name = "fbgan"
+    version = 1
 
     class Options(FeedbackGan.Options):
         candidates: float = Field(0.48, gt=0, le=1)

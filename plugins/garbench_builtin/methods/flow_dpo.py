@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 import garbench
 from garbench import Average, Method, Search, Task
-from garbench_builtin.methods.unet import UNet
+from garbench_builtin.methods.shared.unet import UNet
 from garbench_builtin.networks import channels_last
 
 
@@ -23,6 +23,7 @@ class FlowDpo(Method):
     """
 
     name = "flow-dpo"
+    version = 1
     own_network = True
 
     class Options(garbench.Options):
@@ -35,10 +36,10 @@ class FlowDpo(Method):
         """The weight of the winners' own flow loss in tuning; 0 is plain DPO."""
         rate: float = Field(2e-3, gt=0)
         """Adam's learning rate in pre-training."""
-        images_per_list: int = Field(4, ge=2, multiple_of=2)
+        images_per_list: int = Field(4, ge=2, le=1024, multiple_of=2)
         """Sets its batch from the task's: about as many images as a GAN's step passes over."""
-        width: int = Field(32, ge=1)
-        sampling_steps: int = Field(16, ge=1)
+        width: int = Field(32, ge=1, le=4096)
+        sampling_steps: int = Field(16, ge=1, le=10_000)
 
     options: Options
     presets = {

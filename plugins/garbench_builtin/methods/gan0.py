@@ -7,3 +7,4 @@ class Gan0(PlainGan):
     """A GAN on all the data. It ignores the preferences."""
 
     name = "gan0"
+    version = 1

@@ -9,6 +9,7 @@ class Gan1(PlainGan):
     """A GAN on each list's winner. An image counts once for every list that it wins."""
 
     name = "gan1"
+    version = 1
 
     def reals(self, n: int) -> Tensor:
         return self.task.reals(n, among=self.task.lists[:, 0])

@@ -6,13 +6,14 @@ from pydantic import Field
 from torch import Tensor
 
 from garbench import PlainGan, Search, Task
-from garbench_builtin.methods.selection import preferred
+from garbench_builtin.methods.shared.selection import preferred
 
 
 class Gan2(PlainGan):
     """A GAN on the images that the proxy ranks highest."""
 
     name = "gan2"
+    version = 1
 
     class Options(PlainGan.Options):
         fraction: Annotated[float | None, Search(0.02, 0.8, log=True, mix=True)] = Field(

@@ -6,7 +6,7 @@ from pydantic import Field
 from torch import Tensor
 
 from garbench import Batch, PlainGan, Search
-from garbench_builtin.methods.selection import score
+from garbench_builtin.methods.shared.selection import score
 
 
 class GanRk(PlainGan):
@@ -17,6 +17,7 @@ class GanRk(PlainGan):
     """
 
     name = "gan-rk"
+    version = 1
 
     class Options(PlainGan.Options):
         weight: Annotated[float, Search(0.03, 10, log=True)] = Field(1.0, ge=0)

@@ -18,6 +18,7 @@ class Garnet(Gan):
     """
 
     name = "garnet"
+    version = 1
     conditioning: ClassVar[Literal["separate", "native"]] = "separate"
 
     class Options(Gan.Options):

@@ -9,7 +9,7 @@ from pydantic import Field
 from torch import Tensor
 
 from garbench import Batch, PlainGan, Search, Task, to_float
-from garbench_builtin.methods.selection import percentiles, training_scores, weighted_draw
+from garbench_builtin.methods.shared.selection import percentiles, training_scores, weighted_draw
 from garbench_builtin.networks import with_code
 
 Share = Annotated[float, Field(ge=0)]
@@ -23,19 +23,24 @@ class GarnetMix(PlainGan):
     """
 
     name = "garnet-mix"
+    version = 1
 
     class Options(PlainGan.Options):
         d: Annotated[float, Search(0.05, 5, log=True, mix=True)] = Field(1.0, ge=0)
         """The step in the score vector: q_i ∝ exp(−d·i). Higher trades diversity for preference."""
         shares: tuple[Share, ...] | None = None
         """Each rank's share, best first, in place of d. Ranks that are not listed get none."""
-        bins: int = Field(10, ge=2)
+        bins: int = Field(10, ge=2, le=1000)
         """The ranks that a continuous attribute is cut into, by the proxy's scores."""
         breadth: float = Field(0.25, ge=0, le=1)
         """The share of training spent evenly on all ranks, which teaches what sets them apart."""
 
     options: Options
-    presets = {"paper": {"rate": 2e-4, "penalty_every": 1, "penalty_images": None}}
+    # It keeps the recipe of `quick`, at the paper's rate and with a full penalty.
+    presets = {
+        "paper": PlainGan.Options().model_dump()
+        | {"rate": 2e-4, "penalty_every": 1, "penalty_images": None}
+    }
 
     def __init__(self, options: Options, task: Task) -> None:
         q = torch.tensor(mixture(options, task), device=task.device)

@@ -8,13 +8,14 @@ from torch import Tensor
 
 import garbench
 from garbench import Average, Method, Search, Task
-from garbench_builtin.methods.selection import score
+from garbench_builtin.methods.shared.selection import score
 
 
 class Gr(Method):
     """A generator that only maximises the proxy's score, L_G = −E R(fake), with no critic."""
 
     name = "gr"
+    version = 1
 
     class Options(garbench.Options):
         rate: Annotated[float, Search(1e-5, 5e-3, log=True)] = Field(2e-4, gt=0)

@@ -6,13 +6,14 @@ from pydantic import Field
 from torch import Tensor
 
 from garbench import PlainGan, Search, Task, to_float
-from garbench_builtin.methods.selection import training_scores, weighted_draw
+from garbench_builtin.methods.shared.selection import training_scores, weighted_draw
 
 
 class RewardWeighted(PlainGan):
     """A GAN whose reals are drawn with weight exp(β × the proxy's score)."""
 
     name = "reward-weighted"
+    version = 1
 
     class Options(PlainGan.Options):
         beta: Annotated[float, Search(0.25, 8, log=True)] = Field(2.0, ge=0)

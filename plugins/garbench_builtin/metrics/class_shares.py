@@ -11,6 +11,8 @@ class Shares(Metric):
     """The share of samples in each class, best class first: share/0, share/1 and so on."""
 
     name = "shares"
+    version = 1
+    default, order = True, 7
     direction = {}
     per_attribute = True
 
@@ -25,6 +27,9 @@ class ClassTv(Metric):
     """The total variation between the generated class shares and --target-shares."""
 
     name = "class_tv"
+    version = 1
+    default, order = True, 6
+    role = "mix"
     direction = {"class_tv": "lower"}
     per_attribute = True
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from garbench import Evaluation, Metric
-from garbench_builtin.metrics.pixels import aligned_distance, neighbours, softened
+from garbench_builtin.metrics.shared.pixels import aligned_distance, neighbours, softened
 
 COPY_BELOW = 0.4
 MEMORISED_ABOVE = 0.3
@@ -20,6 +20,7 @@ class CopyRate(Metric):
     """
 
     name = "copy_rate"
+    version = 1
     direction = "lower"
     guard = True
 

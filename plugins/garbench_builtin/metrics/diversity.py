@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from garbench import Evaluation, Metric, warn
-from garbench_builtin.metrics.pixels import aligned_distance, softened, spread_over
+from garbench_builtin.metrics.shared.pixels import aligned_distance, softened, spread_over
 
 COLLAPSED_BELOW = 0.3
 GROUP, GROUPS = 256, 4
@@ -21,6 +21,8 @@ class Diversity(Metric):
     """
 
     name = "diversity"
+    version = 1
+    role = "variety"
     direction = "higher"
     guard = True
 

@@ -4,7 +4,7 @@ import numpy as np
 from torch import Tensor
 
 from garbench import Evaluation, Metric, Setting
-from garbench_builtin.metrics.features import compared_features
+from garbench_builtin.metrics.shared.features import compared_features
 
 CHUNK = 4096
 
@@ -13,6 +13,9 @@ class Fd(Metric):
     """The Fréchet distance to the preferred real images, in the run's encoder's features."""
 
     name = "fd"
+    version = 1
+    default, order = True, 9
+    role = "quality"
     direction = "lower"
 
     def compute(self, evaluation: Evaluation) -> float:
@@ -23,6 +26,8 @@ class Fid(Fd):
     """The same distance, when the encoder is torch-fidelity's Inception."""
 
     name = "fid"
+    version = 1
+    default, order = True, 8
 
     def unsupported(self, setting: Setting) -> str | None:
         return None if setting.gives_fid else "it needs --encoder inception; fd takes any encoder"

@@ -1,7 +1,7 @@
 """The kernel distance (Bińkowski et al. 2018), from torch-fidelity."""
 
 from garbench import Evaluation, Metric
-from garbench_builtin.metrics.features import compared_features
+from garbench_builtin.metrics.shared.features import compared_features
 
 SUBSET = 1000  # torch-fidelity's default; smaller sets are taken whole
 
@@ -10,6 +10,8 @@ class Kid(Metric):
     """The kernel distance to the preferred real images. Unlike fd, it is unbiased on few."""
 
     name = "kid"
+    version = 1
+    default, order = True, 10
     direction = "lower"
 
     def compute(self, evaluation: Evaluation) -> float:

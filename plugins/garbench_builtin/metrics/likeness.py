@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from garbench import Evaluation, Metric, warn
-from garbench_builtin.metrics.pixels import spread_over
+from garbench_builtin.metrics.shared.pixels import spread_over
 
 DEGENERATE_BELOW = 0.7
 SAMPLES, LIBRARY = 500, 10_000
@@ -20,6 +20,7 @@ class Likeness(Metric):
     """
 
     name = "likeness"
+    version = 1
     direction = "higher"
     guard = True
 

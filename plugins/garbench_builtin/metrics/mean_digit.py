@@ -9,6 +9,8 @@ class MeanDigit(Metric):
     """The mean of the digits that the judge reads in the samples."""
 
     name = "md"
+    version = 1
+    default, order = True, 4
     direction = "lower"
     curve = True
 

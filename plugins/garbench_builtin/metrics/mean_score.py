@@ -9,6 +9,8 @@ class MeanScore(Metric):
     """The judge's mean score, in standard deviations above the real mean."""
 
     name = "ms"
+    version = 1
+    default, order = True, 2
     direction = "higher"
     per_attribute = True
     curve = True
@@ -21,6 +23,8 @@ class ProxyMeanScore(Metric):
     """The same by the proxy, as the paper measures it. Methods can fool this one."""
 
     name = "ms_proxy"
+    version = 1
+    default, order = True, 3
     direction = "higher"
     per_attribute = True
 

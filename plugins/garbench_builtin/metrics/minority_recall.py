@@ -21,10 +21,11 @@ class MinorityRecall(Metric):
     """
 
     name = "minority_recall"
+    version = 1
     direction = {"minority_recall": "higher", "minority_recall_without": "higher"}
 
     class Options(Metric.Options):
-        steps: int = Field(3_000, ge=1)
+        steps: int = Field(3_000, ge=1, le=10_000_000)
         """Updates of each CNN."""
 
     options: Options

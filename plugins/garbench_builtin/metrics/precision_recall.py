@@ -1,7 +1,7 @@
 """Precision and recall (Kynkäänniemi et al. 2019), from torch-fidelity."""
 
 from garbench import Evaluation, Metric
-from garbench_builtin.metrics.features import compared_features
+from garbench_builtin.metrics.shared.features import compared_features
 
 BATCH = 1024  # rows of distances held at once; all 50,000 would take 10 GB
 
@@ -10,6 +10,8 @@ class Precision(Metric):
     """The share of samples that lie among the preferred real images."""
 
     name = "precision"
+    version = 1
+    default, order = True, 11
     direction = "higher"
 
     def compute(self, evaluation: Evaluation) -> float:
@@ -20,6 +22,8 @@ class Recall(Precision):
     """The share of the preferred real images that lie among the samples."""
 
     name = "recall"
+    version = 1
+    default, order = True, 12
 
 
 def _both(evaluation: Evaluation) -> dict[str, float]:

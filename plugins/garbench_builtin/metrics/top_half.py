@@ -7,6 +7,8 @@ class TopHalf(Metric):
     """The share of samples that the judge scores above the real median."""
 
     name = "top_half"
+    version = 1
+    default, order = True, 5
     direction = "higher"
     per_attribute = True
 

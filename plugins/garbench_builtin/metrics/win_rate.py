@@ -9,6 +9,9 @@ class WinRate(Metric):
     """The chance that the judge prefers a sample to a random real image. Ties count half."""
 
     name = "win_rate"
+    version = 1
+    default, order = True, 1
+    role = "preference"
     direction = "higher"
     per_attribute = True
     curve = True

@@ -9,6 +9,7 @@ class Human(PreferenceSource):
     """The comparisons as collected, and nothing more."""
 
     name = "human"
+    version = 1
 
     def collect(self, train: Corpus, attribute: str, rng: torch.Generator) -> Lists:
         comparisons = train.attributes[attribute].comparisons

@@ -5,19 +5,20 @@ from pydantic import Field
 from torch import Tensor
 
 from garbench import Corpus, InputError, Lists, PreferenceSource
-from garbench_builtin.preferences.drawing import lists_over_classes
+from garbench_builtin.preferences.shared.drawing import lists_over_classes
 
 
 class Labels(PreferenceSource):
     """Full or partial lists of images from distinct classes. Classes that tie count as one."""
 
     name = "labels"
+    version = 1
 
     class Options(PreferenceSource.Options):
-        lists: int = Field(50_000, ge=1)
-        min_length: int | None = Field(None, ge=2)
+        lists: int = Field(50_000, ge=1, le=50_000_000)
+        min_length: int | None = Field(None, ge=2, le=1000)
         """Null for `max_length`. Lists are full when both are the number of classes."""
-        max_length: int | None = Field(None, ge=2)
+        max_length: int | None = Field(None, ge=2, le=1000)
         """Null for the number of classes."""
 
     options: Options

@@ -5,17 +5,18 @@ from pydantic import Field
 from torch import Tensor
 
 from garbench import Corpus, Lists
-from garbench_builtin.preferences.drawing import lists_by_score, of_drawable
 from garbench_builtin.preferences.human import Human
+from garbench_builtin.preferences.shared.drawing import lists_by_score, of_drawable
 
 
 class ProxyPairs(Human):
     """Random pairs labelled by the proxy. People's comparisons reach methods only through it."""
 
     name = "proxy"
+    version = 1
 
     class Options(Human.Options):
-        pairs: int = Field(100_000, ge=1)
+        pairs: int = Field(100_000, ge=1, le=100_000_000)
         margin: float = Field(0.1, ge=0, lt=1)
         """The least gap within a pair, as a share of the range of the proxy's scores."""
 

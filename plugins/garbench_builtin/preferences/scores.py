@@ -5,19 +5,24 @@ from pydantic import Field
 from torch import Tensor
 
 from garbench import Corpus, Lists, PreferenceSource
-from garbench_builtin.preferences.drawing import lists_by_score, lists_over_classes, of_drawable
+from garbench_builtin.preferences.shared.drawing import (
+    lists_by_score,
+    lists_over_classes,
+    of_drawable,
+)
 
 
 class Scores(PreferenceSource):
     """Lists ordered by true scores, or by the proxy's where the dataset has only comparisons."""
 
     name = "scores"
+    version = 1
 
     class Options(PreferenceSource.Options):
-        lists: int = Field(50_000, ge=1)
-        length: int | None = Field(None, ge=2)
+        lists: int = Field(50_000, ge=1, le=50_000_000)
+        length: int | None = Field(None, ge=2, le=1000)
         """Null for pairs, or with `bins` for full lists."""
-        bins: int | None = Field(None, ge=2)
+        bins: int | None = Field(None, ge=2, le=1000)
         """Cut the scores into this many equally large ordered classes (Theorem 11, Figure 5)."""
         margin: float = Field(0.0, ge=0, lt=1)
         """Without bins, the least gap between neighbours, as a share of the scores' range."""

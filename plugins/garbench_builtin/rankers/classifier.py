@@ -7,18 +7,19 @@ from torch import Tensor, nn
 
 from garbench import Evidence, InputError, Ranker, Subject, to_float
 from garbench_builtin.networks import channels_last
-from garbench_builtin.rankers.fitting import FitOptions, augmented, fit
+from garbench_builtin.rankers.shared.fitting import FitOptions, augmented, fit
 
 
 class Classifier(Ranker):
     """Learns the true labels, and scores an image by the value of the class that it sees."""
 
     name = "classifier"
+    version = 1
     privileged = True
 
     class Options(FitOptions):
-        steps: int = Field(2000, ge=1)
-        batch_size: int = Field(64, ge=1)
+        steps: int = Field(2000, ge=1, le=10_000_000)
+        batch_size: int = Field(64, ge=1, le=65_536)
 
     options: Options
     presets = {"smoke": {"steps": 60}, "paper": {"steps": 8000}}

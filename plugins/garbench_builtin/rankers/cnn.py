@@ -8,16 +8,17 @@ from torch import Tensor, nn
 
 from garbench import Evidence, Ranker, Subject
 from garbench_builtin.networks import channels_last
-from garbench_builtin.rankers.fitting import FitOptions, fit_pairs
+from garbench_builtin.rankers.shared.fitting import FitOptions, fit_pairs
 
 
 class Cnn(Ranker):
     """Four strided convolutions, trained from scratch on comparisons."""
 
     name = "cnn"
+    version = 1
 
     class Options(FitOptions):
-        width: int = Field(24, ge=1)
+        width: int = Field(24, ge=1, le=4096)
 
     options: Options
     presets = {"smoke": {"steps": 40, "width": 8}, "paper": {"steps": 4000}}

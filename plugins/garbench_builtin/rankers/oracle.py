@@ -10,6 +10,7 @@ class Oracle(Ranker):
     """Measures an attribute of `shapes` exactly, from the pixels. It learns nothing."""
 
     name = "oracle"
+    version = 1
     privileged = True
 
     def __init__(self, options: Options, subject: Subject) -> None:

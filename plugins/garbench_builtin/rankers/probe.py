@@ -21,6 +21,7 @@ class Probe(Ranker):
     """A linear RankNet on the first two stages of ImageNet's ResNet-18, which stay frozen."""
 
     name = "resnet18-probe"
+    version = 1
     convex = True
 
     class Options(garbench.Options):

@@ -2,17 +2,18 @@
 
 from pydantic import Field
 
-from garbench_builtin.rankers.fine_tuned import FineTuned
+from garbench_builtin.rankers.shared.fine_tuned import FineTuned
 
 
 class Resnet18(FineTuned):
     """ImageNet's ResNet-18, fine-tuned on comparisons."""
 
     name = "resnet18"
+    version = 1
     model = "resnet18.a1_in1k"
 
     class Options(FineTuned.Options):
-        steps: int = Field(400, ge=1)
+        steps: int = Field(400, ge=1, le=10_000_000)
         rate: float = Field(2e-3, gt=0)
         """AdamW's peak learning rate."""
 

@@ -1,0 +1,60 @@
+"""Images in memory: uint8 when stored, floats in [-1, 1] for networks, always N×C×H×W."""
+
+import io
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import torch
+import torch.nn.functional as F
+from PIL import Image
+from torch import Tensor
+
+
+class Shape(NamedTuple):
+    """The shape of one image."""
+
+    channels: int
+    height: int
+    width: int
+
+
+def to_float(images: Tensor) -> Tensor:
+    """uint8 images as floats in [-1, 1], in the memory layout that convolutions are fastest on."""
+    copy = images.to(torch.float32, copy=True, memory_format=torch.channels_last)
+    return copy.div_(127.5).sub_(1)
+
+
+def to_uint8(images: Tensor) -> Tensor:
+    """Float images in [-1, 1] as uint8."""
+    return images.float().add(1).mul_(127.5).round_().clamp_(0, 255).to(torch.uint8)
+
+
+def tiled(images: Tensor, columns: int, blank: int) -> Tensor:
+    """Images side by side in rows, as one. The last row is filled up with the value `blank`."""
+    filled = F.pad(images, (0, 0, 0, 0, 0, 0, 0, -len(images) % columns), value=blank)
+    rows: Tensor = filled.unflatten(0, (-1, columns))
+    return rows.permute(2, 0, 3, 1, 4).flatten(3).flatten(1, 2)
+
+
+def to_picture(image: Tensor) -> Image.Image:
+    """One uint8 image, C×H×W."""
+    return Image.fromarray(image.permute(1, 2, 0).squeeze(2).contiguous().numpy())
+
+
+def encoded(picture: Image.Image, kind: str = "PNG", **how: Any) -> bytes:
+    picture.save(file := io.BytesIO(), kind, **how)
+    return file.getvalue()
+
+
+@torch.no_grad()
+def map_batches(
+    function: Callable[[Tensor], Tensor], images: Tensor, device: torch.device, size: int = 128
+) -> Tensor:
+    """Apply a network to many uint8 images, a batch at a time, and gather on the CPU."""
+    first = function(to_float(images[:size].to(device)))
+    # Filled in place: gathering and concatenating would double the peak memory.
+    outputs = torch.empty(len(images), *first.shape[1:], dtype=first.dtype)
+    outputs[:size] = first
+    for start in range(size, len(images), size):
+        outputs[start : start + size] = function(to_float(images[start : start + size].to(device)))
+    return outputs

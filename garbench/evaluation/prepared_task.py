@@ -1,0 +1,142 @@
+"""Prepares, once, everything that the jobs of a task share."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import psutil
+import torch
+
+from garbench.core.digest import digest
+from garbench.core.errors import InputError, warn
+from garbench.core.seeding import seed_everything
+from garbench.evaluation.image_set import MeasuringNetworks
+from garbench.evaluation.setup import EvaluationSetup, make_setup, settle_metrics
+from garbench.interfaces.corpus import Part
+from garbench.interfaces.encoder import Encoder
+from garbench.interfaces.ranker import Ranker
+from garbench.interfaces.task import Task
+from garbench.planning.plan import Plan, leading_metrics
+from garbench.protocol.frozen_network import FrozenNetwork
+from garbench.protocol.preparation import TaskPreparation
+from garbench.protocol.rankers import Track, examine
+from garbench.storage.results import Board
+from garbench.storage.workspace import Workspace
+
+Assessor = Literal["judge", "validator"]
+TRUSTED_ACCURACY = 0.65
+
+
+@dataclass(frozen=True)
+class PreparedTask:
+    """A Task, and how its samples are measured. It can be pickled and sent to a worker."""
+
+    task: Task
+    task_key: str
+    setup: EvaluationSetup
+    board: Board
+
+
+class Preparation(TaskPreparation):
+    """Building this checks whatever can be checked without training; `finish` does the rest."""
+
+    def __init__(self, plan: Plan, workspace: Workspace, assessor: Assessor = "judge") -> None:
+        super().__init__(plan, workspace)
+        _check_memory(plan)
+        self.assessor = assessor
+        self.setting, self.metrics = settle_metrics(plan, self.classes)
+        self.encoder = _load_encoder(plan)
+        self.needed = [key for key in self.fittings if key[0] in ("proxy", assessor)]
+        for key in self.needed:
+            self.fittings[key].fetch(workspace)
+
+    def finish(self, device: torch.device, track: Track) -> PreparedTask:
+        rankers = {}
+        for key, fitting in self.fittings.items():
+            if key in self.needed:
+                rankers[key] = fitting.fit(self.workspace, device, track)
+            elif fitting.role == "validator" and (stored := fitting.stored(self.workspace)):
+                rankers[key] = stored  # tuning has fitted it, so the board may as well report it
+        proxies, judges = (
+            [rankers[role, goal.attribute] for goal in self.plan.goals]
+            for role in ("proxy", self.assessor)
+        )
+        task, task_key = self.stored_task(proxies, device)
+        setup = make_setup(
+            self.plan,
+            self.corpus,
+            Part.TEST if self.assessor == "judge" else Part.VALIDATION,
+            MeasuringNetworks(self.plan.goals, judges, proxies, self.encoder),
+            self.setting,
+            self.metrics,
+            device,
+            self.workspace,
+        )
+        return PreparedTask(task, task_key, setup, self._board(rankers, task_key, setup, device))
+
+    def _board(
+        self,
+        rankers: dict[tuple[str, str], FrozenNetwork[Ranker]],
+        task_key: str,
+        setup: EvaluationSetup,
+        device: torch.device,
+    ) -> Board:
+        plan, spec = self.plan, self.plan.spec
+        sort_by, quality, _ = leading_metrics(spec)
+        reports = {}
+        for (role, attribute), ranker in rankers.items():
+            on_test = self.assessor == "judge" and role != "validator"
+            part = Part.TEST if on_test else Part.VALIDATION
+            report = examine(ranker, self.corpus, part, device, self.workspace)
+            reports[role if len(self.collected) == 1 else f"{role}/{attribute}"] = report
+            if role == self.assessor and (report.accuracy or 0) < TRUSTED_ACCURACY:
+                warn(f"The {role} for {attribute!r} is {report.summary}: do not trust its scores.")
+        return Board(
+            key=digest(task_key, setup.key, spec.preset, spec.precision, plan.samples),
+            dataset=plan.dataset_name,
+            attr=",".join(goal.name for goal in plan.goals),
+            conditional=spec.conditional,
+            preset=spec.preset,
+            precision=spec.precision,
+            steps=plan.steps,
+            batch_size=plan.batch_size,
+            ema=plan.ema,
+            preferred_fraction=plan.preferred_fraction,
+            samples=plan.samples,
+            classes=self.setting.classes,
+            target_shares=spec.target_shares,
+            preferences=plan.preferences.label,
+            backbone=plan.backbone.label,
+            encoder=f"{plan.encoder.name} {self.encoder.identity[:8]}",
+            reference=setup.reference_note,
+            rankers=reports,
+            sort_by=sort_by,
+            quality=quality,
+            facts=dict(self.corpus.facts),
+            options={
+                choice.role: {"name": choice.name, **choice.values}
+                for choice in (
+                    *(plan.dataset, plan.preferences, plan.backbone),
+                    *(plan.proxy, plan.judge, plan.encoder),
+                )
+            },
+        )
+
+
+def _load_encoder(plan: Plan) -> FrozenNetwork[Encoder]:
+    choice = plan.encoder
+    seed_everything("encoder")
+    encoder = choice.plugin(choice.options).eval().requires_grad_(False)
+    plain = (bool, int, float, str, tuple)  # its weights stand for any file that it names
+    options = {k: v for k, v in choice.options if isinstance(v, plain) and k in choice.keyed}
+    return FrozenNetwork(encoder, digest(encoder.state_dict(), options, choice.code))
+
+
+def _check_memory(plan: Plan) -> None:
+    conditions = len(plan.goals) if plan.spec.conditional else 1
+    needed = plan.samples * conditions * math.prod(plan.corpus.shape)
+    if needed > (memory := psutil.virtual_memory().total):
+        raise InputError(
+            f"{plan.samples:,} samples take {needed / 1e9:.0f} GB, and this machine has "
+            f"{memory / 1e9:.0f} GB of memory. Lower --samples."
+        )

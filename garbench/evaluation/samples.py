@@ -1,0 +1,167 @@
+"""Hands metrics their Evaluation, and names what they find."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from statistics import fmean
+from typing import Any, TypeVar, cast
+
+import torch
+from torch import Tensor
+
+from garbench.core.digest import digest
+from garbench.core.errors import InputError, collected_warnings, contained, describe
+from garbench.evaluation.image_set import Images
+from garbench.evaluation.setup import EvaluationSetup
+from garbench.interfaces.corpus import Corpus
+from garbench.interfaces.metric import Direction, Metric, Setting
+from garbench.planning.choice import Choice
+from garbench.storage.keys.versions import FIRST_METRICS, raised
+from garbench.storage.results import Measurement
+
+T = TypeVar("T")
+Draw = Callable[[int, int | None], Tensor]
+"""Gives n uint8 samples for a condition; a fixed set of images gives all that it has."""
+
+
+class SamplingError(Exception):
+    """The method failed, rather than the metric."""
+
+
+@dataclass
+class Samples:
+    """One generator's samples, drawn when a metric first asks."""
+
+    setup: EvaluationSetup
+    draw: Draw
+    count: int
+    device: torch.device
+    _drawn: dict[tuple[int, int | None], Images] = field(default_factory=dict)
+    _shared: dict[tuple[object, ...], Any] = field(default_factory=dict)
+
+    def get(self, n: int, condition: int | None) -> Images:
+        if (n, condition) not in self._drawn:
+            try:
+                with contained():
+                    images = self.draw(n, condition)
+            except Exception as error:
+                raise SamplingError(describe(error)) from error
+            self._drawn[n, condition] = Images(images, self.setup.networks, self.device)
+        return self._drawn[n, condition]
+
+    def measure(self, choice: Choice[Metric]) -> Measurement:
+        """One metric, over every attribute and condition. A metric's fault costs only itself."""
+        with collected_warnings() as warnings:
+            try:
+                with contained():
+                    found = self._compute(choice)
+            except SamplingError:
+                raise
+            except Exception as error:
+                return Measurement(version=version_of(choice), error=describe(error))
+        found.warnings = list(dict.fromkeys(warnings))
+        return found
+
+    def _compute(self, choice: Choice[Metric]) -> Measurement:
+        metric, goals = choice.plugin(choice.options), self.setup.networks.goals
+        if reason := metric.unsupported(self.setup.setting):
+            raise InputError(reason)
+        directions = directions_of([choice])
+        views = [
+            View(self, condition, goal)
+            for condition in self.setup.conditions
+            for goal in (
+                [condition]
+                if condition is not None
+                else range(len(goals) if metric.per_attribute else 1)
+            )
+        ]
+        found: dict[str, dict[str, float]] = defaultdict(dict)
+        flags: set[str] = set()
+        for view in views:
+            values = _as_values(metric.name, metric.compute(view))
+            flags.update(metric.flags(values))
+            for name, value in values.items():
+                found[name][goals[view.goal].name] = value
+        result = Measurement(version=version_of(choice), flags=sorted(flags))
+        for name, by_goal in found.items():
+            each = {f"{name}/{goal}": v for goal, v in by_goal.items()} if len(views) > 1 else {}
+            result.values |= {name: fmean(by_goal.values()), **each}
+            if name in directions:
+                result.directions |= dict.fromkeys([name, *each], directions[name])
+        return Measurement(**dict(result))  # refuses names and flags that are not text
+
+
+@dataclass(frozen=True)
+class View:
+    """Implements `Evaluation`, for one condition's samples and one goal."""
+
+    source: Samples
+    condition: int | None
+    goal: int
+
+    @property
+    def setting(self) -> Setting:
+        return self.source.setup.setting
+
+    @property
+    def samples(self) -> Images:
+        return self.at_least(0)
+
+    @property
+    def reference(self) -> Images:
+        return self._seen(self.source.setup.references[self.condition])
+
+    @property
+    def real(self) -> Images:
+        return self._seen(self.source.setup.real)
+
+    @property
+    def train(self) -> Corpus:
+        return self.source.setup.train
+
+    @property
+    def held_out(self) -> Corpus:
+        return self.source.setup.held_out
+
+    @property
+    def device(self) -> torch.device:
+        return self.source.device
+
+    def at_least(self, n: int) -> Images:
+        return self._seen(self.source.get(max(n, self.source.count), self.condition))
+
+    def shared(self, key: str, compute: Callable[[], T]) -> T:
+        full_key, memory = (key, self.condition, self.goal), self.source._shared
+        if full_key not in memory:
+            memory[full_key] = compute()
+        return cast("T", memory[full_key])
+
+    def _seen(self, images: Images) -> Images:
+        edges, classes = None, self.setting.classes
+        if classes and not self.setting.labelled:
+            real = replace(self.source.setup.real, device=self.device).seen_for(self.goal)
+            edges = real.scores.quantile(torch.arange(1, classes) / classes)
+        return replace(images, device=self.device).seen_for(self.goal, edges)
+
+
+def version_of(choice: Choice[Metric]) -> str:
+    return digest(choice.identity, FIRST_METRICS, *raised("evaluation"))
+
+
+def directions_of(metrics: Iterable[Choice[Metric]]) -> dict[str, Direction]:
+    directions: dict[str, Direction] = {}
+    for metric in metrics:
+        declared = metric.plugin.direction
+        directions |= {metric.name: declared} if isinstance(declared, str) else declared
+    return directions
+
+
+def _as_values(name: str, computed: float | Mapping[str, float]) -> dict[str, float]:
+    named = computed if isinstance(computed, Mapping) else {name: computed}
+    values = {key: float(value) for key, value in named.items()}
+    for key, value in values.items():
+        if not math.isfinite(value):
+            raise InputError(f"{key} came out as {value}")
+    return values

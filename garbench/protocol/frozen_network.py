@@ -1,0 +1,44 @@
+"""A frozen network that measures images, identified by its weights."""
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import torch
+from torch import Tensor
+
+from garbench.core.digest import digest
+from garbench.core.images import map_batches
+from garbench.interfaces.encoder import Encoder
+from garbench.interfaces.ranker import Ranker
+from garbench.storage.files import cached_tensor
+from garbench.storage.keys.versions import raised
+from garbench.storage.workspace import Workspace
+
+N = TypeVar("N", Ranker, Encoder)
+
+
+@dataclass(frozen=True)
+class FrozenNetwork(Generic[N]):
+    network: N
+    identity: str
+    """A hash of its weights, version and options."""
+
+    def measure(
+        self,
+        images: Tensor,
+        device: torch.device,
+        workspace: Workspace | None = None,
+        output: str = "forward",
+    ) -> Tensor:
+        """Apply the network's method `output` to uint8 images; with a workspace, only once."""
+
+        def compute() -> Tensor:
+            try:
+                return map_batches(getattr(self.network.to(device), output), images, device)
+            finally:
+                self.network.cpu()  # it is sent to workers, and copied for methods, from there
+
+        if workspace is None:
+            return compute()
+        key = digest(output, images, *raised("evaluation"))
+        return cached_tensor(workspace.measured(self.identity) / f"{key}.safetensors", compute)

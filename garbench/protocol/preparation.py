@@ -1,0 +1,121 @@
+"""From a plan to the Task that every method gets, and to what each ranker learns from."""
+
+import torch
+
+from garbench.core.errors import InputError, warn
+from garbench.core.seeding import generator_for
+from garbench.interfaces.corpus import Corpus, Part
+from garbench.interfaces.lists import PADDING, Lists
+from garbench.interfaces.preferences import PreferenceSource
+from garbench.interfaces.ranker import Ranker, Subject
+from garbench.interfaces.task import Proxy, Task
+from garbench.planning.plan import Plan
+from garbench.protocol import preferences
+from garbench.protocol.frozen_network import FrozenNetwork
+from garbench.protocol.rankers import Fitting
+from garbench.protocol.split import indices, true_pairs, with_parts
+from garbench.protocol.stored_tasks import store_task
+from garbench.storage.workspace import Workspace
+
+FEWEST_IMAGES = 5  # in each part
+TRUSTED_PAIRS = 100  # held out; fewer leave an accuracy uncertain by more than ±10 points
+
+
+class TaskPreparation:
+    """Building this checks whatever can be checked without training."""
+
+    def __init__(self, plan: Plan, workspace: Workspace) -> None:
+        self.plan, self.workspace = plan, workspace
+        self.corpus = corpus = with_parts(plan.corpus)
+        _check_size(corpus)
+        _ = plan.methods  # builds the backbone, which may refuse the images' shape
+        drawable = indices(corpus, Part.TRAIN, drawable=True)
+        self.drawable = len(drawable)
+        self.train = corpus.subset(
+            torch.cat([drawable, indices(corpus, Part.TRAIN, drawable=False)])
+        )
+        self.source: PreferenceSource = plan.preferences.plugin(plan.preferences.options)
+        attributes = list(dict.fromkeys(goal.attribute for goal in plan.goals))
+        for attribute in attributes:
+            _warn_if_few(corpus, attribute)
+        self.collected = {a: preferences.collect(self.source, self.train, a) for a in attributes}
+        self.classes = self.source.classes(self.train, attributes[0])
+        self.fittings = {
+            (role, attribute): self._fitting(role, attribute)
+            for attribute in attributes
+            for role in ("proxy", "validator", "judge")
+        }
+
+    def stored_task(
+        self, proxies: list[FrozenNetwork[Ranker]], device: torch.device
+    ) -> tuple[Task, str]:
+        """The task, given a proxy for each goal, and the key that it is stored under."""
+        task, identities = self.task(proxies, device), [proxy.identity for proxy in proxies]
+        files = [self.fittings["proxy", goal.attribute].key for goal in self.plan.goals]
+        return task, store_task(self.workspace, task, self.plan.backbone, files, identities)
+
+    def task(self, rankers: list[FrozenNetwork[Ranker]], device: torch.device) -> Task:
+        plan, proxies, columns = self.plan, [], []
+        groups: list[Lists] = []
+        for goal, ranker in zip(plan.goals, rankers, strict=True):
+            scores = ranker.measure(self.train.images, device, self.workspace)
+            collected = self.collected[goal.attribute]
+            lists = preferences.augment(self.source, collected, self.train, goal.attribute, scores)
+            groups.append(lists.reversed() if goal.reversed else lists)
+            scores = scores[: self.drawable]
+            spread = float(scores.double().std()) or 1.0
+            mean, scale = float(scores.double().mean()), -spread if goal.reversed else spread
+            proxies.append(Proxy(ranker.network, mean, scale))
+            columns.append((scores - mean) / scale)
+        items, list_groups = preferences.stack(groups)
+        return Task(
+            pool=self.train.images,
+            proxy_scores=torch.stack(columns, 1),
+            lists=items,
+            list_groups=list_groups,
+            groups=tuple(goal.name for goal in plan.goals),
+            conditional=plan.spec.conditional,
+            classes=self.classes,
+            proxies=proxies,
+            backbone=plan.networks,
+            steps=plan.steps,
+            batch_size=plan.batch_size,
+            ema=plan.ema,
+            preferred_fraction=plan.preferred_fraction,
+        )
+
+    def _fitting(self, role: str, attribute: str) -> Fitting:
+        corpus, plan = self.corpus, self.plan
+        if role == "proxy":
+            pairs = self.collected[attribute].pairs(200_000)
+            subject = Subject(shape=corpus.shape, attribute=attribute)
+            used, pairs = pairs.unique(return_inverse=True)
+            return Fitting(role, plan.proxy, subject, self.train.images[used], pairs)
+        class_scores = corpus.attributes[attribute].class_scores
+        subject = Subject(shape=corpus.shape, attribute=attribute, class_scores=class_scores)
+        pairs = true_pairs(corpus, attribute, Part.TRAIN, Part.WITHHELD)
+        if role == "validator" and plan.judge.plugin.convex and len(pairs):
+            pairs = pairs[torch.randint(len(pairs), (len(pairs),), generator=generator_for(role))]
+        used = (
+            pairs.unique() if corpus.labels is None else indices(corpus, Part.TRAIN, Part.WITHHELD)
+        )
+        labels = None if corpus.labels is None else corpus.labels[used]
+        new_index = torch.full((len(corpus),), PADDING).index_put_((used,), torch.arange(len(used)))
+        return Fitting(role, plan.judge, subject, corpus.images[used], new_index[pairs], labels)
+
+
+def _check_size(corpus: Corpus) -> None:
+    for part in (Part.TRAIN, Part.VALIDATION, Part.TEST):
+        if (count := len(indices(corpus, part, drawable=True))) < FEWEST_IMAGES:
+            raise InputError(
+                f"Too few images: of {len(corpus)}, the {part.name.lower()} part gets {count}, "
+                f"and it needs {FEWEST_IMAGES}. Bring at least 50; thousands make good samples."
+            )
+
+
+def _warn_if_few(corpus: Corpus, attribute: str) -> None:
+    if (count := len(true_pairs(corpus, attribute, Part.TEST))) < TRUSTED_PAIRS:
+        warn(
+            f"Too few comparisons for a trustworthy judge of {attribute!r}: {count} are held out "
+            f"to test it, and it takes {TRUSTED_PAIRS}."
+        )

@@ -1,1 +1,0 @@
-"""Turns results into a page, tables and figures. It needs neither weights nor datasets."""

@@ -1,0 +1,1 @@
+"""Results as people see them: boards, figures and pages. It needs no weights and no data."""

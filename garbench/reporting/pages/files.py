@@ -1,0 +1,60 @@
+"""The files of a report."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from garbench.core.errors import InputError
+from garbench.reporting.boards.formats import document
+from garbench.reporting.boards.leaderboard import Leaderboard
+from garbench.reporting.pages.chapter import Chapter
+from garbench.reporting.pages.page import page
+from garbench.storage.files import within, write_bytes
+
+_SIGNATURE = b"<title>garbench report</title>"
+_FIGURE = re.compile(rb'<img data-file="(figures/[a-z0-9-]+\.(?:png|jpg))"')
+
+
+def in_order(leaderboards: Sequence[Leaderboard]) -> list[Leaderboard]:
+    """By task, and within a task the fullest board first."""
+
+    def place(leaderboard: Leaderboard) -> tuple[object, ...]:
+        board = leaderboard.board
+        terms = (board.preferences, board.target_shares or (), board.key)
+        return board.dataset, board.attr, -len(leaderboard.rows), *terms
+
+    return sorted(leaderboards, key=place)
+
+
+def report_files(chapters: Sequence[Chapter]) -> dict[str, bytes]:
+    """By their paths within the report's folder."""
+    tables = [chapter.tables for chapter in chapters]
+    texts = {
+        "index.html": page(chapters),
+        "tables.md": document(tables, "md"),
+        "tables.tex": document(tables, "latex"),
+    }
+    figures = {c.path_of(f): f.content for c in chapters for f in c.figures}
+    return {name: f"{text}\n".encode() for name, text in texts.items()} | figures
+
+
+def check_room(folder: Path) -> None:
+    """An earlier report is replaced, and nothing else."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if (folder / "figures").is_file():
+        raise InputError(f"{folder / 'figures'} must be a folder. Choose another --out.")
+    within(folder, "figures")
+    index = folder / "index.html"
+    if not (index.exists() and _SIGNATURE in index.read_bytes()):
+        for path in (index, folder / "tables.md", folder / "tables.tex"):
+            if path.exists():
+                raise InputError(f"{path} is not from a garbench report. Choose another --out.")
+
+
+def write_report(folder: Path, files: Mapping[str, bytes]) -> None:
+    # An earlier report's figures may show the real images that this one is to leave out.
+    if (index := folder / "index.html").exists():
+        for figure in _FIGURE.findall(index.read_bytes()):
+            within(folder, figure.decode()).unlink(missing_ok=True)
+    for name, content in files.items():
+        write_bytes(within(folder, name), content)

@@ -1,0 +1,93 @@
+"""Finds what no board, study or export needs."""
+
+import shutil
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import Timeout
+
+from garbench.runs.history import refresh
+from garbench.runs.rankers_file import stored_rankers
+from garbench.storage import formats, record
+from garbench.storage.files import lock_for, read_facts
+from garbench.storage.results import Board
+from garbench.storage.workspace import WEIGHTS, Workspace
+from garbench.tracking.result_runs import ResultRuns
+
+ABANDONED_SECONDS = 3600  # a younger half-written file may still be being written
+UNFINISHED = "on no board yet"
+
+
+class Use(NamedTuple):
+    """What a result or a study rests on."""
+
+    jobs: list[str]
+    board: Board | None
+    task: str | None = None
+
+
+def find_garbage(workspace: Workspace, studies: list[Use]) -> dict[Path, str]:
+    """Each file or folder, and why it can go. What is `UNFINISHED` may yet be taken up."""
+    mlflow, root = ResultRuns(workspace), workspace.root
+    shown = [Use([result.key], result.board) for result in refresh(mlflow)]
+    gone = [e.result for e in record.entries(workspace).values() if e and e.removed]
+    rankers = {path: identity for path, identity, _ in stored_rankers(workspace)}
+    needed = _files_for(shown + studies, workspace, rankers)
+    released = _files_for([Use([result.key], result.board) for result in gone], workspace, rankers)
+    found = {
+        path: "deleted in MLflow" if path in released else UNFINISHED
+        for folder in ("jobs", "tasks", "rankers", "measured")
+        for path in root.glob(f"{folder}/[!.]*")
+        if path not in needed
+    }
+    if any(path.parent.name == "jobs" and why == UNFINISHED for path, why in found.items()):
+        # A checkpoint does not say which task it is of, and it is lost with that task's proxy.
+        found |= {path: UNFINISHED for path in found if path.parent.name != "jobs"}
+    if mlflow.local:
+        found |= dict.fromkeys(mlflow.folders_of_deleted_runs(), "deleted in MLflow")
+    found |= dict.fromkeys(root.glob("cache/[!.]*"), "made again when needed")
+    found |= dict.fromkeys(root.glob("set-aside/*"), "an earlier MLflow database")
+    for path in root.rglob(".*.partial"):
+        with suppress(OSError):
+            if time.time() - path.stat().st_mtime > ABANDONED_SECONDS:
+                found[path] = "half written"
+    return {
+        path: reason
+        for path, reason in sorted(found.items())
+        if path.resolve() == path and found.keys().isdisjoint(path.parents)  # and through no link
+    }
+
+
+def size_of(path: Path) -> int:
+    return sum(file.lstat().st_size for file in (path, *path.rglob("*")) if file.is_file())
+
+
+def remove(path: Path) -> bool:
+    """False if a command is working on it."""
+    with suppress(Timeout), lock_for(path).acquire(blocking=False):
+        shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+        return True
+    return False
+
+
+def _files_for(uses: Iterable[Use], workspace: Workspace, rankers: dict[Path, str]) -> set[Path]:
+    root, files, networks, encoders = workspace.root, set[Path](), set[str](), set[str]()
+    for use in uses:
+        files |= (jobs := {root / "jobs" / key for key in use.jobs})
+        tasks = {read_facts(job / WEIGHTS, formats.WEIGHTS).get("task") for job in jobs}
+        for task in filter(None, tasks | {use.task}):
+            files.add(path := workspace.task(task))
+            proxies = read_facts(path, formats.TASK).get("proxies", ())
+            files |= {workspace.ranker(key) for key, *_ in proxies}
+        if use.board:
+            networks |= {report.weights for report in use.board.rankers.values()}
+            encoders.add(use.board.encoder.rpartition(" ")[2])
+        else:  # a study of the first release does not name its validator
+            networks |= set(rankers.values())
+    files |= {path for path, identity in rankers.items() if identity in networks}
+    networks |= {identity for path, identity in rankers.items() if path in files}
+    measured = root.glob("measured/*")
+    return files | {path for path in measured if path.name in networks or path.name[:8] in encoders}

@@ -1,0 +1,53 @@
+"""What has been recorded: the workspace's results, and any that a shared server adds."""
+
+from garbench.core.errors import InputError, describe, warn
+from garbench.reporting.boards.formats import render
+from garbench.reporting.boards.leaderboard import make_leaderboards
+from garbench.runs.selection import fullest
+from garbench.storage import record
+from garbench.storage.record import Entry
+from garbench.storage.results import Result
+from garbench.storage.workspace import Workspace
+from garbench.tracking.connection import without_password
+from garbench.tracking.result_runs import ResultRuns
+
+
+def open_mlflow(workspace: Workspace) -> ResultRuns:
+    """If it is the workspace's own database, it then agrees with the record."""
+    mlflow = ResultRuns(workspace)
+    if mlflow.local:
+        refresh(mlflow)
+    return mlflow
+
+
+def refresh(mlflow: ResultRuns, board: str | None = None) -> list[Result]:
+    """The results of one board or of all. MLflow gets its tables, and those of any that changed."""
+    entries, changed = mlflow.reconcile(board)
+    results, tabled = _in_order(entries), changed | {board}
+    for each in make_leaderboards(result for result in results if result.board.key in tabled):
+        tables = {f"leaderboard.{f}": render([each], f).encode() for f in ("md", "csv", "json")}
+        mlflow.log_board(each.board, tables)
+    return results
+
+
+def recorded_results(workspace: Workspace) -> list[Result]:
+    """Oldest first. They can be had even when MLflow cannot."""
+    fault, results = None, []
+    try:
+        results = refresh(ResultRuns(workspace))
+    except Exception as error:
+        fault = without_password(describe(error))
+    stored = record.entries(workspace)
+    for path in (path for path, entry in stored.items() if entry is None):
+        warn(f"{path} is damaged. Repeat the command that made it.")
+    if fault is None:
+        return results
+    if not stored:
+        raise InputError(fault)
+    warn(f"Going by the workspace's files alone. {fault}")
+    return _in_order([entry for entry in stored.values() if entry and not entry.removed])
+
+
+def _in_order(entries: list[Entry]) -> list[Result]:
+    when = {id(entry.result): entry.recorded for entry in entries}
+    return sorted(fullest(entry.result for entry in entries), key=lambda result: when[id(result)])

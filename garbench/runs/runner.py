@@ -1,0 +1,263 @@
+"""Takes requests from plan to board: prepares their tasks, runs their jobs, and records them."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, Self
+
+from garbench.core.errors import InputError, contained, warn
+from garbench.core.isolation import isolated
+from garbench.evaluation.fixed_sets import reference_rows
+from garbench.evaluation.prepared_task import Assessor, Preparation, PreparedTask
+from garbench.execution.executor import Executor, open_executor
+from garbench.execution.job import Job, declined
+from garbench.interfaces.faults import find_fault
+from garbench.interfaces.method import Method
+from garbench.interfaces.task import Task
+from garbench.planning.choice import Choice
+from garbench.planning.plan import Plan, make_plan
+from garbench.planning.sharing import share_images, shared_choices, terms_of
+from garbench.planning.spec import Resources, Spec
+from garbench.reporting.boards.leaderboard import Leaderboard, make_leaderboards
+from garbench.reporting.progress import Display
+from garbench.runs.forecast import Forecast, Rehearsal
+from garbench.runs.history import open_mlflow, refresh
+from garbench.storage import record
+from garbench.storage.results import Result
+from garbench.storage.workspace import Workspace, data_folder
+from garbench.tracking.result_runs import ResultRuns
+from garbench.tracking.write_queue import WriteQueue
+from garbench.training.devices import find_device
+from garbench.training.events import Curves, Event, Listener, Progress
+
+MLFLOW_IS_BEHIND = (
+    "MLflow did not record everything. All is safe in the workspace: run the same command again "
+    "to record it."
+)
+BestOptions = Callable[[Workspace, Plan, str, Choice[Method]], tuple[Choice[Method], int]]
+"""For `--tuned`: given a task's key, a method with its best options, and its number of trials."""
+
+
+@dataclass
+class Outcome:
+    leaderboards: list[Leaderboard]
+    failures: list[str] = field(default_factory=list)
+
+
+class Runner:
+    """Use it as a context manager."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        data: str | Path | None = None,
+        resources: Resources | None = None,
+        quiet: bool = False,
+        best_options: BestOptions | None = None,
+    ) -> None:
+        self.workspace, self.data = workspace, data_folder(data)
+        self.resources = resources or Resources()
+        # A cluster's GPUs need not be here, where only the rankers train.
+        elsewhere = self.resources.ray is not None and self.resources.device != "cpu"
+        self.device = find_device("auto" if elsewhere else self.resources.device)
+        if self.resources.capture and self.device.type != "cuda" and not elsewhere:
+            raise InputError("--capture replays CUDA graphs, so it needs a CUDA device.")
+        self.display, self.best_options = Display(quiet), best_options
+        self._cleanup = ExitStack()
+
+    def __enter__(self) -> Self:
+        self._cleanup.enter_context(isolated(self.device, self.resources.threads))
+        self._cleanup.enter_context(self.display)
+        self.writes = WriteQueue()
+        self._cleanup.callback(self.writes.close)
+        return self
+
+    def __exit__(self, *ending: Any) -> None:
+        self._cleanup.__exit__(*ending)
+
+    @cached_property
+    def mlflow(self) -> ResultRuns:
+        return open_mlflow(self.workspace)
+
+    @cached_property
+    def executor(self) -> Executor:
+        executor = open_executor(self.workspace, self.resources)
+        self._cleanup.callback(executor.close)
+        return executor
+
+    def plan(self, spec: Spec) -> Plan:
+        return make_plan(spec, self.data, self.workspace.cache)
+
+    def prepare(self, plans: Sequence[Plan], assessor: Assessor = "judge") -> list[PreparedTask]:
+        """Check every plan, and only then train the first ranker."""
+        _ = self.executor  # its workers start meanwhile
+        self.display.update("prepare", "data", Progress("loading"))
+        share_images(plans)
+        distinct = {terms_of(plan): plan for plan in plans}
+        preparations = {t: Preparation(p, self.workspace, assessor) for t, p in distinct.items()}
+        _ = self.mlflow
+        self.display.remove("prepare")
+        tasks = {t: p.finish(self.device, self.display.track) for t, p in preparations.items()}
+        return [tasks[terms_of(plan)] for plan in plans]
+
+    def run(self, specs: Sequence[Spec]) -> Outcome:
+        plans, tasks, failures = self._prepare_what_works([self.plan(spec) for spec in specs])
+        _check_metrics(tasks)
+        work = {
+            job.blank.subject: (job, prepared)
+            for plan, prepared in zip(plans, tasks, strict=True)
+            for job in self.jobs(plan, prepared)
+        }
+        if not work:
+            raise InputError("None of the methods can do this task.")
+        outcome = self.conclude(self.execute(work.values()), tasks)
+        return Outcome(outcome.leaderboards, failures + outcome.failures)
+
+    def forecast(self, specs: Sequence[Spec]) -> list[Forecast]:
+        """What `run` would have to train."""
+        plans = [self.plan(spec) for spec in specs]
+        share_images(plans)
+        forecasts: dict[tuple[str, str], Forecast] = {}
+        for terms in dict.fromkeys(all_terms := [terms_of(plan) for plan in plans]):
+            alike = [plan for plan, own in zip(plans, all_terms, strict=True) if own == terms]
+            self.display.update("forecast", alike[0].dataset_name, Progress("timing a few steps"))
+            rehearsal = Rehearsal(alike[0], self.workspace, self.device)
+            for plan in alike:
+                for method, _ in self._methods(plan, rehearsal.stand_in, rehearsal.task_key):
+                    forecasts |= {(terms, f.key): f for f in rehearsal.forecasts(plan, method)}
+        if not forecasts:
+            raise InputError("None of the methods can do this task.")
+        return list(forecasts.values())
+
+    def jobs(self, plan: Plan, prepared: PreparedTask) -> list[Job]:
+        return [
+            Job.of(prepared, method, seed, trials)
+            for method, trials in self._methods(plan, prepared.task, prepared.task_key)
+            for seed in plan.spec.seeds
+        ]
+
+    def execute(self, work: Iterable[tuple[Job, PreparedTask]]) -> list[Result]:
+        """Run jobs, as many at once as there are slots, and record each as it ends."""
+        waiting, results = list(work), []
+        order = [job.blank.subject for job, _ in waiting]
+        started: dict[str, Job] = {}
+        running: dict[Future[Result], Job] = {}
+        try:
+            while waiting or running:
+                # One training can serve two boards. The second waits here, not in a slot.
+                ready = [i for i, (job, _) in enumerate(waiting) if job.key not in started]
+                if ready and len(running) < self.executor.slots:
+                    job, prepared = waiting.pop(ready[0])
+                    started[job.key] = job
+                    running[self.submit(job, prepared, partial(self._hear, job))] = job
+                    continue
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    job = running.pop(future)
+                    del started[job.key]
+                    self.display.remove(job.key)
+                    results.append(result := future.result())
+                    self.record(result)
+                    state = "failed" if result.problems else "done"
+                    self.display.say(f"{result.label}: {state} ({len(results)} of {len(order)})")
+        except KeyboardInterrupt:
+            self._interrupt(started.values())
+            raise
+        return sorted(results, key=lambda result: order.index(result.subject))
+
+    def submit(self, job: Job, prepared: PreparedTask, listener: Listener) -> Future[Result]:
+        if job.blank.error is None:
+            return self.executor.submit(job, prepared, listener)
+        failed: Future[Result] = Future()
+        failed.set_result(job.blank)
+        return failed
+
+    def record(self, result: Result) -> None:
+        """To the workspace now, and to MLflow when it can take it."""
+        try:
+            result = record.add(self.workspace, result)
+        except OSError as error:
+            warn(f"Could not record {result.label} ({error.strerror}). Run the command again.")
+        self.writes.post(result.subject, partial(self.mlflow.log_result, result))
+
+    def conclude(self, results: list[Result], tasks: Iterable[PreparedTask]) -> Outcome:
+        """Add the reference rows, and make these results' boards."""
+        boards = {prepared.board.key: prepared for prepared in tasks}
+        self.display.update("references", "reference rows", Progress("evaluating"))
+        for prepared in boards.values():
+            for result in reference_rows(prepared, self.workspace, self.device):
+                self.record(result)
+                results = [*results, result]
+        self.display.remove("references")
+        found = (m for result in results for m in result.measurements.values())
+        for message in dict.fromkeys(message for m in found for message in m.warnings):
+            warn(message)
+        failures = [f"{r.label} failed: {problem}" for r in results for problem in r.problems]
+        if logged := self.writes.flush():
+            for key in boards:
+                self.writes.post(key, partial(refresh, self.mlflow, key))
+        if not (logged and self.writes.flush()):
+            failures.append(MLFLOW_IS_BEHIND)
+        return Outcome(make_leaderboards(results), failures)
+
+    def _prepare_what_works(
+        self, plans: list[Plan]
+    ) -> tuple[list[Plan], list[PreparedTask], list[str]]:
+        """A dataset, ranker or other shared plugin that breaks costs only the tasks that use it."""
+        try:
+            with contained():
+                return plans, self.prepare(plans), []
+        except Exception as error:
+            if isinstance(error, InputError) or not (fault := find_fault(error)):
+                raise
+            rest = [
+                p for p in plans if all(c.plugin is not fault.plugin for c in shared_choices(p))
+            ]
+            if len(rest) in (0, len(plans)):
+                raise
+            plans, tasks, failures = self._prepare_what_works(rest)
+            return plans, tasks, [fault.message(error), *failures]
+
+    def _methods(self, plan: Plan, task: Task, key: str) -> Iterator[tuple[Choice[Method], int]]:
+        """Those that can do the task, each with the number of tuning trials that it had."""
+        for method in plan.methods:
+            if is_skipped(method, task):
+                continue
+            if plan.spec.tuned:
+                assert self.best_options
+                yield self.best_options(self.workspace, plan, key, method)
+            else:
+                yield method, 0
+
+    def _interrupt(self, jobs: Iterable[Job]) -> None:
+        self.executor.close()  # first, or a late event would mark its run as running again
+        for job in jobs:
+            self.writes.post(job.blank.subject, partial(self.mlflow.mark_interrupted, job.blank))
+        self.display.say("Interrupted. The same command resumes from the last checkpoints.")
+        self.writes.flush(patience=0)
+
+    def _hear(self, job: Job, event: Event) -> None:
+        if isinstance(event, Progress):
+            self.display.update(job.key, job.blank.label, event)
+        elif isinstance(event, Curves):
+            write = partial(self.mlflow.log_progress, job.blank, event.history)
+            self.writes.post(job.blank.subject, write)
+
+
+def is_skipped(method: Choice[Method], task: Task) -> bool:
+    if reason := declined(method, task):
+        warn(f"Skipping {method.label}: {reason}.")
+    return bool(reason)
+
+
+def _check_metrics(tasks: Sequence[PreparedTask]) -> None:
+    """A row is stored once for each board, so it cannot hold a metric in two versions."""
+    seen: dict[str, object] = {}
+    for prepared in tasks:
+        metrics = {choice.name: choice.identity for choice in prepared.setup.metrics}
+        if seen.setdefault(prepared.board.key, metrics) != metrics:
+            raise InputError(
+                f"Tasks that share the board {prepared.board.title} must have the same metrics."
+            )

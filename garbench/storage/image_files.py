@@ -1,0 +1,267 @@
+"""Finding image files, and decoding them once, as a viewer shows them."""
+
+import io
+import os
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import quote
+
+import numpy as np
+import PIL
+import torch
+from PIL import Image, ImageCms, ImageOps
+from torch import Tensor
+
+from garbench.core import limits
+from garbench.core.digest import digest
+from garbench.core.errors import InputError, describe, warn
+from garbench.core.images import Shape
+from garbench.storage.files import cached_tensor, escapes
+from garbench.storage.workspace import MARKER
+
+MAX_IMAGES = limits.SAMPLES
+MAX_PIXELS = 250_000_000
+OVERSHOOT = 0.1  # of the range; resampling takes floats this far below black
+DECODER = 1  # raise it when a file decodes to other pixels, or cached ones are kept
+
+SUFFIXES = {
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".jp2", ".png", ".apng", ".webp", ".avif", ".gif"),
+    *(".bmp", ".tif", ".tiff", ".tga", ".pbm", ".pgm", ".ppm", ".pnm"),
+}
+UNSUPPORTED_SUFFIXES = {".heic", ".heif", ".jxl", ".svg", ".psd", ".dng", ".cr2", ".nef", ".arw"}
+# Hidden files, and the thumbnails and resource forks that archivers and file servers leave.
+CLUTTER = (".", "__MACOSX", "@eaDir", "$RECYCLE.BIN")
+
+
+def find_images(folder: Path) -> list[Path]:
+    """The image files in a folder and its subfolders, in the same order on every system."""
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder.")
+    if os.access(folder / MARKER, os.F_OK):
+        raise InputError(
+            f"{folder} is a garbench workspace, so its images may be garbench's own. Keep yours "
+            f"in another folder, or remove {MARKER} and choose another --workspace."
+        )
+    images: list[str] = []
+    unsupported: list[str] = []
+    for file in _files(folder, frozenset()):
+        suffix = "." + file.rpartition(".")[2].lower()
+        if suffix in SUFFIXES:
+            images.append(file)
+        elif suffix in UNSUPPORTED_SUFFIXES:
+            unsupported.append(file)
+        if len(images) > MAX_IMAGES:
+            raise InputError(f"{folder} holds more than the limit of {MAX_IMAGES:,} images.")
+    if unsupported:
+        warn(
+            f"Passed over {len(unsupported):,} picture(s) in formats that garbench does not read, "
+            f"such as {min(unsupported)}. Convert them to JPEG or PNG to use them."
+        )
+    if not images:
+        raise InputError(f"Found no images in {folder} or its subfolders.")
+    images.sort(key=lambda file: unicodedata.normalize("NFC", file).replace(os.sep, "/"))
+    return [Path(file) for file in images]
+
+
+def _files(folder: Path, ancestors: frozenset[Path]) -> Iterator[str]:
+    """Every file but clutter and workspaces. Links are followed, unless they lead in a circle."""
+    if (real := folder.resolve()) in ancestors:
+        return
+    try:
+        with os.scandir(folder) as listing:
+            entries = [entry for entry in listing if not entry.name.startswith(CLUTTER)]
+    except OSError as error:
+        raise InputError(f"Cannot list {folder}: {error.strerror}.") from error
+    if any(entry.name == MARKER for entry in entries):  # its sample grids are nobody's data
+        return
+    for entry in entries:
+        if entry.is_dir():
+            yield from _files(Path(entry.path), ancestors | {real})
+        else:
+            yield entry.path
+
+
+def read_images(
+    paths: Sequence[Path], shape: Shape, *, crop: float = 1.0, cache: Path | None = None
+) -> Tensor:
+    """Decode files to uint8 images of one shape, padded with white to keep their proportions.
+
+    `crop` keeps that central fraction of each side. With a `cache` folder, the same files are
+    decoded only once.
+    """
+
+    def decode_all() -> Tensor:
+        images = np.empty((len(paths), *shape), np.uint8)
+
+        def decode(index: int) -> None:
+            images[index] = _decode(paths[index], shape, crop, signed)
+
+        # Headers first, so that a bad last file is not found after an hour of decoding.
+        deep = [path for path, found in read_headers(paths).items() if found.mode in ("F", "I")]
+        with _without_pillows_pixel_limit():
+            signed = _are_signed(deep)
+            _in_threads(decode, len(paths))
+        return torch.from_numpy(images)
+
+    if cache is None:
+        return decode_all()
+    key = digest([_stamp(path) for path in paths], shape, crop, DECODER, PIL.__version__)
+    return cached_tensor(cache / f"images-{key}.safetensors", decode_all)
+
+
+def _stamp(path: Path) -> tuple[str, int, int]:
+    with _naming(path):
+        stat = path.stat()
+    return str(path.absolute()), stat.st_size, stat.st_mtime_ns
+
+
+class Header(NamedTuple):
+    size: tuple[int, int]
+    mode: str
+
+
+def read_headers(paths: Sequence[Path], most_named: int = 10) -> dict[Path, Header]:
+    headers, faults = {}, []
+    for path in paths:
+        try:
+            with _without_pillows_pixel_limit(), _naming(path), Image.open(path) as image:
+                headers[path] = Header(image.size, image.mode)
+                if image.width * image.height > MAX_PIXELS:
+                    size = f"{image.width:,}×{image.height:,}"
+                    raise InputError(f"{size} is over the limit of {MAX_PIXELS:,} pixels")
+        except InputError as fault:
+            faults.append(str(fault))
+            if len(faults) == most_named:
+                break
+    if faults:
+        raise InputError("\n".join(faults))
+    return headers
+
+
+def _are_signed(paths: Sequence[Path]) -> bool:
+    """Whether these 32-bit files run from -1 to 1. A bright one alone would not show it."""
+    low, high, darkest = 0.0, 0.0, None
+    for path in paths:
+        with _naming(path), Image.open(path) as image:
+            values = np.nan_to_num(np.asarray(image, np.float32))
+        darkest = path if values.min() < low else darkest
+        low, high = min(low, float(values.min())), max(high, float(values.max()))
+    if low >= -OVERSHOOT * max(high, 1):
+        return False
+    if max(-low, high) > 1 + 5 * OVERSHOOT:
+        raise InputError(
+            f"Images such as {darkest} run from {low:.3g} to {high:.3g}, so black and white are "
+            "unknown. Save them as PNG, or as floats in [0, 1] or [-1, 1]."
+        )
+    warn(f"Some images, such as {darkest}, have negative values. All floats are read as [-1, 1].")
+    return True
+
+
+def _in_threads(work: Callable[[int], None], count: int, chunk: int = 64) -> None:
+    """Call `work` on each index. Pillow releases the GIL while it decodes."""
+
+    def work_from(start: int) -> None:
+        for index in range(start, min(start + chunk, count)):
+            work(index)
+
+    with ThreadPoolExecutor(min(8, torch.get_num_threads())) as pool:
+        list(pool.map(work_from, range(0, count, chunk)))
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except PIL.UnidentifiedImageError as error:
+        raise InputError(f"Cannot read the image {path}: it is damaged, or no image.") from error
+    except Exception as error:  # Pillow's decoders raise many kinds for a damaged file.
+        raise InputError(f"Cannot read the image {path}: {describe(error)}.") from error
+
+
+@contextmanager
+def _without_pillows_pixel_limit() -> Iterator[None]:
+    """Pillow's own limit is below what phone cameras make; `MAX_PIXELS` takes its place."""
+    limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+    try:
+        yield
+    finally:
+        Image.MAX_IMAGE_PIXELS = limit
+
+
+def _decode(path: Path, shape: Shape, crop: float, signed: bool) -> np.ndarray:
+    with _naming(path), Image.open(path) as file:
+        # A large JPEG decodes several times faster at a fraction of its size.
+        ample = round(4 * max(shape.height, shape.width) / crop)
+        file.draft(None, (ample, ample))
+        ImageOps.exif_transpose(file, in_place=True)
+        image = _on_white(file, signed).convert("RGB" if shape.channels == 3 else "L")
+    x, y = (min(round(side * (1 - crop) / 2), (side - 1) // 2) for side in image.size)
+    image = _padded(image.crop((x, y, image.width - x, image.height - y)), shape)
+    return np.atleast_3d(np.asarray(image)).transpose(2, 0, 1)
+
+
+def _on_white(image: Image.Image, signed: bool) -> Image.Image:
+    """In 8-bit sRGB, with white behind whatever is transparent."""
+    profile = image.info.get("icc_profile")
+    if image.mode.startswith(("I", "F")):
+        image = _eight_bit(image, signed)
+    alpha = None
+    if image.has_transparency_data:
+        image = image.convert("RGBA")
+        alpha = image.getchannel("A")
+    if image.mode != "CMYK":
+        image = image.convert("RGB")
+    transform = _to_srgb(profile, image.mode) if profile else None
+    image = transform.apply(image) if transform else image.convert("RGB")
+    if alpha is None:
+        return image
+    return Image.composite(image, Image.new("RGB", image.size, "white"), alpha)
+
+
+def _eight_bit(image: Image.Image, signed: bool) -> Image.Image:
+    """Scale deep grey values, which Pillow's `convert` would clip to white."""
+    values = np.nan_to_num(np.asarray(image, np.float32))
+    if signed and image.mode == "F":
+        values = (values.clip(-1, 1) + 1) / 2
+    # 32-bit files do not state their range, so take the smallest usual one that holds them.
+    ranges = {"F": (1, 255, 65_535), "I": (255, 65_535, 2**31)}.get(image.mode, (65_535,))
+    if image.format == "PPM" and image.mode == "I":
+        ranges = (65_535,)
+    brightest = values.max()
+    white = next((top for top in ranges if brightest <= 1.001 * top), brightest)
+    if "transparency" in image.info:
+        values = np.where(values == image.info["transparency"], white, values)
+    return Image.fromarray((values * (255 / white)).round().clip(0, 255).astype(np.uint8))
+
+
+@lru_cache(maxsize=16)
+def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    """`None` for a profile that is damaged or does not fit, which viewers ignore too."""
+    try:
+        source, srgb = ImageCms.ImageCmsProfile(io.BytesIO(profile)), ImageCms.createProfile("sRGB")
+        # Threads share the transform, which is safe only without its cache.
+        return ImageCms.buildTransform(source, srgb, mode, "RGB", flags=ImageCms.Flags.NOCACHE)
+    except (OSError, ImageCms.PyCMSError):
+        return None
+
+
+def _padded(image: Image.Image, shape: Shape) -> Image.Image:
+    """Like `ImageOps.pad`, which fails on a strip that would be under one pixel thick."""
+    scale = min(shape.width / image.width, shape.height / image.height)
+    width, height = (max(1, round(side * scale)) for side in image.size)
+    canvas = Image.new(image.mode, (shape.width, shape.height), "white")
+    corner = round((shape.width - width) / 2), round((shape.height - height) / 2)
+    canvas.paste(image.resize((width, height), Image.Resampling.BICUBIC), corner)
+    return canvas
+
+
+def subfolder(folder: Path, condition: str) -> Path:
+    """Where a condition's images go. An attribute may be named anything, even `../x`."""
+    if escapes(condition) or condition.strip(". ") == "":
+        condition = quote(condition, safe="").replace(".", "%2E")
+    return folder / condition

@@ -1,0 +1,1 @@
+"""What identifies a plugin's work: its declared version, or else its own source."""

@@ -1,0 +1,63 @@
+"""The record: one file for each result on each board. Boards are made from these files."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from garbench.core.digest import digest
+from garbench.storage import formats
+from garbench.storage.files import DamagedFileError, lock_for, read_record, write_record
+from garbench.storage.results import Result
+from garbench.storage.workspace import Workspace
+
+
+class Entry(BaseModel):
+    result: Result
+    recorded: float
+    """When, in seconds since 1970."""
+    removed: bool = False
+    """Whether its run was deleted in MLflow. It is then on no board."""
+
+
+def entries(workspace: Workspace, board: str | None = None) -> dict[Path, Entry | None]:
+    """Of one board or of all, by file; `None` for a damaged one."""
+    files = sorted(workspace.root.glob(f"results/{board or '*'}/[!.]*.json"))
+    return {path: _read(path) for path in files}
+
+
+def add(workspace: Workspace, result: Result, keep_other_metrics: bool = True) -> Result:
+    """Put a result on its board, even if it was removed. Returns it as it now stands there."""
+    with lock_for(path := path_of(workspace, result)):
+        earlier = _read(path)
+        if earlier and result.error and not (earlier.result.error or earlier.removed):
+            return earlier.result  # a failure to repeat it takes nothing from what was measured
+        if earlier and keep_other_metrics:
+            result = result.on_top_of(earlier.result)
+        result = Result(**result.model_dump(mode="json"))  # just as it will be read back
+        if not earlier or earlier.removed or digest(earlier.result) != digest(result):
+            write_record(path, formats.RESULT, Entry(result=result, recorded=time.time()))
+    return result
+
+
+def adopt(workspace: Workspace, entry: Entry, removed: bool | None = None) -> Entry:
+    """Take a copy from elsewhere, unless the record has a sound entry of its own.
+
+    `removed` says whether MLflow has deleted its run, if that is known.
+    """
+    with lock_for(path := path_of(workspace, entry.result)):
+        entry = _read(path) or entry
+        entry.removed = entry.removed if removed is None else removed
+        write_record(path, formats.RESULT, entry)
+    return entry
+
+
+def path_of(workspace: Workspace, result: Result) -> Path:
+    return workspace.path("results", *result.subject, suffix=".json")
+
+
+def _read(path: Path) -> Entry | None:
+    with suppress(DamagedFileError):
+        return read_record(path, formats.RESULT, Entry)
+    return None

@@ -1,0 +1,175 @@
+"""What a job leaves behind. These records are stored: add fields with defaults, never rename."""
+
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from garbench.core import limits
+from garbench.core.digest import digest
+from garbench.interfaces.metric import Direction
+from garbench.storage.workspace import PLAIN_KEY
+
+CURVE = "curve/"  # begins the names of a history's points that a metric measured
+
+Key = Annotated[str, Field(pattern=PLAIN_KEY)]
+Steps = Annotated[int, Field(ge=0, le=limits.STEPS)]
+Samples = Annotated[int, Field(ge=0, le=limits.SAMPLES)]
+
+
+class Point(NamedTuple):
+    """One value on a loss or metric curve."""
+
+    name: str
+    step: Steps
+    value: float
+
+
+class RankerReport(BaseModel):
+    name: str
+    weights: str
+    accuracy: float | None
+    tested_on: int
+    unit: str
+
+    @property
+    def summary(self) -> str:
+        if self.accuracy is None:
+            return f"untested, with no held-out {self.unit}"
+        return f"{self.accuracy:.1%} right on {self.tested_on:,} held-out {self.unit}"
+
+
+class Board(BaseModel):
+    """The terms of a comparison. Results share a table only if their boards have the same key."""
+
+    key: Key
+    dataset: str
+    attr: str
+    conditional: bool
+    preset: str
+    precision: str
+    steps: Steps
+    batch_size: int
+    ema: float
+    preferred_fraction: float | None = None
+    samples: Samples
+    classes: int | None = Field(ge=0, le=limits.CLASSES)
+    target_shares: tuple[float, ...] | None
+    preferences: str
+    backbone: str
+    encoder: str
+    reference: str
+    rankers: dict[str, RankerReport]
+    """By role; with several attributes, as in "judge/open"."""
+    sort_by: str
+    quality: str
+    """The metric that preference is traded against."""
+    facts: dict[str, Any]
+    options: dict[str, dict[str, Any]]
+    """Each shared plugin's name and options, by role."""
+
+    @property
+    def title(self) -> str:
+        attr = f"{self.attr} (conditional)" if self.conditional else self.attr
+        return f"{self.dataset} · {attr} · {self.preset}"
+
+
+class Measurement(BaseModel):
+    """What one metric found."""
+
+    version: str
+    """A hash of the metric's version and options. Values of different versions are not compared."""
+    values: dict[str, float] = {}
+    directions: dict[str, Direction] = {}
+    """For the values that are columns of a board."""
+    flags: list[str] = []
+    warnings: list[str] = []
+    error: str | None = None
+
+
+class Thumbnails(BaseModel):
+    """A few images, tiled in rows."""
+
+    jpeg: str = Field(pattern=r"^[A-Za-z0-9+/]+=*$")
+    """In base64."""
+    count: int = Field(ge=1, le=1024)
+    columns: int = Field(ge=1, le=1024)
+
+
+class SamplePreview(BaseModel):
+    """What a report draws of one condition's samples. An export may leave the pictures out."""
+
+    condition: str = ""
+    scores: dict[str, list[float]]
+    """The judge's, of some samples, for each attribute, in the units of `ms`."""
+    samples: Thumbnails | None = None
+    """The first of those samples, unpicked."""
+    axis: Thumbnails | None = None
+    """Samples at even quantiles of the score."""
+    axis_scores: list[float] = []
+    neighbours: Thumbnails | None = None
+    """In each row a sample, then its nearest training images."""
+
+
+class Result(BaseModel):
+    """One method and seed, or one fixed set of images, on one board."""
+
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    key: Key
+    """Names the job's folder in the workspace."""
+    board: Board
+    kind: Literal["method", "reference", "external"] = "method"
+    method: str
+    variant: str = ""
+    options: dict[str, Any] = {}
+    unkeyed: list[str] = []
+    """Options that were at their defaults, and so tell it apart from no run that lacks them."""
+    version: str | None = None
+    code: str = ""
+    package: str = ""
+    trials: int = Field(0, ge=0, le=limits.TRIALS)
+    seed: int | None = Field(None, ge=-limits.SEED, le=limits.SEED)
+    own_network: bool = False
+    replays_data: bool = False
+    sampling_cost: float = 1
+    samples: Samples = 0
+    seconds: float | None = None
+    """Spent in the method's steps."""
+    error: str | None = None
+    """Why training or sampling failed."""
+    measurements: dict[str, Measurement] = {}
+    predicted_shares: dict[str, list[float]] = {}
+    previews: list[SamplePreview] = Field([], alias="portraits")
+    history: list[Point] = []
+    provenance: dict[str, Any] = {}
+
+    @property
+    def subject(self) -> tuple[str, str]:
+        """What one file of the record, and one run in MLflow, stands for."""
+        return self.board.key, digest(self.key, self.trials)
+
+    @property
+    def label(self) -> str:
+        name = f"{self.method} {self.variant}".strip()
+        return name if self.seed is None else f"{name} seed {self.seed}"
+
+    @property
+    def values(self) -> dict[str, float]:
+        return {k: v for found in self.measurements.values() for k, v in found.values.items()}
+
+    @property
+    def flags(self) -> list[str]:
+        if self.kind == "reference":
+            return []
+        return sorted({flag for found in self.measurements.values() for flag in found.flags})
+
+    @property
+    def problems(self) -> list[str]:
+        failed = [f"{name}: {m.error}" for name, m in self.measurements.items() if m.error]
+        return [self.error] if self.error else failed
+
+    def on_top_of(self, earlier: "Result | None") -> "Result":
+        """With the metrics that only an earlier record of the same job has."""
+        if earlier is None or earlier.error or self.error:
+            return self
+        return self.model_copy(update={"measurements": earlier.measurements | self.measurements})

@@ -1,0 +1,1 @@
+"""Parents and parts for methods, so that each gets the same care."""

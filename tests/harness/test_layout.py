@@ -1,0 +1,36 @@
+"""Rules of the design that import-linter cannot hold."""
+
+import ast
+from pathlib import Path
+
+import garbench
+import garbench_builtin
+from garbench.planning.registry import installed
+
+PLUGINS = [plugin for kind in installed().plugins.values() for plugin in kind.values()]
+BUILT_IN = [plugin for plugin in PLUGINS if plugin.__module__.startswith("garbench_builtin.")]
+
+
+def test_the_harness_names_no_metric_method_or_dataset():
+    names = {name for kind in ("metric", "method", "dataset") for name in installed().plugins[kind]}
+    names.remove("precision")  # also that of arithmetic
+    for path in Path(garbench.__file__).parent.rglob("*.py"):
+        nodes = ast.walk(ast.parse(path.read_bytes()))
+        assert not names & {node.value for node in nodes if isinstance(node, ast.Constant)}, path
+
+
+def test_every_file_in_a_plugin_folder_is_a_plugin():
+    files = Path(garbench_builtin.__file__).parent.glob("*/[!_]*.py")
+    modules = {f"garbench_builtin.{path.parent.name}.{path.stem}" for path in files}
+    assert modules == {plugin.__module__ for plugin in BUILT_IN}
+
+
+def test_every_size_has_a_limit():
+    unlimited = {
+        name
+        for plugin in BUILT_IN
+        for name, field in plugin.Options.model_fields.items()
+        if field.annotation in (int, int | None)
+        and not any(hasattr(mark, "le") for mark in field.metadata)
+    }
+    assert unlimited == {"channels", "limit"}  # one is 1 or 3, and the other only takes away

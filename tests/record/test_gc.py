@@ -1,0 +1,63 @@
+import os
+import shutil
+
+from garbench.storage.files import lock_for
+from tuning.toys import Blend
+
+
+def files(root):
+    return {path for path in root.rglob("[!.]*") if path.is_file()}
+
+
+def test_what_boards_studies_and_exports_need_is_no_garbage(here, tune):
+    tune(here.root, Blend, trials=2)
+    assert here.garbage("--unfinished") == {}
+
+
+def test_a_deleted_run_is_listed_and_removed_only_on_request(here, tmp_path):
+    [key], run_id = here.board()["fbgan"]["runs"], here.delete("fbgan seed 0")
+    board, before = here.board(), files(here.root)
+    copy = f"artifacts/{board['garnet']['board']['key']}/{run_id}"
+    assert here.garbage() == dict.fromkeys([copy, f"jobs/{key}"], "deleted in MLflow")
+    assert files(here.root) == before
+    with lock_for(here.root / "jobs" / key):  # as a command that runs it would
+        here("gc", "--remove")
+    assert list(here.garbage()) == [f"jobs/{key}"]
+    here("gc", "--remove")
+    assert (here.garbage("--unfinished"), here.board()) == ({}, board)
+    here("sample", "garnet", "--out", tmp_path / "samples")
+    here("export", tmp_path / "r.json", "--rankers", tmp_path / "r.safetensors")
+    assert "training" not in here.run("--methods", "garnet").err
+
+
+def test_a_deleted_board_frees_its_task_and_rankers(here):
+    here.mlflow.client.delete_experiment(here.mlflow.experiments()[0].experiment_id)
+    here("gc", "--remove")
+    assert {path.relative_to(here.root).parts[0] for path in files(here.root)} == {
+        *("workspace.json", "mlflow.db", "results")
+    }
+    assert here.board() == {}
+
+
+def test_work_that_is_on_no_board_yet_goes_only_when_named(here, place, tmp_path):
+    here("export", tmp_path / "r.json", "--rankers", tmp_path / "r.safetensors")
+    new = place(tmp_path / "new")
+    new("import", "--rankers", tmp_path / "r.safetensors")
+    (job := new.root / "jobs" / "0123456789abcdef").mkdir(parents=True)
+    (job / "checkpoint-000000025.safetensors").touch()
+    assert "--unfinished adds 5 item(s)" in new("gc", "--remove").err
+    assert set(new.garbage("--unfinished", "--remove").values()) == {"on no board yet"}
+    assert {path.name for path in files(new.root)} == {"workspace.json", "mlflow.db"}
+
+
+def test_leftovers_go_but_nothing_behind_a_link(here, tmp_path):
+    for name, age in ((".old.partial", 10**9), (".new.partial", None)):
+        (here.root / "jobs" / name).touch()
+        os.utime(here.root / "jobs" / name, age and (age, age))
+    (tmp_path / "outside").mkdir()
+    (tmp_path / "outside" / "mine").touch()
+    shutil.rmtree(here.root / "cache", ignore_errors=True)
+    for link in ("cache", "jobs/linked"):
+        (here.root / link).symlink_to(tmp_path / "outside")
+    assert here.garbage("--unfinished", "--remove") == {"jobs/.old.partial": "half written"}
+    assert (tmp_path / "outside" / "mine").exists()

@@ -1,0 +1,140 @@
+"""What the first release stored, and what was written for it, still work. See make.py."""
+
+import json
+import runpy
+import shutil
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+import torch
+
+import garbench
+from garbench import Shape, find_images, read_images
+from garbench.planning.registry import installed
+from garbench.training.stepping import Stepper
+
+TASK = ("--dataset", "bars", "--preset", "smoke", "--format", "json")
+PUBLIC = """Attribute Average Backbone Batch Conventions Corpus Critic Dataset Defaults Description
+Download Encoder Evaluation Evidence Gan Generator InputError Lists Location Method Metric Options
+Part PlainGan PreferenceSource Preset Ranker Sampler Search Setting Shape Subject Task check_method
+equilibrium_shares find_images hookimpl load read_images run to_float to_uint8 warn"""
+METHODS = """best_of_n.BestOfN cgarnet.Cgarnet classical_augmentation.ClassicalAugmentation
+dicgan.Dicgan elastic_infogan.ElasticInfoGan fbgan.Fbgan flow_dpo.FlowDpo gan0.Gan0 gan1.Gan1
+gan2.Gan2 gan_rk.GanRk garnet.Garnet garnet_mix.GarnetMix gr.Gr oversample.Oversample
+reward_weighted.RewardWeighted distortion.distort feedback.FeedbackGan selection.score unet.UNet"""
+
+
+@pytest.fixture
+def stretches(monkeypatch):
+    """Notes what trains. No ranker may."""
+    noted, advance = [], Stepper.advance
+
+    def noting(stepper):
+        noted.append((stepper.method.name, stepper.method.updates))
+        return advance(stepper)
+
+    monkeypatch.setattr(Stepper, "advance", noting)
+    monkeypatch.delattr("garbench.protocol.rankers.Fitting._train")
+    return noted
+
+
+def holds(new, old):
+    """Whether it has every key and value of the old, whatever it has besides."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], value) for key, value in old.items())
+    return new == old
+
+
+def assert_same_rows(ended, old):
+    assert ended.status == 0, ended.err
+    assert list(ended.rows) == [row["method"] for row in old]
+    for row in old:
+        assert holds(ended.rows[row["method"]], row), row["method"]
+
+
+def test_the_names_are_where_they_were():
+    assert all(getattr(garbench, name) and name in garbench.__all__ for name in PUBLIC.split())
+    for module, name in (each.split(".") for each in METHODS.split()):
+        assert getattr(import_module(f"garbench_builtin.methods.{module}"), name)
+
+
+def test_the_board_is_whole_and_its_deleted_run_stays_off(cli, stored):
+    assert {"outside", "gan1", "blend"} < {row["method"] for row in stored["board"]}
+    assert_same_rows(cli("leaderboard", "--format", "json"), stored["board"])
+    Path("workspace/mlflow.db").unlink()
+    assert_same_rows(cli("leaderboard", "--format", "json"), stored["board"])
+    assert cli("report", "--out", "report").status == 0
+    assert "| keen" in Path("report/tables.md").read_text("utf-8")
+
+
+def test_a_database_lost_before_the_upgrade_costs_no_row(cli, stored):
+    Path("workspace/mlflow.db").write_bytes(b"torn" * 1000)
+    rows = cli("leaderboard", "--format", "json").rows
+    assert all(holds(rows[row["method"]], row) for row in stored["board"])
+
+
+def test_the_same_runs_train_and_sample_nothing(cli, stored, stretches, monkeypatch):
+    monkeypatch.delattr("garbench.training.sampling.draw")
+    old = {row["method"]: row for row in stored["board"]}
+    for flags in (("--methods", "garnet,keen"), ("--methods", "blend", "--tuned")):
+        ended = cli("run", *TASK, *flags)
+        assert ended.status == 0, ended.err
+        assert all(holds(row, old[name]) for name, row in ended.rows.items())
+        shutil.rmtree("workspace/cache", ignore_errors=True)
+    assert (ended.rows["blend"]["trials"], ended.rows["blend"]["variant"]) == (3, "top=0.2347")
+    floors = ("--floor", "diversity=0", "--floor", "fd=1e9")
+    assert cli("tune", *TASK, "--methods", "blend", "--trials", 3, *floors).status == 0
+    assert (stretches, len(list(Path("workspace/studies").iterdir()))) == ([], 1)
+
+
+def test_the_unfinished_job_resumes(cli, stored, stretches):
+    row = cli("run", *TASK, "--methods", "fbgan").rows["fbgan"]
+    [unbroken] = [row for row in stored["unbroken"] if row["method"] == "fbgan"]
+    assert (stretches, row["runs"]) == ([("fbgan", 25)], unbroken["runs"])
+    for name in ("ink", "fd", "ms_proxy"):
+        assert row["metrics"][name]["mean"] == pytest.approx(
+            unbroken["metrics"][name]["mean"], 0.01
+        )
+
+
+def test_a_new_seed_joins_the_old_rows(cli, stored):
+    assert cli("run", *TASK, "--methods", "garnet,keen,gan1", "--seeds", 1).status == 0
+    rows = cli("leaderboard", "--format", "json").rows
+    for name in ("garnet", "keen", "gan1"):
+        assert (rows[name]["seeds"], rows[name]["metrics"]["ink"]["low"] is None) == ([0, 1], False)
+
+
+def test_its_runs_give_the_same_samples(cli, stored, caplog):
+    assert cli("sample", "garnet", "--n", 40, "--out", "again").status == 0
+    then, now = (read_images(find_images(Path(f)), Shape(1, 16, 16)) for f in ("samples", "again"))
+    assert (then.int() - now.int()).abs().max() <= 1  # another CPU may round otherwise
+    assert torch.equal(garbench.load("garnet").sample(40), now)
+    assert garbench.load("keen").sample(2).shape == (2, 1, 16, 16)
+    assert "has changed" not in caplog.text
+
+
+def test_its_exports_import_and_new_work_joins_them(cli, stored, stretches, monkeypatch):
+    monkeypatch.setenv("GARBENCH_WORKSPACE", "new")
+    assert cli("import", "results.json", "--rankers", "rankers.safetensors").status == 0
+    exported = [row for row in stored["board"] if row["method"] != "gan1"]
+    assert_same_rows(cli("leaderboard", "--format", "json"), exported)
+    assert cli("run", *TASK, "--methods", "garnet", "--seeds", 1).status == 0
+    assert cli("leaderboard", "--format", "json").rows["garnet"]["seeds"] == [0, 1]
+    assert cli("export", "again.json", "--rankers", "again.safetensors").status == 0
+
+
+def test_a_script_runs_unchanged(stored, stretches, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["script.py", "workspace"])
+    runpy.run_path(str(Path(__file__).with_name("script.py")), run_name="__main__")
+    printed, then = json.loads(capsys.readouterr().out), stored["script"]
+    assert set(then["columns"]) <= set(printed["columns"])
+    assert printed["shape"] == then["shape"]
+    if sys.version_info[:2] == (3, 11):  # a class in a script is known by its bytecode
+        assert (printed["runs"], stretches) == (then["runs"], [])
+
+
+def test_a_plugin_passes_the_contract_unchanged():
+    assert installed().problems == []
+    assert garbench.check_method("keen") == []

@@ -1,0 +1,37 @@
+"""A first run, killed at twenty moments, and each time run again."""
+
+import json
+
+import pytest
+
+from scale.parts import FLAGS, ONE_WHOLE_RUN, metrics, runs_of, weights
+
+
+@pytest.fixture(scope="module")
+def counts():
+    """How many files and SQL statements a whole run writes, once that is known."""
+    return {}
+
+
+@pytest.mark.parametrize("tenth", range(10))
+@pytest.mark.parametrize("kind", ["file", "sql"])
+def test_a_kill_costs_no_number(start, cli, serial, tmp_path, counts, kind, tenth):
+    if not counts:
+        whole = start("--methods", "garnet", "--workspace", tmp_path / "whole", kill_at=("none", 0))
+        assert whole.status() == 0, whole.read("err")
+        counts |= json.loads(whole.read("counts"))
+    flags = ("--methods", "garnet", "--workspace", workspace := tmp_path / "workspace")
+    killed = start(*flags, kill_at=(kind, 1 + counts[kind] * tenth // 10))
+    assert killed.status() == -9, killed.read("err")
+
+    ended = cli("run", *FLAGS, *flags)
+    assert ended.status == 0, ended.err
+    assert "rebuilt" not in ended.err
+    unbroken = {name: values for name, values in serial.metrics.items() if name != "fbgan"}
+    board = cli("leaderboard", "--format", "json", "--workspace", workspace).out
+    assert metrics(ended.out) == metrics(board) == unbroken
+    key = serial.keys["garnet"]
+    assert (weights(workspace), runs_of(workspace, key)) == (
+        {key: serial.weights[key]},
+        ONE_WHOLE_RUN,
+    )
