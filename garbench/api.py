@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from garbench.core.errors import unknown, warn
+from garbench.core.isolation import isolated
 from garbench.interfaces.method import Method
 from garbench.planning.registry import installed
 from garbench.planning.spec import Resources, Spec
@@ -39,8 +40,10 @@ def run(
         Spec.read({"methods": methods, **settings}, str),
         Resources.read(hardware, str),
     )
+    with isolated():  # plugins are imported here
+        registry = installed()
     for method in spec.methods or ():
-        installed().method(method)
+        registry.method(method)
     place = Workspace.open(workspace)
     with Runner(place, data_dir, resources, quiet, best_options) as runner:
         outcome = runner.run([spec])

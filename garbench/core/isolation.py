@@ -2,9 +2,9 @@
 
 import os
 import random
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, chdir, contextmanager, suppress
-from functools import partial
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, chdir, contextmanager, nullcontext, suppress
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,15 @@ import torch
 from garbench.core.errors import contained
 
 CPU = torch.device("cpu")
+_KERNELS = ("cuda.matmul", "cudnn.conv", "cudnn.rnn", "mkldnn.matmul", "mkldnn.conv", "mkldnn.rnn")
+_USUAL: dict[str, Any] = {
+    "matmul": "highest",
+    "tf32": False,  # on by default, and it would move the metrics
+    "dtype": torch.float32,
+    "deterministic": 0,
+    "backends": {"cudnn.benchmark": False, "cudnn.enabled": True, "mkldnn.enabled": True}
+    | {f"{kernel}.fp32_precision": "ieee" for kernel in _KERNELS},
+}
 
 
 @contextmanager
@@ -25,31 +34,24 @@ def isolated(device: torch.device = CPU, threads: int | None = None) -> Iterator
     if device.type == "cuda":
         torch.cuda.init()  # before any seeding, which passes over an idle GPU
     gpus = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
+    before = _switches()
     with ExitStack() as stack:
-
-        def put(setter: Callable[[Any], object], before: object, value: object) -> None:
-            stack.callback(setter, before)
-            setter(value)
-
         stack.callback(random.setstate, random.getstate())
         stack.callback(np.random.set_state, np.random.get_state())
         if torch.backends.mps.is_available():
             stack.callback(torch.mps.set_rng_state, torch.mps.get_rng_state())
         stack.callback(_restore_environment, dict(os.environ))
-        put(torch.set_num_threads, torch.get_num_threads(), threads or torch.get_num_threads())
-        put(torch.set_default_dtype, torch.get_default_dtype(), torch.float32)
-        lenient = torch.is_deterministic_algorithms_warn_only_enabled()
-        strict = partial(torch.use_deterministic_algorithms, warn_only=lenient)
-        put(strict, torch.are_deterministic_algorithms_enabled(), False)
+        stack.callback(_switch, before)
+        _switch(_USUAL | {"threads": threads or before["threads"], "device": before["device"]})
         contexts: tuple[Any, ...] = (
-            _float32_arithmetic(),
-            _on_the_cpu(),
             torch.random.fork_rng(gpus, device_type="cuda"),
             torch.inference_mode(False),
             torch.enable_grad(),
             torch.autograd.set_detect_anomaly(False),
             *(torch.autocast(kind, enabled=False) for kind in {"cpu", device.type}),
-            *([torch.cuda.device(device)] if device.type == "cuda" else ()),
+            # Any default device slows every operation, so the CPU is set only over another.
+            CPU if before["device"] != CPU else nullcontext(),
+            torch.cuda.device(device) if device.type == "cuda" else nullcontext(),
             np.errstate(all="warn", under="ignore"),
             chdir(Path.cwd()),
             contained(),
@@ -59,48 +61,37 @@ def isolated(device: torch.device = CPU, threads: int | None = None) -> Iterator
         yield
 
 
-@contextmanager
-def _float32_arithmetic() -> Iterator[None]:
-    """torch has older switches and newer ones, and refuses to read the older if they disagree."""
-    backends: Any = torch.backends
-    cudnn, mkldnn = backends.cudnn, backends.mkldnn
-    kernels = (backends.cuda.matmul, cudnn.conv, cudnn.rnn, mkldnn.matmul, mkldnn.conv, mkldnn.rnn)
-    wanted = [(cudnn, "benchmark", False), (cudnn, "enabled", True), (mkldnn, "enabled", True)]
-    wanted += [(each, "fp32_precision", "ieee") for each in kernels]  # type: ignore[misc]
-    before = [(owner, name, getattr(owner, name)) for owner, name, _ in wanted]
-    matmul, convolutions = "highest", True
+def _switches() -> dict[str, Any]:
+    # torch refuses to read these two once the newer `fp32_precision` contradicts them.
+    older = {"matmul": "highest", "tf32": True}
     with suppress(RuntimeError):
-        matmul = torch.get_float32_matmul_precision()
+        older["matmul"] = torch.get_float32_matmul_precision()
     with suppress(RuntimeError):
-        convolutions = cudnn.allow_tf32
-
-    def switch(matmul: str, convolutions: bool, newer: list[Any]) -> None:
-        torch.set_float32_matmul_precision(matmul)
-        cudnn.allow_tf32 = convolutions
-        for owner, name, value in newer:
-            setattr(owner, name, value)
-
-    switch("highest", False, wanted)
-    try:
-        yield
-    finally:
-        switch(matmul, convolutions, before)
+        older["tf32"] = torch.backends.cudnn.allow_tf32
+    return older | {
+        "threads": torch.get_num_threads(),
+        "dtype": torch.get_default_dtype(),
+        "device": torch.get_default_device(),
+        "deterministic": torch.get_deterministic_debug_mode(),
+        "backends": {name: attrgetter(name)(torch.backends) for name in _USUAL["backends"]},
+    }
 
 
-@contextmanager
-def _on_the_cpu() -> Iterator[None]:
-    """Any default device, even the CPU, slows every operation. So one is set only over another."""
-    try:
-        with ExitStack() as stack:
-            if (before := torch.get_default_device()) != CPU:
-                stack.enter_context(CPU)
-            yield
-    finally:
-        if torch.get_default_device() != before:
-            torch.set_default_device(None if before == CPU else before)
+def _switch(wanted: Mapping[str, Any]) -> None:
+    torch.set_float32_matmul_precision(wanted["matmul"])
+    torch.backends.cudnn.allow_tf32 = wanted["tf32"]
+    for name, value in wanted["backends"].items():
+        owner, _, flag = name.rpartition(".")
+        setattr(attrgetter(owner)(torch.backends), flag, value)
+    torch.set_default_dtype(wanted["dtype"])
+    torch.set_deterministic_debug_mode(wanted["deterministic"])
+    if torch.get_num_threads() != wanted["threads"]:
+        torch.set_num_threads(wanted["threads"])
+    if torch.get_default_device() != wanted["device"]:
+        torch.set_default_device(None if wanted["device"] == CPU else wanted["device"])
 
 
 def _restore_environment(before: Mapping[str, str]) -> None:
     for name in os.environ.keys() - before.keys():
         del os.environ[name]
-    os.environ.update(before)
+    os.environ.update(before.items() - os.environ.items())

@@ -101,8 +101,7 @@ def test_the_cache_serves_until_a_file_or_the_decoder_changes(tmp_path, monkeypa
     assert colour_and_entries() == colour_and_entries() == (RED, 1)
     flat("L", 255).save(path)
     assert colour_and_entries() == (WHITE, 2)
-    (edited := tmp_path / "edited.py").write_text("another decoder")
-    monkeypatch.setattr(image_files, "__file__", str(edited))
+    monkeypatch.setattr(image_files, "DECODER", image_files.DECODER + 1)
     assert colour_and_entries() == (WHITE, 3)
 
 

@@ -41,6 +41,8 @@ def test_a_lost_database_is_set_aside_and_rebuilt(here, tmp_path, damage):
     here("score", tmp_path / "outside", "--preset", "smoke")
     before = here.board()
     DAMAGE[damage](here.root / "mlflow.db")
+    if damage == "half made":  # MLflow checks a path's schema only once in a process
+        here.root = here.root.rename(tmp_path / "moved")
     ended = here("leaderboard", "--format", "json")
     assert (ended.rows, "It is rebuilt from the workspace" in ended.err) == (before, True)
     runs = here.logged("method", "external", "leaderboard")

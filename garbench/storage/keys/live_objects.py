@@ -9,7 +9,7 @@ from itertools import takewhile
 from types import FunctionType, ModuleType
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, create_model
 from torch import Tensor
 
 from garbench.core.digest import digest
@@ -134,13 +134,19 @@ def _current(value: Definition) -> object:
 
 def _class_parts(cls: type) -> Iterator[object]:
     yield cls.__bases__
-    for name, member in sorted(vars(cls).items()):
+    members, fields = dict(vars(cls)), {}
+    if issubclass(cls, BaseModel):  # without the options that garbench's classes have gained
+        counted = first_options(cls, own=True)
+        fields = {name: field for name, field in cls.model_fields.items() if name in counted}
+        if members.get("__hash__"):  # pydantic writes one, which names every field
+            lean: dict[str, Any] = dict.fromkeys(fields, int)
+            members["__hash__"] = create_model("", __config__=cls.model_config, **lean).__hash__
+    for name, member in sorted(members.items()):
         is_method = isinstance(member, FunctionType | staticmethod | classmethod)
         if is_method or not name.startswith(("__", "_abc_")):
             yield name, member
     if issubclass(cls, BaseModel):
-        counted, fields = first_options(cls, own=True), cls.model_fields.items()
-        yield [(name, f.default, f.default_factory) for name, f in fields if name in counted]
+        yield [(name, field.default, field.default_factory) for name, field in fields.items()]
 
 
 def _is_own_function(value: object) -> bool:
