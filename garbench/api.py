@@ -36,10 +36,8 @@ def run(
         if name not in known:
             raise unknown("setting", name, {*known, "workspace", "data_dir", "quiet"})
     hardware = {name: settings.pop(name, None) for name in Resources.model_fields}
-    spec, resources = (
-        Spec.read({"methods": methods, **settings}, str),
-        Resources.read(hardware, str),
-    )
+    spec = Spec.read({"methods": methods, **settings}, str)
+    resources = Resources.read(hardware, str)
     with isolated():  # plugins are imported here
         registry = installed()
     for method in spec.methods or ():

@@ -40,7 +40,7 @@ def test_overhead(benchmark, report, tmp_path, monkeypatch):
     clock(ResultRuns, "log_progress"), clock(ResultRuns, "log_result")
     with Runner(Workspace.open(tmp_path)) as runner:
         plan = runner.plan(Spec.parse(**SPEC))
-        [prepared] = runner.prepare([plan])
+        prepared = runner.prepare(plan)
         work = [(job, prepared) for job in runner.jobs(plan, prepared)]
         [result] = benchmark.pedantic(runner.execute, [work], rounds=1)
         assert runner.writes.flush()

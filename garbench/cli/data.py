@@ -68,8 +68,8 @@ def check(
     from garbench.storage.files import within
     from garbench.storage.workspace import Workspace, data_folder
 
-    spec, store = Spec.parse(dataset=dataset, **task), Workspace.open(workspace)
-    choice, source = open_dataset(spec, data_folder(data_dir), store.cache)
+    spec, place = Spec.parse(dataset=dataset, **task), Workspace.open(workspace)
+    choice, source = open_dataset(spec, data_folder(data_dir), place.cache)
     assign([choice], spec.set)  # refuses a --set that is not for the dataset
     goals = find_goals(spec.attr, source.attributes()) if spec.attr else ()
     if len(goals) > 1:
@@ -77,7 +77,7 @@ def check(
     found = source.describe(goals[0].name if goals else None)
     _print_facts({**found.facts, "missing": list(found.missing)}, form)
     if form == flags.Form.TABLE and found.gallery:
-        sheet = within(store.root, "contact-sheets", f"{Path(dataset).resolve().name}.png")
+        sheet = within(place.root, "contact-sheets", f"{Path(dataset).resolve().name}.png")
         save_contact_sheet(found.gallery, sheet)
         print(f"Contact sheet: {sheet}")
     if found.missing:

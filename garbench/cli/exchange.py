@@ -83,8 +83,17 @@ def import_(
     new = [result for result in fullest([*present, *offered]) if id(result) not in here]
     _warn_if_apart(new, present)
     with writing_to(place.root):
-        for result in new:
-            mlflow.log_result(record.add(place, result, keep_other_metrics=False))
+        stored = {r.subject: record.add(place, r, keep_other_metrics=False) for r in new}
+    # A server may lack even those that were here already.
+    subjects = stored.keys() if mlflow.local else {result.subject for result in offered}
+    try:
+        for subject, result in ({r.subject: r for r in present} | stored).items():
+            if subject in subjects:
+                mlflow.log_result(result)
+        if mlflow.local:
+            mlflow.reconcile()
+    except Exception as error:
+        warn(f"MLflow did not take them all ({type(error).__name__}). Import them again.")
     print(f"Imported {len(new)} result(s); {len(offered) - len(new)} were here already.")
 
 

@@ -9,7 +9,6 @@ import typer
 from typer import Argument, Option
 
 from garbench.cli import flags
-from garbench.core.errors import InputError
 
 app = typer.Typer(help="Start a method of your own, and check it.", no_args_is_help=True)
 
@@ -45,15 +44,11 @@ def check(
     data_dir: flags.Unused = None,
 ) -> None:
     """Check a method against the contract that the built-in ones pass, and say what to fix."""
-    options = {}
-    for setting in settings or ():
-        key, equals, value = setting.partition("=")
-        if not equals:
-            raise InputError(f"Bad --set {setting!r}: write OPTION=VALUE.")
-        options[key.strip().removeprefix(f"{name}.").removeprefix("method.")] = value.strip()
-
     from garbench.authoring.contract import ContractError, check_method
+    from garbench.planning.spec import Spec
 
+    given = Spec.parse(set=settings).set
+    options = {k.removeprefix(f"{name}.").removeprefix("method."): v for k, v in given.items()}
     try:
         advice = check_method(name, **options)
     except ContractError as error:

@@ -4,7 +4,7 @@ import difflib
 import logging
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 log = logging.getLogger("garbench")
 
@@ -62,8 +62,17 @@ def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
 
 def describe(error: BaseException) -> str:
     """An exception in one line."""
-    ours = isinstance(error, InputError | PluginError)
-    return str(error) if ours else f"{type(error).__name__}: {error}"
+    text = ""
+    with suppress(Exception):  # its own __str__ may fail
+        text = printable(str(error))
+    return (
+        text if isinstance(error, InputError | PluginError) else f"{type(error).__name__}: {text}"
+    )
+
+
+def printable(text: str) -> str:
+    """A file's name may hold bytes that are not UTF-8, which no page or database takes."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 @contextmanager

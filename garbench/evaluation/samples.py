@@ -1,9 +1,11 @@
 """Hands metrics their Evaluation, and names what they find."""
 
+import copy
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from statistics import fmean
 from typing import Any, TypeVar, cast
 
@@ -68,7 +70,7 @@ class Samples:
         if reason := metric.unsupported(self.setup.setting):
             raise InputError(reason)
         directions = directions_of([choice])
-        views = [
+        views = (
             View(self, condition, goal)
             for condition in self.setup.conditions
             for goal in (
@@ -76,17 +78,20 @@ class Samples:
                 if condition is not None
                 else range(len(goals) if metric.per_attribute else 1)
             )
-        ]
+        )
         found: dict[str, dict[str, float]] = defaultdict(dict)
         flags: set[str] = set()
-        for view in views:
+        seen = 0
+        for view in views:  # one at a time, as each holds its copies
+            seen += 1
             values = _as_values(metric.name, metric.compute(view))
-            flags.update(metric.flags(values))
+            raised_flags = metric.flags(values)
+            flags.update([raised_flags] if isinstance(raised_flags, str) else raised_flags)
             for name, value in values.items():
                 found[name][goals[view.goal].name] = value
         result = Measurement(version=version_of(choice), flags=sorted(flags))
         for name, by_goal in found.items():
-            each = {f"{name}/{goal}": v for goal, v in by_goal.items()} if len(views) > 1 else {}
+            each = {f"{name}/{goal}": v for goal, v in by_goal.items()} if seen > 1 else {}
             result.values |= {name: fmean(by_goal.values()), **each}
             if name in directions:
                 result.directions |= dict.fromkeys([name, *each], directions[name])
@@ -95,7 +100,10 @@ class Samples:
 
 @dataclass(frozen=True)
 class View:
-    """Implements `Evaluation`, for one condition's samples and one goal."""
+    """Implements `Evaluation`, for one condition's samples and one goal.
+
+    It hands out copies, so that a metric which changes a tensor in place spoils no other.
+    """
 
     source: Samples
     condition: int | None
@@ -105,25 +113,25 @@ class View:
     def setting(self) -> Setting:
         return self.source.setup.setting
 
-    @property
+    @cached_property
     def samples(self) -> Images:
         return self.at_least(0)
 
-    @property
+    @cached_property
     def reference(self) -> Images:
         return self._seen(self.source.setup.references[self.condition])
 
-    @property
+    @cached_property
     def real(self) -> Images:
         return self._seen(self.source.setup.real)
 
-    @property
+    @cached_property
     def train(self) -> Corpus:
-        return self.source.setup.train
+        return copy.deepcopy(self.source.setup.train)
 
-    @property
+    @cached_property
     def held_out(self) -> Corpus:
-        return self.source.setup.held_out
+        return copy.deepcopy(self.source.setup.held_out)
 
     @property
     def device(self) -> torch.device:
@@ -143,7 +151,20 @@ class View:
         if classes and not self.setting.labelled:
             real = replace(self.source.setup.real, device=self.device).seen_for(self.goal)
             edges = real.scores.quantile(torch.arange(1, classes) / classes)
-        return replace(images, device=self.device).seen_for(self.goal, edges)
+        return cast(
+            "Images", _Copies(replace(images, device=self.device).seen_for(self.goal, edges))
+        )
+
+
+class _Copies:
+    """Stands for an image set, and copies each of its tensors on first use."""
+
+    def __init__(self, original: Images) -> None:
+        self._original = original
+
+    def __getattr__(self, name: str) -> Tensor:
+        setattr(self, name, value := getattr(self._original, name).clone())
+        return cast("Tensor", value)
 
 
 def version_of(choice: Choice[Metric]) -> str:

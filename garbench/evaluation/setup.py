@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -16,7 +15,6 @@ from garbench.interfaces.corpus import Corpus, Part
 from garbench.interfaces.metric import Metric, Setting
 from garbench.planning.choice import Choice
 from garbench.planning.plan import Plan
-from garbench.protocol.frozen_network import FrozenNetwork
 from garbench.protocol.split import indices
 from garbench.storage.keys.versions import raised
 from garbench.storage.workspace import Workspace
@@ -108,11 +106,7 @@ def make_setup(
         _ = real.seen_for(goal).scores, real.seen_for(goal).proxy_scores
     sizes = " and ".join(f"{len(reference.images):,}" for reference in references.values())
     origin = "training images, as in the paper" if authors_reference else "held-out images"
-    every: list[FrozenNetwork[Any]] = [
-        *networks.judges,
-        *networks.proxies,
-        networks.encoder,
-    ]
+    every = [each.identity for each in (*networks.judges, *networks.proxies)]
     return EvaluationSetup(
         networks=networks,
         conditions=conditions,
@@ -126,7 +120,7 @@ def make_setup(
         metrics=metrics,
         samples=plan.samples,
         key=digest(
-            [network.identity for network in every],
+            [*every, networks.encoder.identity],
             [(part.images, part.labels) for part in (train, parts[held_out])],
             [images.images for images in (real, *references.values())],
             (plan.goals, conditions, plan.preferred_fraction, vars(setting)),

@@ -32,6 +32,10 @@ def measure_all(samples: Samples, origin: object, folder: Path) -> dict[str, Mea
             if found.error is None:
                 with suppress(OSError):  # on a full disk the value is still good
                     write_record(path, MEASUREMENT, found)
+        others = {other.name for other in samples.setup.metrics} - {choice.name}
+        if taken := others.intersection(found.values):
+            error = f"its value {min(taken)} has another metric's name. Rename it."
+            found = Measurement(version=found.version, error=error)
         measurements[choice.name] = found
     return measurements
 

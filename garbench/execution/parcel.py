@@ -17,7 +17,7 @@ from garbench.core.errors import InputError, describe
 from garbench.interfaces.plugin import Plugin
 from garbench.storage.keys.fingerprint import fingerprint
 from garbench.storage.keys.first_release import first_release
-from garbench.storage.keys.versions import HARNESS, code_of, declared_version
+from garbench.storage.keys.versions import HARNESS, code_of
 
 T = TypeVar("T")
 
@@ -64,7 +64,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 def _runs(value: type | FunctionType) -> bool:
     """Whether it may be a plugin's code, and not just a record of the harness's."""
     if first_release(value.__module__):
-        return isinstance(value, type) and declared_version(value) is not None
+        is_plugin = isinstance(value, type) and issubclass(value, Plugin)
+        return is_plugin and bool(hasattr(value, "name") or getattr(value, "version", None))
     return value.__module__.partition(".")[0] not in ("builtins", "torch")
 
 

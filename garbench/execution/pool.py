@@ -77,12 +77,8 @@ class _Process:
             if self.process.poll() is not None and not self.closed:
                 self._end()
                 self._start()
-        order = (
-            self.share,
-            Parcel.of(job),
-            None if prepared is self.prepared else Parcel.of(prepared),
-            folder,
-        )
+        task = None if prepared is self.prepared else Parcel.of(prepared)
+        order = self.share, Parcel.of(job), task, folder
         assert self.process.stdout
         try:
             self._send(order)

@@ -1,7 +1,7 @@
 """Runs a job in a folder: reuses it if finished, resumes it if interrupted, then evaluates it."""
 
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
@@ -47,6 +47,7 @@ class Worker:
         try:
             with claimed(self.folder, self.emit), isolated(self.device):
                 (self.folder / TRACEBACK).unlink(missing_ok=True)
+                _refuse_other_defaults(self.job, self.folder)
                 return self._evaluate(checkpoints.read_weights(self.folder) or self._train())
         except StopJob:
             raise
@@ -84,12 +85,14 @@ class Worker:
             method.updates = method.task.steps
             return method
 
-        def draw(n: int, condition: int | None) -> Tensor:
-            return sampling.draw(trained(), n, condition, self.job.seed)
-
-        setup = self.prepared.setup
-        samples = Samples(setup, draw, setup.samples, self.device)
+        samples = self._samples(trained, self.prepared.setup.samples)
         return _result(self.job, samples, self.folder, stored)
+
+    def _samples(self, method: Callable[[], Method], count: int) -> Samples:
+        def draw(n: int, condition: int | None) -> Tensor:
+            return sampling.draw(method(), n, condition, self.job.seed)
+
+        return Samples(self.prepared.setup, draw, count, self.device)
 
     def _build(self) -> Method:
         choice, task = self.job.method, self.prepared.task.to(self.device)
@@ -97,12 +100,7 @@ class Worker:
 
     def _look(self, method: Method) -> list[Point]:
         """Save a grid of the current samples, and measure the metrics that have curves."""
-        setup = self.prepared.setup
-
-        def draw(n: int, condition: int | None) -> Tensor:
-            return sampling.draw(method, n, condition, self.job.seed)
-
-        samples = Samples(setup, draw, LOOK_SAMPLES, self.device)
+        setup, samples = self.prepared.setup, self._samples(lambda: method, LOOK_SAMPLES)
         blocks = [samples.get(LOOK_SAMPLES, condition).images for condition in setup.conditions]
         name = GRID if method.updates == method.task.steps else f"samples-{method.updates:09d}.png"
         with suppress(OSError):  # a full disk must not cost the training
@@ -137,6 +135,7 @@ def stored_result(job: Job, prepared: PreparedTask, folder: Path) -> Result | No
     def refuse(n: int, condition: int | None) -> Tensor:
         raise SamplingError
 
+    _refuse_other_defaults(job, folder)
     if stored := checkpoints.read_weights(folder):
         samples = Samples(prepared.setup, refuse, prepared.setup.samples, CPU)
         with suppress(SamplingError):
@@ -144,14 +143,18 @@ def stored_result(job: Job, prepared: PreparedTask, folder: Path) -> Result | No
     return None
 
 
-def _result(job: Job, samples: Samples, folder: Path, stored: Stored) -> Result:
-    weights, facts = stored
-    for name, then in facts["method"]["options"].items():
-        if (now := job.blank.options.get(name, then)) != then:  # defaults are not in the key
+def _refuse_other_defaults(job: Job, folder: Path) -> None:
+    """A default is not in the key, so a change of it that raised no version would pass unseen."""
+    for name, then in checkpoints.trained_with(folder).items():
+        if name in job.blank.unkeyed and (now := job.blank.options[name]) != then:
             raise InputError(
                 f"its option {name} now defaults to {now}, and it was trained with {then}. Raise "
                 "the method's `version`."
             )
+
+
+def _result(job: Job, samples: Samples, folder: Path, stored: Stored) -> Result:
+    weights, facts = stored
     journal = checkpoints.Journal(**facts["journal"])
     journal.hand_to(samples.setup.key)
     recorded = {name: value for name, value in journal if name in Result.model_fields}

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from garbench.core.errors import InputError, warn
+from garbench.core.errors import InputError, printable, warn
 from garbench.interfaces.backbone import Backbone
 from garbench.interfaces.corpus import Corpus
 from garbench.interfaces.dataset import Dataset, load_checked
@@ -66,7 +66,7 @@ class Plan:
     @property
     def dataset_name(self) -> str:
         location = self.source.location
-        return location.folder.name if location.comparisons else self.dataset.name
+        return printable(location.folder.name) if location.comparisons else self.dataset.name
 
 
 def make_plan(spec: Spec, data: Path, cache: Path) -> Plan:

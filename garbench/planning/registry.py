@@ -130,9 +130,14 @@ def kind_of(plugin: object) -> str:
         raise InputError(f"{plugin.__name__} does not define {', '.join(missing)}")
     if not (inspect.isclass(plugin.Options) and issubclass(plugin.Options, Options)):
         raise InputError(f"{plugin.__name__}.Options must subclass garbench.Options")
+    presets = plugin.presets
+    if not (isinstance(presets, Mapping) and all(isinstance(v, Mapping) for v in presets.values())):
+        raise InputError(f"{plugin.__name__}.presets must map each preset to its options")
     if issubclass(plugin, Method) and plugin.conditioning not in ("none", "separate", "native"):
         raise InputError(f'{plugin.__name__}.conditioning must be "none", "separate" or "native"')
     if issubclass(plugin, Metric):
+        if vars(plugin).get("default") is True and not isinstance(plugin.order, int | float):
+            raise InputError(f"{plugin.__name__}.order must be a number")
         declared = getattr(plugin, "direction", None)
         ways = declared.values() if isinstance(declared, Mapping) else [declared]
         if any(way not in ("higher", "lower") for way in ways):

@@ -1,6 +1,5 @@
 """The plans of a suite mostly differ in a method's options alone. They share the rest."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from garbench.core.digest import digest
@@ -22,9 +21,8 @@ def terms_of(plan: Plan) -> str:
     )
 
 
-def share_images(plans: Sequence[Plan]) -> None:
-    """Load each dataset once, however many plans name it."""
-    first: dict[str, Plan] = {}
-    for plan in plans:
-        source = digest(plan.dataset.identity, plan.spec.dataset, plan.spec.comparisons)
-        vars(plan)["corpus"] = first.setdefault(source, plan).corpus  # fills a cached_property
+def share_images(plan: Plan, loaded: dict[str, Plan]) -> Plan:
+    """Load each dataset once, however many plans name it. `loaded` notes which plan did."""
+    source = digest(plan.dataset.identity, plan.spec.dataset, plan.spec.comparisons)
+    vars(plan)["corpus"] = loaded.setdefault(source, plan).corpus  # fills a cached_property
+    return plan

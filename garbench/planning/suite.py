@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any, get_args
 
 from garbench.core import limits
-from garbench.core.errors import InputError, unknown, warn
+from garbench.core.errors import InputError, contained, unknown, warn
+from garbench.interfaces.faults import find_fault
 from garbench.interfaces.plugin import Preset
 from garbench.planning.plan import Plan
 from garbench.planning.registry import installed
@@ -170,7 +171,13 @@ def _checked(settings: Settings, planner: Callable[[Spec], Plan]) -> Spec:
     bare = spec_for(set())
     usual = installed().conventions(bare.preset)
     named = {*map(str, bare.methods or ()), bare.dataset or usual.dataset}
-    plan = planner(spec_for(named | ({usual.folder_dataset} if bare.comparisons else set())))
-    spec = spec_for({choice.name for choice in shared_choices(plan) + list(plan.named_methods)})
-    planner(spec)
+    spec = spec_for(named | ({usual.folder_dataset} if bare.comparisons else set()))
+    try:
+        with contained():
+            plan = planner(spec)
+            spec = spec_for({each.name for each in (*shared_choices(plan), *plan.named_methods)})
+            planner(spec)
+    except Exception as error:  # a plugin's fault recurs when its task runs, and costs only that
+        if isinstance(error, InputError) or not find_fault(error):
+            raise
     return spec

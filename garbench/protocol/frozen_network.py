@@ -40,5 +40,5 @@ class FrozenNetwork(Generic[N]):
 
         if workspace is None:
             return compute()
-        key = digest(output, images, *raised("evaluation"))
+        key = digest(output, images, *raised("protocol"))
         return cached_tensor(workspace.measured(self.identity) / f"{key}.safetensors", compute)

@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Hashable, Iterator
-from types import TracebackType
 
 from rich import progress
 from rich.console import Console
@@ -40,7 +39,7 @@ class Display:
             self._bars.start()
         return self
 
-    def __exit__(self, *_: type[BaseException] | BaseException | TracebackType | None) -> None:
+    def __exit__(self, *_: object) -> None:
         if self._live:
             self._bars.stop()
 
@@ -48,23 +47,20 @@ class Display:
         self.console.print(plain(message), soft_wrap=True)
 
     def update(self, key: Hashable, name: str, event: Progress) -> None:
-        with self._lock:
-            self._update(key, name, event)
-
-    def _update(self, key: Hashable, name: str, event: Progress) -> None:
         text = str(plain(f"{name}: {event.activity}"))
-        if key not in self._shown or self._shown[key][1] != text:
-            self.remove(key)
-            bar = self._bars.add_task(text, total=event.total, completed=event.done)
-            self._shown[key] = bar, text
-        bar = self._shown[key][0]
-        self._bars.update(bar, completed=event.done)
-        last = self._logged.get(key)
-        if not self._live and (last is None or time.monotonic() - last > LOG_SECONDS):
-            self._logged[key] = time.monotonic()
-            left = next(task.time_remaining for task in self._bars.tasks if task.id == bar)
-            count = f" {event.done:,}/{event.total:,}" if event.total else ""
-            self.say(text + count + (f", {duration(left)} left" if left else ""))
+        with self._lock:
+            if key not in self._shown or self._shown[key][1] != text:
+                self.remove(key)
+                bar = self._bars.add_task(text, total=event.total, completed=event.done)
+                self._shown[key] = bar, text
+            bar = self._shown[key][0]
+            self._bars.update(bar, completed=event.done)
+            last = self._logged.get(key)
+            if not self._live and (last is None or time.monotonic() - last > LOG_SECONDS):
+                self._logged[key] = time.monotonic()
+                left = next(task.time_remaining for task in self._bars.tasks if task.id == bar)
+                count = f" {event.done:,}/{event.total:,}" if event.total else ""
+                self.say(text + count + (f", {duration(left)} left" if left else ""))
 
     def remove(self, key: Hashable) -> None:
         with self._lock:

@@ -5,12 +5,13 @@ from pathlib import Path
 
 import torch
 
-from garbench.core.errors import InputError, warn
+from garbench.core.errors import InputError, printable, warn
 from garbench.core.seeding import generator_for
 from garbench.evaluation.fixed_sets import ByCondition, measure_fixed
 from garbench.planning.plan import Plan
 from garbench.planning.spec import Spec
 from garbench.runs.runner import Outcome, Runner
+from garbench.storage.files import escapes
 from garbench.storage.image_files import find_images, read_headers, read_images, subfolder
 from garbench.training.events import Progress
 
@@ -21,14 +22,14 @@ Files = dict[int | None, list[Path]]
 
 def score_folder(runner: Runner, spec: Spec, folder: Path, name: str | None = None) -> Outcome:
     """The images are read, and any fault in them raised, before a ranker is trained."""
-    name = (folder.resolve().name if name is None else name).strip()
+    name = printable(folder.resolve().name if name is None else name).strip()
     if not name:
         raise InputError("Give the row a name with --name.")
     plan = runner.plan(spec)
     images = _read(_equally_many(_find(folder, plan), plan.samples), plan)
     if spec.target_shares:
         warn("Class shares are counted on these images alone; methods may draw more for them.")
-    [prepared] = runner.prepare([plan])
+    prepared = runner.prepare(plan)
     runner.display.update("external", name, Progress("evaluating"))
     result = measure_fixed(name, "external", images, prepared, runner.workspace, runner.device)
     runner.display.remove("external")
@@ -40,6 +41,9 @@ def _find(folder: Path, plan: Plan) -> Files:
     folders: dict[int | None, Path] = {None: folder}
     if plan.spec.conditional and folder.is_dir():
         folders = {index: subfolder(folder, goal.name) for index, goal in enumerate(plan.goals)}
+        for index, goal in enumerate(plan.goals):  # `a/b` may also be a folder within a folder
+            if not (folders[index].is_dir() or escapes(goal.name)) and "/" in goal.name:
+                folders[index] = folder / goal.name
         if missing := [str(path) for path in folders.values() if not path.is_dir()]:
             raise InputError(
                 f"A conditional task takes a subfolder for each condition. Missing: "

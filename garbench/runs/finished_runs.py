@@ -12,7 +12,7 @@ from garbench.storage.workspace import WEIGHTS, Workspace
 from garbench.tracking.mlflow_log import JOB_TAG, MlflowLog
 
 MOST_LISTED = 20
-_IMPORTED = "Imported runs have no weights."
+_IMPORTED = "Imported runs have no weights, and nor have those that `garbench gc` removed."
 
 
 class FinishedRun(NamedTuple):

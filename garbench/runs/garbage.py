@@ -14,7 +14,7 @@ from garbench.runs.rankers_file import stored_rankers
 from garbench.storage import formats, record
 from garbench.storage.files import lock_for, read_facts
 from garbench.storage.results import Board
-from garbench.storage.workspace import WEIGHTS, Workspace
+from garbench.storage.workspace import ANY_KEY, WEIGHTS, Workspace
 from garbench.tracking.result_runs import ResultRuns
 
 ABANDONED_SECONDS = 3600  # a younger half-written file may still be being written
@@ -35,30 +35,39 @@ def find_garbage(workspace: Workspace, studies: list[Use]) -> dict[Path, str]:
     shown = [Use([result.key], result.board) for result in refresh(mlflow)]
     gone = [e.result for e in record.entries(workspace).values() if e and e.removed]
     rankers = {path: identity for path, identity, _ in stored_rankers(workspace)}
-    needed = _files_for(shown + studies, workspace, rankers)
+    # Weights with no result here may have one on a server that is not in use just now.
+    trained = {path.parent.name for path in root.glob(f"jobs/{ANY_KEY}/{WEIGHTS}")}
+    known = {key for use in shown + studies for key in use.jobs} | {r.key for r in gone}
+    unknown = [Use([key], None) for key in trained - known]
+    needed = _files_for(shown + studies + unknown, workspace, rankers)
     released = _files_for([Use([result.key], result.board) for result in gone], workspace, rankers)
     found = {
         path: "deleted in MLflow" if path in released else UNFINISHED
         for folder in ("jobs", "tasks", "rankers", "measured")
-        for path in root.glob(f"{folder}/[!.]*")
+        for path in root.glob(f"{folder}/{ANY_KEY}*")
         if path not in needed
     }
     if any(path.parent.name == "jobs" and why == UNFINISHED for path, why in found.items()):
-        # A checkpoint does not say which task it is of, and it is lost with that task's proxy.
+        # A checkpoint is lost with its task's proxy, and need not say which task that is.
         found |= {path: UNFINISHED for path in found if path.parent.name != "jobs"}
     if mlflow.local:
         found |= dict.fromkeys(mlflow.folders_of_deleted_runs(), "deleted in MLflow")
-    found |= dict.fromkeys(root.glob("cache/[!.]*"), "made again when needed")
-    found |= dict.fromkeys(root.glob("set-aside/*"), "an earlier MLflow database")
-    for path in root.rglob(".*.partial"):
+    found |= dict.fromkeys(root.glob(f"cache/images-{ANY_KEY}.*"), "made again when needed")
+    found |= dict.fromkeys(root.glob("set-aside/" + "[0-9]" * 19), "an earlier MLflow database")
+    for path in (*root.glob(".mlflow-*.partial"), *root.rglob(f".*.{ANY_KEY * 2}.partial")):
         with suppress(OSError):
             if time.time() - path.stat().st_mtime > ABANDONED_SECONDS:
                 found[path] = "half written"
     return {
         path: reason
         for path, reason in sorted(found.items())
-        if path.resolve() == path and found.keys().isdisjoint(path.parents)  # and through no link
+        if found.keys().isdisjoint(path.parents) and not _is_behind_a_link(path, root)
     }
+
+
+def _is_behind_a_link(path: Path, root: Path) -> bool:
+    """The workspace's top folders may be links, but nothing within them."""
+    return any(part.is_symlink() for part in (path, *path.parents) if root in part.parents[1:])
 
 
 def size_of(path: Path) -> int:
@@ -85,7 +94,7 @@ def _files_for(uses: Iterable[Use], workspace: Workspace, rankers: dict[Path, st
         if use.board:
             networks |= {report.weights for report in use.board.rankers.values()}
             encoders.add(use.board.encoder.rpartition(" ")[2])
-        else:  # a study of the first release does not name its validator
+        else:  # as for a study of the first release, any ranker may be its judge
             networks |= set(rankers.values())
     files |= {path for path, identity in rankers.items() if identity in networks}
     networks |= {identity for path, identity in rankers.items() if path in files}

@@ -1,6 +1,6 @@
 """What has been recorded: the workspace's results, and any that a shared server adds."""
 
-from garbench.core.errors import InputError, describe, warn
+from garbench.core.errors import InputError, describe, printable, warn
 from garbench.reporting.boards.formats import render
 from garbench.reporting.boards.leaderboard import make_leaderboards
 from garbench.runs.selection import fullest
@@ -16,7 +16,10 @@ def open_mlflow(workspace: Workspace) -> ResultRuns:
     """If it is the workspace's own database, it then agrees with the record."""
     mlflow = ResultRuns(workspace)
     if mlflow.local:
-        refresh(mlflow)
+        try:
+            refresh(mlflow)
+        except Exception as error:
+            warn(f"MLflow could not be brought up to date ({describe(error):.200}).")
     return mlflow
 
 
@@ -25,7 +28,9 @@ def refresh(mlflow: ResultRuns, board: str | None = None) -> list[Result]:
     entries, changed = mlflow.reconcile(board)
     results, tabled = _in_order(entries), changed | {board}
     for each in make_leaderboards(result for result in results if result.board.key in tabled):
-        tables = {f"leaderboard.{f}": render([each], f).encode() for f in ("md", "csv", "json")}
+        tables = {
+            f"leaderboard.{f}": printable(render([each], f)).encode() for f in ("md", "csv", "json")
+        }
         mlflow.log_board(each.board, tables)
     return results
 

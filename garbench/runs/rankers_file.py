@@ -10,11 +10,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from garbench.core import limits
 from garbench.core.digest import digest
 from garbench.core.errors import InputError, describe
 from garbench.protocol.rankers import check_ranker, ranker_identity
-from garbench.storage.files import DamagedFileError, Stored, lock_for, read_tensors, write_tensors
+from garbench.storage.files import (
+    DamagedFileError,
+    Stored,
+    importing,
+    lock_for,
+    read_tensors,
+    write_tensors,
+)
 from garbench.storage.formats import EXPORTED_RANKERS, RANKER, TENSOR
 from garbench.storage.results import Board
 from garbench.storage.workspace import Workspace
@@ -61,14 +67,10 @@ def write_rankers(path: Path, members: Members) -> None:
 
 def read_rankers(path: Path) -> Members:
     try:
-        if path.stat().st_size > limits.IMPORT_BYTES:
-            raise InputError(f"{path} is over the limit of {limits.IMPORT_BYTES:,} bytes.")
-        tensors, facts = read_tensors(path, EXPORTED_RANKERS)
+        with importing(path):
+            tensors, facts = read_tensors(path, EXPORTED_RANKERS)
     except DamagedFileError as error:
         raise InputError(f"Cannot read the rankers in {error}.") from None
-    except OSError as error:
-        cause = "it is a folder" if path.is_dir() else error.strerror or error
-        raise InputError(f"Cannot read the rankers in {path}: {cause}.") from None
     files = facts.get("files") if facts.get("kind") == _KIND else None
     if not isinstance(files, dict) or not all(map(_MEMBER.fullmatch, files)):
         raise InputError(f"{path} is not a file from `garbench export --rankers`.")

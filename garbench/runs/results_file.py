@@ -3,17 +3,19 @@
 import json
 import re
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from garbench.core import limits
-from garbench.core.errors import InputError
+from garbench.core.errors import InputError, printable
 from garbench.runs.selection import on_boards
+from garbench.storage.files import importing
 from garbench.storage.formats import EXPORTED_RESULTS
 from garbench.storage.results import CURVE, Board, Result
 from garbench.storage.thumbnails import unpack
+from garbench.storage.workspace import ANY_KEY
 
 _KIND = "results"
 
@@ -42,11 +44,8 @@ def export_text(results: list[Result], images: str) -> str:
 
 def read_export(path: Path) -> list[Result]:
     try:
-        if path.stat().st_size > limits.IMPORT_BYTES:
-            raise InputError(f"{path} is over the limit of {limits.IMPORT_BYTES:,} bytes.")
-        content = json.loads(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+        with importing(path):
+            content = json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not sound JSON: {error}.") from None
     ours = isinstance(content, dict) and content.get("garbench") == _KIND
@@ -73,10 +72,15 @@ def read_export(path: Path) -> list[Result]:
 
 def _checked(result: Result) -> Result:
     """What the types cannot say."""
+    for key in (result.key, result.board.key):
+        if not fnmatchcase(key, ANY_KEY):
+            raise ValueError(f"{key!r} is not a key")
     try:
         json.dumps(result.model_dump(), allow_nan=False)
     except ValueError:
         raise ValueError("one of its numbers is not finite") from None
+    if (text := json.dumps(result.model_dump(), ensure_ascii=False)) != printable(text):
+        raise ValueError("some of its text is not Unicode")
     classes = result.board.classes or 0
     shares = {name for name in result.values if re.fullmatch(r"share/\d+", name)}
     if shares and (len(shares) != classes or shares != {f"share/{k}" for k in range(classes)}):

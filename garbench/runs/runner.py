@@ -6,9 +6,9 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
-from garbench.core.errors import InputError, contained, warn
+from garbench.core.errors import InputError, contained, describe, warn
 from garbench.core.isolation import isolated
 from garbench.evaluation.fixed_sets import reference_rows
 from garbench.evaluation.prepared_task import Assessor, Preparation, PreparedTask
@@ -19,7 +19,7 @@ from garbench.interfaces.method import Method
 from garbench.interfaces.task import Task
 from garbench.planning.choice import Choice
 from garbench.planning.plan import Plan, make_plan
-from garbench.planning.sharing import share_images, shared_choices, terms_of
+from garbench.planning.sharing import share_images, terms_of
 from garbench.planning.spec import Resources, Spec
 from garbench.reporting.boards.leaderboard import Leaderboard, make_leaderboards
 from garbench.reporting.progress import Display
@@ -37,6 +37,8 @@ MLFLOW_IS_BEHIND = (
     "MLflow did not record everything. All is safe in the workspace: run the same command again "
     "to record it."
 )
+A = TypeVar("A")
+B = TypeVar("B")
 BestOptions = Callable[[Workspace, Plan, str, Choice[Method]], tuple[Choice[Method], int]]
 """For `--tuned`: given a task's key, a method with its best options, and its number of trials."""
 
@@ -66,7 +68,7 @@ class Runner:
         if self.resources.capture and self.device.type != "cuda" and not elsewhere:
             raise InputError("--capture replays CUDA graphs, so it needs a CUDA device.")
         self.display, self.best_options = Display(quiet), best_options
-        self._cleanup = ExitStack()
+        self._cleanup, self._loaded = ExitStack(), dict[str, Plan]()
 
     def __enter__(self) -> Self:
         self._cleanup.enter_context(isolated(self.device, self.resources.threads))
@@ -91,20 +93,17 @@ class Runner:
     def plan(self, spec: Spec) -> Plan:
         return make_plan(spec, self.data, self.workspace.cache)
 
-    def prepare(self, plans: Sequence[Plan], assessor: Assessor = "judge") -> list[PreparedTask]:
-        """Check every plan, and only then train the first ranker."""
-        _ = self.executor  # its workers start meanwhile
-        self.display.update("prepare", "data", Progress("loading"))
-        share_images(plans)
-        distinct = {terms_of(plan): plan for plan in plans}
-        preparations = {t: Preparation(p, self.workspace, assessor) for t, p in distinct.items()}
-        _ = self.mlflow
-        self.display.remove("prepare")
-        tasks = {t: p.finish(self.device, self.display.track) for t, p in preparations.items()}
-        return [tasks[terms_of(plan)] for plan in plans]
+    def prepare(self, plan: Plan, assessor: Assessor = "judge") -> PreparedTask:
+        return self._finish(self._check(plan, assessor))
 
     def run(self, specs: Sequence[Spec]) -> Outcome:
-        plans, tasks, failures = self._prepare_what_works([self.plan(spec) for spec in specs])
+        failures: list[str] = []
+        plans = list(_each(self.plan, dict(enumerate(specs)), failures).values())
+        # Every task is checked, and only then is the first ranker trained.
+        checked = _each(self._check, {terms_of(plan): plan for plan in plans}, failures)
+        ready = _each(self._finish, checked, failures, started=True)
+        plans = [plan for plan in plans if terms_of(plan) in ready]
+        tasks = [ready[terms_of(plan)] for plan in plans]
         _check_metrics(tasks)
         work = {
             job.blank.subject: (job, prepared)
@@ -118,8 +117,7 @@ class Runner:
 
     def forecast(self, specs: Sequence[Spec]) -> list[Forecast]:
         """What `run` would have to train."""
-        plans = [self.plan(spec) for spec in specs]
-        share_images(plans)
+        plans = [share_images(self.plan(spec), self._loaded) for spec in specs]
         forecasts: dict[tuple[str, str], Forecast] = {}
         for terms in dict.fromkeys(all_terms := [terms_of(plan) for plan in plans]):
             alike = [plan for plan, own in zip(plans, all_terms, strict=True) if own == terms]
@@ -202,23 +200,15 @@ class Runner:
             failures.append(MLFLOW_IS_BEHIND)
         return Outcome(make_leaderboards(results), failures)
 
-    def _prepare_what_works(
-        self, plans: list[Plan]
-    ) -> tuple[list[Plan], list[PreparedTask], list[str]]:
-        """A dataset, ranker or other shared plugin that breaks costs only the tasks that use it."""
-        try:
-            with contained():
-                return plans, self.prepare(plans), []
-        except Exception as error:
-            if isinstance(error, InputError) or not (fault := find_fault(error)):
-                raise
-            rest = [
-                p for p in plans if all(c.plugin is not fault.plugin for c in shared_choices(p))
-            ]
-            if len(rest) in (0, len(plans)):
-                raise
-            plans, tasks, failures = self._prepare_what_works(rest)
-            return plans, tasks, [fault.message(error), *failures]
+    def _check(self, plan: Plan, assessor: Assessor = "judge") -> Preparation:
+        _ = self.executor  # its workers start meanwhile
+        self.display.update("prepare", "data", Progress("loading"))
+        return Preparation(share_images(plan, self._loaded), self.workspace, assessor)
+
+    def _finish(self, preparation: Preparation) -> PreparedTask:
+        _ = self.mlflow
+        self.display.remove("prepare")
+        return preparation.finish(self.device, self.display.track)
 
     def _methods(self, plan: Plan, task: Task, key: str) -> Iterator[tuple[Choice[Method], int]]:
         """Those that can do the task, each with the number of tuning trials that it had."""
@@ -244,6 +234,30 @@ class Runner:
         elif isinstance(event, Curves):
             write = partial(self.mlflow.log_progress, job.blank, event.history)
             self.writes.post(job.blank.subject, write)
+
+
+def _each(
+    work: Callable[[A], B], tasks: dict[Any, A], failures: list[str], started: bool = False
+) -> dict[Any, B]:
+    """A plugin that breaks costs only the tasks that use it.
+
+    Bad input still stops them all, unless long work has `started`.
+    """
+    done, errors = {}, []
+    for key, task in tasks.items():
+        try:
+            with contained():
+                done[key] = work(task)
+        except Exception as error:
+            if isinstance(error, InputError) and not started:
+                raise
+            errors.append(error)
+    if not done:
+        raise errors[0]
+    for each in errors:
+        fault = find_fault(each)
+        failures.append(fault.message(each) if fault else f"A task failed: {describe(each)}")
+    return done
 
 
 def is_skipped(method: Choice[Method], task: Task) -> bool:

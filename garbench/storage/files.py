@@ -14,6 +14,7 @@ from filelock import FileLock
 from pydantic import BaseModel
 from torch import Tensor
 
+from garbench.core import limits
 from garbench.core.digest import digest
 from garbench.core.errors import InputError
 from garbench.storage.formats import TENSOR, Format
@@ -89,6 +90,18 @@ def cached_tensor(path: Path, compute: Callable[[], Tensor]) -> Tensor:
             value = compute().contiguous()
             write_tensors(path, TENSOR, {"value": value})
             return value
+
+
+@contextmanager
+def importing(path: Path) -> Iterator[None]:
+    """Around the reading of a file that a user names."""
+    try:
+        if path.stat().st_size > limits.IMPORT_BYTES:
+            raise InputError(f"{path} is over the limit of {limits.IMPORT_BYTES:,} bytes.")
+        yield
+    except OSError as error:
+        cause = "it is a folder" if path.is_dir() else error.strerror or error
+        raise InputError(f"Cannot read {path}: {cause}.") from None
 
 
 def within(folder: Path, *names: str) -> Path:

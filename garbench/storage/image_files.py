@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -21,7 +22,7 @@ from garbench.core import limits
 from garbench.core.digest import digest
 from garbench.core.errors import InputError, describe, warn
 from garbench.core.images import Shape
-from garbench.storage.files import cached_tensor, escapes
+from garbench.storage.files import cached_tensor
 from garbench.storage.workspace import MARKER
 
 MAX_IMAGES = limits.SAMPLES
@@ -262,6 +263,7 @@ def _padded(image: Image.Image, shape: Shape) -> Image.Image:
 
 def subfolder(folder: Path, condition: str) -> Path:
     """Where a condition's images go. An attribute may be named anything, even `../x`."""
-    if escapes(condition) or condition.strip(". ") == "":
+    if re.search(r"[/\\:]|^[. ]*$", condition):
         condition = quote(condition, safe="").replace(".", "%2E")
-    return folder / condition
+    too_long = len(os.fsencode(condition)) > 255
+    return folder / (f"{condition[:40]}-{digest(condition)}" if too_long else condition)

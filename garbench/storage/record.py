@@ -10,7 +10,7 @@ from garbench.core.digest import digest
 from garbench.storage import formats
 from garbench.storage.files import DamagedFileError, lock_for, read_record, write_record
 from garbench.storage.results import Result
-from garbench.storage.workspace import Workspace
+from garbench.storage.workspace import ANY_KEY, Workspace
 
 
 class Entry(BaseModel):
@@ -23,7 +23,7 @@ class Entry(BaseModel):
 
 def entries(workspace: Workspace, board: str | None = None) -> dict[Path, Entry | None]:
     """Of one board or of all, by file; `None` for a damaged one."""
-    files = sorted(workspace.root.glob(f"results/{board or '*'}/[!.]*.json"))
+    files = sorted(workspace.root.glob(f"results/{board or ANY_KEY}/[!.]*.json"))
     return {path: _read(path) for path in files}
 
 

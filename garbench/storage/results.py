@@ -172,4 +172,5 @@ class Result(BaseModel):
         """With the metrics that only an earlier record of the same job has."""
         if earlier is None or earlier.error or self.error:
             return self
-        return self.model_copy(update={"measurements": earlier.measurements | self.measurements})
+        kept = {name: found for name, found in earlier.measurements.items() if not found.error}
+        return self.model_copy(update={"measurements": kept | self.measurements})

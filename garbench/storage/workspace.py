@@ -15,11 +15,9 @@ from garbench.storage import formats
 from garbench.storage.files import DamagedFileError, read_record, within, write_record
 
 DEFAULT_FOLDER, MARKER = "garbench-workspace", "workspace.json"
-WEIGHTS, GRID, TRACEBACK = (
-    "weights.safetensors",
-    "samples.png",
-    "traceback.txt",
-)  # in a job's folder
+# In a job's folder.
+WEIGHTS, GRID, TRACEBACK = "weights.safetensors", "samples.png", "traceback.txt"
+ANY_KEY = "[0-9a-f]" * 16  # for `glob`: a workspace may share its folder with a user's own files
 PLAIN_KEY = r"^[\w-]{1,64}$"
 
 
@@ -39,12 +37,8 @@ class Workspace:
             try:
                 read_record(root / MARKER, formats.WORKSPACE, _Marker)  # refuses a later format
             except DamagedFileError:
-                if not (
-                    create
-                    or (root / MARKER).exists()
-                    or any(root.glob("jobs/*/measurements"))
-                    or any(root.glob("results/*/*.json"))
-                ):
+                signs = (MARKER, f"jobs/{ANY_KEY}", f"results/{ANY_KEY}")
+                if not (create or any(any(root.glob(sign)) for sign in signs)):
                     raise InputError(
                         f"There is no workspace at {root}. Run `garbench run` first, or name "
                         "one with --workspace."
@@ -90,7 +84,7 @@ class Workspace:
 
     def _take_scores_out_of_the_cache(self) -> None:
         """The first release kept them there."""
-        for old in self.cache.glob("measured/*/*.safetensors"):
+        for old in self.cache.glob(f"measured/{ANY_KEY}/*.safetensors"):
             with suppress(OSError, DamagedFileError, InputError):  # as when it is read-only
                 new = self.measured(old.parent.name) / old.name
                 new.parent.mkdir(parents=True, exist_ok=True)

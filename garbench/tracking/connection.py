@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import sqlite3
 import tempfile
 import time
@@ -14,7 +15,7 @@ from garbench.core.errors import InputError, describe, warn
 from garbench.storage import formats, record
 from garbench.storage.files import DamagedFileError, lock_for, read_record, within
 from garbench.storage.results import Result
-from garbench.storage.workspace import Workspace
+from garbench.storage.workspace import ANY_KEY, Workspace
 from garbench.tracking import configure_mlflow
 
 if TYPE_CHECKING:
@@ -46,6 +47,8 @@ def connect(workspace: Workspace) -> "MlflowClient":
             return _open_or_replace(workspace)
     except Exception as error:
         way_out = " Start it, or unset MLFLOW_TRACKING_URI." if server_uri() else ""
+        if "schema" in describe(error) and not server_uri():
+            way_out = " Run `mlflow db upgrade` on it, or delete it to have it rebuilt."
         place = without_password(server_uri() or str(workspace.database))
         cause = without_password(describe(error))[:300]
         raise InputError(f"Cannot open MLflow at {place} ({cause}).{way_out}") from error
@@ -63,23 +66,25 @@ def _client(uri: str) -> "MlflowClient":
 def _open_or_replace(workspace: Workspace) -> "MlflowClient":
     database, fault = within(workspace.root, workspace.database.name), "is missing"
     if database.exists():
+        in_use = False
         try:
-            _check_and_repoint(workspace)
+            in_use = _check_and_repoint(workspace)
             return _client(database_uri(database))
         except Exception as error:
-            if isinstance(error, OSError | ImportError | InputError) or _NO_DAMAGE.match(
-                getattr(error, "sqlite_errorname", "")
-            ):
+            # A sound database of another MLflow's is the user's to upgrade or to delete.
+            code = getattr(error, "sqlite_errorname", "")
+            if in_use or isinstance(error, OSError | ImportError) or _NO_DAMAGE.match(code):
                 raise
             fault = f"cannot be read ({describe(error).splitlines()[0][:120]})"
     _rescue_copies(workspace)
     # The database goes last, so that a kill in between leaves this to be done again.
-    old = [workspace.root / "artifacts", *workspace.root.glob(f"{database.name}-*"), database]
+    journals = (database.with_name(database.name + end) for end in ("-journal", "-wal", "-shm"))
+    old = [*workspace.root.glob(f"artifacts/{ANY_KEY}"), *journals, database]
     if old := [path for path in old if path.exists()]:
         aside = within(workspace.root, "set-aside", str(time.time_ns()))
         aside.mkdir(parents=True)
         for path in old:
-            path.rename(aside / path.name)
+            shutil.move(path, aside)
         warn(f"{database} {fault}. It is rebuilt from the workspace; what was there is in {aside}.")
     # Made under another name, so that it appears whole or not at all.
     with tempfile.TemporaryDirectory(".partial", ".mlflow-", workspace.root) as scratch:
@@ -88,12 +93,11 @@ def _open_or_replace(workspace: Workspace) -> "MlflowClient":
     return _client(database_uri(database))
 
 
-def _check_and_repoint(workspace: Workspace) -> None:
-    """MLflow stores absolute paths. Wherever the database comes from, they lead here."""
+def _check_and_repoint(workspace: Workspace) -> bool:
+    """Make MLflow's absolute paths lead here, wherever it comes from. Returns if it has runs."""
     with closing(sqlite3.connect(workspace.database, timeout=60)) as db, db:
         if (verdict := db.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
             raise DamagedFileError(verdict)
-        db.execute("SELECT version_num FROM alembic_version")
         boards = "SELECT experiment_id, value FROM experiment_tags WHERE key = ?"
         for experiment, board in db.execute(boards, [BOARD_TAG]).fetchall():
             names = {"id": experiment, "here": workspace.path("artifacts", board).as_uri()}
@@ -103,6 +107,7 @@ def _check_and_repoint(workspace: Workspace) -> None:
             ):
                 stale = f"experiment_id = :id AND {column} IS NOT {value}"
                 db.execute(f"UPDATE {table} SET {column} = {value} WHERE {stale}", names)
+        return db.execute("SELECT 1 FROM runs").fetchone() is not None
 
 
 def _rescue_copies(workspace: Workspace) -> None:

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from garbench.core.digest import digest
+from garbench.core.errors import printable
 from garbench.storage.files import lock_for, within, write_bytes
 from garbench.storage.results import Board, Point
 from garbench.storage.workspace import PLAIN_KEY, Workspace
@@ -63,7 +64,7 @@ class MlflowLog:
     ) -> "Run":
         """The board's run with this key, created if there is none. Hold `lock` while you use it."""
         run = next(iter(self.runs(KEY_TAG, key, board.key)), None) or self.client.create_run(
-            self._experiment(board), tags={KEY_TAG: key, **tags}, run_name=name[:250]
+            self._experiment(board), tags={KEY_TAG: key, **tags}, run_name=_text(name)[:250]
         )
         if params and not run.data.params:
             self._log(run, params=params)
@@ -187,7 +188,7 @@ def _pages(search: Callable[..., Any], **how: Any) -> Iterator[Any]:
 
 
 def _text(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value)
+    return printable(value) if isinstance(value, str) else json.dumps(value)
 
 
 def _plain(value: str) -> str:

@@ -1,12 +1,12 @@
 """Results in MLflow: a run for each, which carries a copy of it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from garbench.core.digest import digest
-from garbench.core.errors import warn
+from garbench.core.errors import describe, warn
 from garbench.storage import formats, record
 from garbench.storage.files import DamagedFileError, read_record, sealed
 from garbench.storage.record import Entry
@@ -82,13 +82,33 @@ class ResultRuns(MlflowLog):
                 if entry := entry or (self._entry_in(run, needed=True) if self.local else None):
                     entries[subject] = record.adopt(self.workspace, entry, removed)
                     changed.add(subject[0])
-            shown = [entry for entry in entries.values() if not entry.removed]
-            for entry in sorted(shown, key=lambda entry: entry.recorded) if self.local else ():
-                logged = runs.get(entry.result.subject)
-                if not logged or logged.data.tags.get(STAMP_TAG) != _stamp(entry.result):
-                    self.log_result(entry.result)
-                    changed.add(entry.result.board.key)
+            if self.local:
+                changed |= self._catch_up(entries.values(), runs)
+        shown = [entry for entry in entries.values() if not entry.removed]
         return shown + theirs, changed
+
+    def _catch_up(self, entries: Iterable[Entry], runs: "Mapping[Any, Run]") -> set[str]:
+        """Log what the database lacks. Returns the boards that this has changed.
+
+        `mlflow gc` leaves no trace of a run, so the default experiment's tags note each one.
+        """
+        noted, changed = self.client.get_experiment("0").tags, set()
+        for entry in sorted((e for e in entries if not e.removed), key=lambda e: e.recorded):
+            result = entry.result
+            run, note = runs.get(result.subject), ".".join(["garbench", *result.subject])
+            try:
+                if note in noted and not run:
+                    entry.removed = record.adopt(self.workspace, entry, removed=True).removed
+                    changed.add(result.board.key)
+                elif not run or run.data.tags.get(STAMP_TAG) != _stamp(result):
+                    self.log_result(result)
+                    changed.add(result.board.key)
+                if note not in noted:
+                    with suppress(Exception):  # someone may have deleted that experiment
+                        self.client.set_experiment_tag("0", note, "logged")
+            except Exception as error:
+                warn(f"MLflow does not take {result.label} ({describe(error):.200}).")
+        return changed
 
     def _run_of(self, result: Result) -> "Run":
         tags = {KIND_TAG: result.kind, JOB_TAG: result.key}

@@ -42,8 +42,7 @@ def serve(workspace: Workspace, port: int) -> Iterator[tuple[str, subprocess.Pop
         "1",
     ]
     command += ["--artifacts-destination", str(workspace.root / "artifacts")]
-    environment = {
-        **os.environ,
+    environment = os.environ | {
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",  # spares nine processes
         # If it finds docker on the PATH, MLflow removes other servers' sandbox containers.
         "PATH": str(workspace.root / "no-programs"),

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from garbench.core.errors import warn
 from garbench.interfaces.method import Method
 from garbench.storage import formats
-from garbench.storage.files import DamagedFileError, Stored, read_tensors, write_tensors
+from garbench.storage.files import DamagedFileError, Stored, read_facts, read_tensors, write_tensors
 from garbench.storage.results import CURVE, Point
 from garbench.storage.workspace import WEIGHTS
 from garbench.training.state import restore, snapshot
@@ -34,11 +34,11 @@ class Journal(BaseModel):
         self.measured_by = setup
 
 
-def save_checkpoint(folder: Path, method: Method, journal: Journal) -> Path | None:
+def save_checkpoint(folder: Path, method: Method, journal: Journal, /, **facts: Any) -> Path | None:
     """Returns the file, or `None` if it could not be written; training goes on either way."""
     path = folder / CHECKPOINTS.replace("*", f"{method.updates:09d}")
     try:
-        facts = {"updates": method.updates, "journal": journal.model_dump(by_alias=True)}
+        facts |= {"updates": method.updates, "journal": journal.model_dump(by_alias=True)}
         write_tensors(path, formats.CHECKPOINT, snapshot(method), **facts)
     except OSError as error:
         warn(f"Could not write a checkpoint in {folder} ({error.strerror}). Training goes on.")
@@ -57,6 +57,16 @@ def drop_superseded(written: Path) -> None:
 def saved_updates(folder: Path) -> int:
     """The step of the newest checkpoint, by its name."""
     return max((int(p.stem.rpartition("-")[2]) for p in folder.glob(CHECKPOINTS)), default=0)
+
+
+def trained_with(folder: Path) -> dict[str, Any]:
+    """The options of the weights or checkpoints there, if they say."""
+    files = [
+        (folder / WEIGHTS, formats.WEIGHTS),
+        *((p, formats.CHECKPOINT) for p in folder.glob(CHECKPOINTS)),
+    ]
+    methods = (read_facts(*file).get("method") for file in files)
+    return next((dict(method["options"]) for method in methods if method), {})
 
 
 def resume(folder: Path, method: Method) -> Journal:

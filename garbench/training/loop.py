@@ -25,7 +25,7 @@ def train(
     measured_by: str,
     **facts: Any,
 ) -> None:
-    """Train to the end, and store the weights with `facts`.
+    """Train to the end, and store `facts` with the checkpoints and the weights.
 
     `look` measures the method as it stands, by the evaluation setup whose key is `measured_by`.
     """
@@ -57,7 +57,7 @@ def train(
             overdue = time.monotonic() - saved_at > CHECKPOINT_SECONDS
             if (due(CHECKPOINTS) or overdue) and not stepper.finished:
                 saved_at = time.monotonic()
-                if path := checkpoints.save_checkpoint(folder, method, journal):
+                if path := checkpoints.save_checkpoint(folder, method, journal, **facts):
                     emit(Written(path.name))
                 emit(Curves(tuple(journal.history)))
             emit(Progress("training", method.updates, steps))

@@ -8,10 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from garbench.reporting.figures.canvas import BLUE, GREY, ORANGE, RED
 from garbench.tuning.search import FEWEST_PEERS, importances
 from garbench.tuning.study import Study, Trial
-
-BLUE, ORANGE, RED, GREY = "#0072b2", "#e69f00", "#d55e00", "#777777"
 
 
 def plots(study: Study) -> dict[str, bytes]:

@@ -53,7 +53,7 @@ def _prepare(runner: Runner, spec: Spec, tuning: Tuning) -> list[Campaign]:
         spec = spec.model_copy(update={"metrics": (*spec.metrics, *leading_metrics(spec))})
     plan = runner.plan(spec)
     objective, spaces = Objective.of(plan, tuning), _spaces(plan, tuning)
-    [prepared] = runner.prepare([plan], assessor="validator")
+    prepared = runner.prepare(plan, assessor="validator")
     if missing := objective.directions.keys() - directions_of(prepared.setup.metrics).keys():
         raise InputError(f"Cannot tune by {', '.join(sorted(missing))}: it does not apply here.")
     campaigns = [

@@ -1,6 +1,5 @@
 """Pretrained weights, from huggingface.co or from a file that the user names."""
 
-import pickle
 from contextlib import suppress
 from pathlib import Path
 
@@ -42,14 +41,7 @@ def read_weights(path: Path) -> dict[str, Tensor]:
         return safetensors.torch.load_file(path)
     try:
         return dict(torch.load(path, map_location="cpu", weights_only=True))
-    except (
-        pickle.UnpicklingError,
-        RuntimeError,
-        EOFError,
-        TypeError,
-        ValueError,
-        KeyError,
-    ) as error:
+    except Exception as error:  # pickle and torch raise many kinds for a file that is not theirs
         raise InputError(f"{path} is not a file of weights ({type(error).__name__}).") from error
 
 

@@ -11,6 +11,7 @@ import torch
 import garbench
 from garbench.planning.registry import installed
 from garbench_builtin.datasets.digits import Digits
+from garbench_builtin.rankers.cnn import Cnn
 
 SMOKE = ("run", "--preset", "smoke", "--format", "json")
 
@@ -100,6 +101,50 @@ def test_a_dataset_costs_only_the_tasks_that_use_it(cli, workspace, install, tmp
         assert ended.status == 1
         assert "The plugin broken failed in <lambda>() at test_plugin_faults.py:" in ended.err
         assert FAULTS[fault] in ended.err
+
+
+@pytest.mark.parametrize(
+    ("kind", "parent", "members", "key"),
+    [
+        ("dataset", Digits, {"attributes": lambda self: exits()}, "dataset"),
+        ("dataset", Digits, {"load": lambda self: None}, "dataset"),
+        (
+            "ranker",
+            Cnn,
+            {"forward": lambda self, x: x.sum((1, 2, 3)) / 0, "fit": lambda *_: 0},
+            "judge",
+        ),
+    ],
+    ids=["planning", "garbage", "nan"],
+)
+def test_a_suite_goes_on(cli, workspace, install, tmp_path, kind, parent, members, key):
+    install(kind, parent, **members)
+    (tmp_path / "s.toml").write_text(f'format = 1\n[[task]]\n{key} = "broken"\n[[task]]')
+    ended = cli(*SMOKE, tmp_path / "s.toml", "--workspace", workspace)
+    assert (ended.status, ended.rows["garnet"]["seeds"]) == (1, [0])
+
+
+def test_a_metric_cannot_spoil_anothers_values(cli, workspace, install):
+    def vandal(self, evaluation):
+        for images in (evaluation.samples, evaluation.reference, evaluation.train):
+            images.images.zero_()
+        evaluation.samples.features.numpy()[:] = 0
+        return {"fd": -5.0}
+
+    install("metric", garbench.Metric, direction="lower", compute=vandal)
+    usual = cli(*SMOKE, "--workspace", workspace).rows["garnet"]["metrics"]
+    for path in workspace.glob("jobs/*/measurements/*"):
+        path.unlink()
+    row = cli(*SMOKE, "--metrics", "broken,fd", "--workspace", workspace).rows["garnet"]
+    assert row["metrics"] == {
+        name: usual[name] for name in ("fd", "copy_rate", "diversity", "likeness")
+    }
+    assert row["errors"] == ["broken: its value fd has another metric's name. Rename it."]
+    assert cli(*SMOKE, "--workspace", workspace).status == 0
+    assert (
+        cli("leaderboard", "--format", "json", "--workspace", workspace).rows["garnet"]["errors"]
+        == []
+    )
 
 
 def test_a_datasets_images_must_be_uint8(cli, tmp_path, install):

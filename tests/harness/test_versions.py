@@ -51,6 +51,7 @@ def test_only_its_version_identifies_a_plugin_that_declares_one():
     reworded = CELL.replace("return {}", "nothing = {}\n        return nothing")
     assert code_of(typed(reworded)) == code_of(typed())
     assert code_of(typed(CELL.replace("version = 1", "version = 2"))) != code_of(typed())
+    assert code_of(typed(CELL.replace('"mine"', '"other"'))) != code_of(typed())
     drafts = (typed(cell.replace("version = 1", "")) for cell in (CELL, reworded))
     assert len({code_of(typed()), *map(code_of, drafts)}) == 3
 
@@ -82,6 +83,12 @@ def test_another_default_under_the_same_version_is_refused(cli, workspace):
     assert "gain now defaults to 0.5, and it was trained with 1.0. Raise" in error
     row = cli("leaderboard", "--format", "json", "--workspace", workspace).rows["mine"]
     assert (row["options"], row["errors"], row["version"]) == ({"gain": 1}, [], "1")
+
+
+def test_nor_does_a_checkpoint_resume_under_another_default(workspace):
+    cell = CELL.replace("return {}", "return {} if self.updates < 25 else 1 / 0")
+    assert "ZeroDivisionError" in row_of(cell, workspace).errors[0]
+    assert "gain now defaults to 0.5" in row_of(CELL.replace("= 1.0", "= 0.5"), workspace).errors[0]
 
 
 @pytest.mark.parametrize(

@@ -139,3 +139,10 @@ def test_floats_of_no_known_range_are_refused(tmp_path):
     Image.fromarray(np.array([[-2.1, 2.6]], np.float32)).save(tmp_path / "a.tif")
     with pytest.raises(InputError, match=r"a\.tif run from -2\.1 to 2\.6"):
         read_images(find_images(tmp_path), Shape(1, 2, 2))
+
+
+def test_each_condition_gets_one_folder_of_its_own(tmp_path):
+    names = ["x", "./x", "x/y", "..", "../x", "/x", "x\\..", "C:x", "é" * 200, "é" * 201]
+    for name in names:
+        image_files.subfolder(tmp_path, name).mkdir()
+    assert len(list(tmp_path.iterdir())) == len(names)

@@ -9,6 +9,7 @@ import pytest
 
 from garbench.runs.history import open_mlflow
 from garbench.storage.workspace import Workspace
+from garbench.tracking.result_runs import ResultRuns
 from garbench.tracking.server import serve
 from garbench.tuning.study_log import restore_studies
 from tuning.toys import Blend
@@ -26,12 +27,13 @@ def zero_the_middle(path):
         file.write(bytes(100_000))
 
 
+OTHER_SCHEMA = "UPDATE alembic_version SET version_num = '451aebb31d03'"
 DAMAGE = {
     "deleted": lambda path: path.unlink(),
     "emptied": lambda path: path.write_bytes(b""),
     "cut": lambda path: os.truncate(path, path.stat().st_size // 2),
     "zeroed": zero_the_middle,
-    "half made": lambda path: sql(path, "UPDATE alembic_version SET version_num = '451aebb31d03'"),
+    "half made": lambda path: sql(path, OTHER_SCHEMA, "DELETE FROM runs"),
 }
 
 
@@ -50,6 +52,47 @@ def test_a_lost_database_is_set_aside_and_rebuilt(here, tmp_path, damage):
     assert runs["outside"].data.metrics["fd"] == before["outside"]["metrics"]["fd"]["mean"]
     assert len(list(here.root.glob("set-aside/*/mlflow.db"))) == (damage != "deleted")
     assert "Warning" not in here("leaderboard").err
+
+
+def test_another_mlflows_sound_database_is_left_alone(here):
+    sql(here.root / "mlflow.db", OTHER_SCHEMA)
+    ended = here("leaderboard", "--format", "json")
+    assert ("garnet" in ended.rows, "Run `mlflow db upgrade`" in ended.err) == (True, True)
+    assert not (here.root / "set-aside").exists()
+
+
+def test_a_result_that_mlflow_refuses_stops_nothing(here, monkeypatch):
+    def log_result(self, result, log=ResultRuns.log_result):
+        assert result.method != "fbgan"
+        log(self, result)
+
+    monkeypatch.setattr(ResultRuns, "log_result", log_result)
+    (here.root / "mlflow.db").unlink()
+    assert "MLflow does not take fbgan seed 0" in here.run("--methods", "garnet").err
+    assert ("fbgan" in here.board(), set(here.logged())) == (True, {"garnet seed 0"})
+
+
+def test_a_name_that_is_not_utf_8_is_escaped(here, tmp_path):
+    here("sample", "garnet", "--out", tmp_path / "out")
+    here("score", tmp_path / "out", "--name", os.fsdecode(b"caf\xe9"), "--preset", "smoke")
+    assert r"caf\udce9" in here.board().keys() & here.logged().keys()
+
+
+def test_a_run_that_was_purged_at_once_stays_off(here):
+    sql(
+        here.root / "mlflow.db",
+        f"DELETE FROM runs WHERE run_uuid = '{here.delete('fbgan seed 0')}'",
+    )
+    assert "fbgan" not in here.board()
+    here.run("--methods", "fbgan")
+    assert "fbgan" in here.board()
+
+
+def test_an_older_copy_of_the_database_takes_nothing_off(here):
+    backup = (here.root / "mlflow.db").read_bytes()
+    here.run("--methods", "gan0")
+    (here.root / "mlflow.db").write_bytes(backup)
+    assert ("gan0" in here.board(), "gan0 seed 0" in here.logged()) == (True, True)
 
 
 def test_studies_return_to_a_rebuilt_database(here, tune):
@@ -99,6 +142,9 @@ def test_a_server_pools_a_teams_results_and_is_sent_only_what_is_run(
         colleague.run("--methods", "gan0", "--seeds", 1)
         assert here.board()["gan0"]["seeds"] == colleague.board()["gan0"]["seeds"] == [0, 1]
         assert set(place(tmp_path / "new").board()).isdisjoint({"garnet", "fbgan"})
+        here("export", tmp_path / "earlier.json")
+        here("import", tmp_path / "earlier.json")
+        assert "fbgan" in place(tmp_path / "new").board()
         colleague.delete("gan0 seed 0")
         assert here.board()["gan0"]["seeds"] == [1]
     ended = colleague("leaderboard", "--format", "json")

@@ -50,14 +50,31 @@ def test_work_that_is_on_no_board_yet_goes_only_when_named(here, place, tmp_path
     assert {path.name for path in files(new.root)} == {"workspace.json", "mlflow.db"}
 
 
-def test_leftovers_go_but_nothing_behind_a_link(here, tmp_path):
-    for name, age in ((".old.partial", 10**9), (".new.partial", None)):
-        (here.root / "jobs" / name).touch()
-        os.utime(here.root / "jobs" / name, age and (age, age))
+def test_weights_whose_results_may_be_on_a_server_are_kept(here):
+    for folder in ("results", "artifacts"):
+        shutil.rmtree(here.root / folder)
+    (here.root / "mlflow.db").unlink()
+    here("gc", "--unfinished", "--remove")
+    assert "training" not in here.run().err
+
+
+def test_leftovers_go_but_not_a_users_files_or_what_is_behind_a_link(here, tmp_path):
+    old, new = (f"jobs/.{name}.{'0' * 32}.partial" for name in ("old", "new"))
+    own = ["cache/mine.npy", "jobs/train.sbatch", "artifacts/notes/a.txt", "jobs/.mine.partial"]
+    for name in (old, new, *own, f"cache/images-{'0' * 16}.safetensors"):
+        (here.root / name).parent.mkdir(exist_ok=True)
+        (here.root / name).touch()
+        os.utime(here.root / name, None if name == new else (10**9, 10**9))
     (tmp_path / "outside").mkdir()
-    (tmp_path / "outside" / "mine").touch()
-    shutil.rmtree(here.root / "cache", ignore_errors=True)
-    for link in ("cache", "jobs/linked"):
-        (here.root / link).symlink_to(tmp_path / "outside")
-    assert here.garbage("--unfinished", "--remove") == {"jobs/.old.partial": "half written"}
-    assert (tmp_path / "outside" / "mine").exists()
+    (here.root / "jobs" / ("1" * 16)).symlink_to(tmp_path / "outside")
+    (here.root / "mlflow.db").unlink()
+    reasons = ["made again when needed", "half written", "an earlier MLflow database"]
+    assert list(here.garbage("--unfinished", "--remove").values()) == reasons
+    assert all((here.root / name).exists() for name in (new, *own, "../outside"))
+    assert here.garbage("--unfinished") == {}
+
+
+def test_a_folder_that_is_no_workspace_is_refused(cli, tmp_path):
+    (tmp_path / "results" / "first").mkdir(parents=True)
+    (tmp_path / "results" / "first" / "metrics.json").touch()
+    assert "There is no workspace" in cli("gc", "--remove", "--workspace", tmp_path).err

@@ -167,6 +167,7 @@ def test_an_export_survives_being_saved_again(exported, tmp_path, encoding):
         ('"samples":200', '"samples":10000000000', "less than or equal to 1000000"),
         ('"steps":30', '"steps":1000000000000000000000', "bad boards.0.steps"),
         ('"count":32', '"count":10000000000', "bad portraits.0.samples.count"),
+        ('"method":"garnet"', '"method":"\\udce9"', "some of its text is not Unicode"),
         ('"seed":0', '"seed":1' + "0" * 400, "result 1: bad seed"),
         ('"classes":10', '"classes":11', "its 10 shares are not one for each of 11 classes"),
         ('"share/3"', '"share/10"', "its 10 shares are not one for each of 10 classes"),

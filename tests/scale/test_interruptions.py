@@ -84,7 +84,7 @@ def test_a_full_disk(workspace, serial, resume, caplog):
             resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, limits[1]))
 
     with Runner(Workspace(workspace), resources=Resources(device="cpu"), quiet=True) as runner:
-        [prepared] = runner.prepare([plan := runner.plan(Spec.parse(methods="garnet", **TASK))])
+        prepared = runner.prepare(plan := runner.plan(Spec.parse(methods="garnet", **TASK)))
         [job] = runner.jobs(plan, prepared)
         try:
             result = runner.executor.submit(job, prepared, fill).result()

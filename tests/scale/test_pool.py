@@ -21,9 +21,7 @@ def runner(finished_workspace, tmp_path_factory):
 
 
 def work_for(runner, *methods, **settings):
-    [prepared] = runner.prepare(
-        [plan := runner.plan(Spec.parse(methods=methods, **TASK | settings))]
-    )
+    prepared = runner.prepare(plan := runner.plan(Spec.parse(methods=methods, **TASK | settings)))
     return [(job, prepared) for job in runner.jobs(plan, prepared)]
 
 

@@ -66,7 +66,7 @@ def test_a_lost_nodes_job_resumes_on_the_other(cluster, workspace, serial, tmp_p
     with Runner(Workspace(workspace), None, Resources(ray=cluster.address), quiet=True) as runner:
         plan = runner.plan(Spec.parse(methods=typed_in(held), **TASK))
         other = runner.plan(Spec.parse(methods=typed_in(held + " or 0"), **TASK))
-        prepared, _ = runner.prepare([plan, other])
+        prepared = runner.prepare(plan)
         jobs = runner.jobs(plan, prepared) + runner.jobs(other, prepared)
         assert runner.executor.slots == 2
         futures = [runner.executor.submit(job, prepared, events[job.key].append) for job in jobs]

@@ -17,7 +17,7 @@ from tuning.toys import TASK, Blend, Rigid
 def judged(tuned_original):
     """The runner and the judge's prepared, in a workspace that has no study."""
     with Runner(Workspace.open(tuned_original[0].parent / "judged"), quiet=True) as runner:
-        [prepared] = runner.prepare([runner.plan(Spec.parse(methods=Blend, **TASK))])
+        prepared = runner.prepare(runner.plan(Spec.parse(methods=Blend, **TASK)))
         yield runner, prepared
 
 

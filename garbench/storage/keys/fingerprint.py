@@ -21,12 +21,13 @@ def fingerprint(subject: Definition) -> str:
     waiting = set(describer.plugin_modules)
     packages = {name.partition(".")[0] for name in waiting}
     waiting |= {name for name in describer.other_modules if is_followed(name, packages)}
-    if first_release(subject.__module__):  # a draft among the built-in plugins
+    own = subject.__module__.partition(".")[0]
+    if first_release(own):  # a draft among the built-in plugins
         waiting.add(subject.__module__)
     sources: dict[str, str] = {}
     while waiting:
         name = waiting.pop()
-        if name != subject.__module__ and (release := first_release(name)):
+        if name.partition(".")[0] != own and (release := first_release(name)):
             if name in release.modules:
                 sources[name], *imported = release.modules[name]
                 waiting |= set(imported) - sources.keys()

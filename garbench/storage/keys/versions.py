@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from garbench.core.digest import digest
+from garbench.core.errors import warn
 from garbench.interfaces.plugin import Plugin
 from garbench.storage.keys.fingerprint import fingerprint
 from garbench.storage.keys.first_release import first_options, first_release
@@ -28,13 +29,17 @@ def raised(part: HarnessPart) -> tuple[object, ...]:
 def declared_version(plugin: type) -> str | None:
     """A parent's version does not vouch for a subclass's code."""
     version = vars(plugin).get("version")
-    return str(version).removesuffix(".0") if type(version) in (int, float, str) else None
+    if type(version) in (int, float, str):
+        return str(version).removesuffix(".0")
+    if version is not None:
+        warn(f"{plugin.__name__}.version is no plain number or text, so its source identifies it.")
+    return None
 
 
 def code_of(plugin: type[Plugin]) -> str:
     """A hash of what a plugin does: its version or else its source, and its parents' versions."""
     version, release = declared_version(plugin), first_release(plugin.__module__)
-    code = fingerprint(plugin) if version is None else digest(version)
+    code = fingerprint(plugin) if version is None else digest(getattr(plugin, "name", ""), version)
     if release and version == "1":
         code = release.codes.get(plugin.__qualname__, code)
     parents = [declared_version(each) for each in plugin.__mro__[1:] if issubclass(each, Plugin)]
