@@ -21,8 +21,8 @@ def _preview(samples: Samples, condition: int | None) -> SamplePreview:
     goals = samples.setup.networks.goals
     views = [View(samples, condition, goal) for goal in range(len(goals))]
     images = views[0].samples.images
-    # Drawn at random, since a fixed set of images may be sorted.
-    drawn = torch.randperm(len(images), generator=generator_for("preview"))[:SCORED]
+    # Drawn at random, since a fixed set of images may be sorted. The word seeds stored previews.
+    drawn = torch.randperm(len(images), generator=generator_for("portrait"))[:SCORED]
     scores = [_standardised(view) for view in views]
     own = scores[condition or 0]
     along = own.argsort(stable=True)[(torch.linspace(*AXIS) * (len(own) - 1)).round().long()]

@@ -138,3 +138,18 @@ def test_a_script_runs_unchanged(stored, stretches, monkeypatch, capsys):
 def test_a_plugin_passes_the_contract_unchanged():
     assert installed().problems == []
     assert garbench.check_method("keen") == []
+
+
+def test_a_lost_preview_comes_back_with_the_same_samples(cli, stored):
+    def previews():
+        paths = Path("workspace/jobs").glob("*/measurements/portraits-*.json")
+        return {path: json.loads(path.read_text("utf-8"))["portraits"] for path in paths}
+
+    old = previews()
+    for path in old:
+        path.unlink()
+    assert cli("run", *TASK, "--methods", "garnet").status == 0
+    assert previews()
+    for path, (preview,) in previews().items():
+        for goal, scores in old[path][0]["scores"].items():
+            assert preview["scores"][goal] == pytest.approx(scores, abs=0.02)  # two decimals
