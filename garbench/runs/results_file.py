@@ -76,10 +76,10 @@ def _checked(result: Result) -> Result:
         if not fnmatchcase(key, ANY_KEY):
             raise ValueError(f"{key!r} is not a key")
     try:
-        json.dumps(result.model_dump(), allow_nan=False)
+        text = json.dumps(result.model_dump(), allow_nan=False, ensure_ascii=False)
     except ValueError:
         raise ValueError("one of its numbers is not finite") from None
-    if (text := json.dumps(result.model_dump(), ensure_ascii=False)) != printable(text):
+    if text != printable(text):
         raise ValueError("some of its text is not Unicode")
     classes = result.board.classes or 0
     shares = {name for name in result.values if re.fullmatch(r"share/\d+", name)}
