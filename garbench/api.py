@@ -12,6 +12,7 @@ from garbench.interfaces.method import Method
 from garbench.planning.registry import installed
 from garbench.planning.spec import Resources, Spec
 from garbench.reporting.boards.cells import frame
+from garbench.runs.published import beside_published
 from garbench.runs.runner import Runner
 from garbench.storage.workspace import TRACEBACK, Workspace
 from garbench.tuning.best import best_options
@@ -23,6 +24,7 @@ def run(
     workspace: str | Path | None = None,
     data_dir: str | Path | None = None,
     quiet: bool = False,
+    published: bool = False,
     **settings: Any,
 ) -> pd.DataFrame:
     """Train and evaluate methods, given by name or as classes, and return their leaderboard.
@@ -30,11 +32,12 @@ def run(
     `settings` are the task and hardware flags of `garbench run`, as in `dataset="shapes",
     seeds=[0, 1], set={"method.rate": 1e-3}, device="cpu"`. Bad input raises `InputError`. A job
     that fails gives a warning, and its row has the flag `failed` and the cause in `errors`.
+    `published` adds the published rows of an official board.
     """
     known = {*Spec.model_fields, *Resources.model_fields}
     for name in settings:
         if name not in known:
-            raise unknown("setting", name, {*known, "workspace", "data_dir", "quiet"})
+            raise unknown("setting", name, {*known, "workspace", "data_dir", "quiet", "published"})
     hardware = {name: settings.pop(name, None) for name in Resources.model_fields}
     spec = Spec.read({"methods": methods, **settings}, str)
     resources = Resources.read(hardware, str)
@@ -50,4 +53,4 @@ def run(
     for result in (r for board in outcome.leaderboards for row in board.rows for r in row.results):
         if result.error and (path := place.job(result.key) / TRACEBACK).exists():
             warn(f"The traceback of {result.label} is in {path}.")
-    return frame(outcome.leaderboards)
+    return frame(beside_published(outcome.leaderboards) if published else outcome.leaderboards)

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 
 from garbench import to_float, to_uint8
-from garbench.evaluation.fixed_sets import blurred
+from garbench.evaluation.control_images import blurred, optimised
 from garbench.evaluation.samples import Samples
 
 COUNT = 300
@@ -43,7 +43,7 @@ def control(name, prepared):
         "training images, jittered": lambda: jittered(train[torch.randperm(len(train))[:COUNT]]),
         "uniform noise": lambda: to_uint8(noise),
         "smooth noise": lambda: to_uint8(F.avg_pool2d(noise, 3, 1, 1) * 2),
-        "optimised against the proxy": lambda: optimised(noise[:64] / 10, prepared.task),
+        "optimised against the proxy": lambda: optimised(real, prepared.task.proxy),
     }[name]()
 
 
@@ -54,16 +54,6 @@ def jittered(images):
     offsets = torch.randint(3, (len(images), 2)).tolist()
     moved = [p[:, y : y + height, x : x + width] for p, (y, x) in zip(padded, offsets, strict=True)]
     return to_uint8(torch.stack(moved) + 0.04 * torch.randn(images.shape))
-
-
-def optimised(start, task):
-    images = start.clone().requires_grad_()
-    optimiser = torch.optim.Adam([images], 0.1)
-    for _ in range(30):
-        optimiser.zero_grad()
-        (-task.proxy(images.tanh()).sum()).backward()
-        optimiser.step()
-    return to_uint8(images.detach().tanh())
 
 
 def measure(images, prepared, names=None):

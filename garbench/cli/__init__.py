@@ -7,6 +7,7 @@ import sys
 import typer
 
 from garbench.cli import (
+    controls,
     data,
     exchange,
     gc,
@@ -17,6 +18,7 @@ from garbench.cli import (
     run,
     sample,
     score,
+    submission,
     tune,
     ui,
 )
@@ -36,6 +38,9 @@ app.command()(report.report)
 app.command()(ui.ui)
 app.command()(sample.sample)
 app.command()(score.score)
+app.command()(controls.controls)
+app.command()(submission.submit)
+app.command()(submission.verify)
 app.command()(exchange.export)
 app.command("import")(exchange.import_)
 app.command()(gc.gc)

@@ -11,7 +11,7 @@ from typer import Argument
 
 from garbench.cli import flags
 from garbench.cli.output import print_records
-from garbench.core.errors import InputError, unknown
+from garbench.core.errors import InputError, unknown, warn
 
 if TYPE_CHECKING:
     from garbench.interfaces.dataset import Download
@@ -61,11 +61,15 @@ def check(
     form: flags.Format = flags.Form.TABLE,
 ) -> None:
     """Say what a dataset holds and what is missing, and save a contact sheet. Trains nothing."""
+    from garbench.interfaces.dataset import load_checked
     from garbench.planning.choice import assign
     from garbench.planning.datasets import find_goals, open_dataset
     from garbench.planning.spec import Spec
+    from garbench.protocol.official_data import data_difference
+    from garbench.protocol.split import with_parts
     from garbench.reporting.contact_sheet import save_contact_sheet
     from garbench.storage.files import within
+    from garbench.storage.official import OfficialTasks
     from garbench.storage.workspace import Workspace, data_folder
 
     spec, place = Spec.parse(dataset=dataset, **task), Workspace.open(workspace)
@@ -75,7 +79,13 @@ def check(
     if len(goals) > 1:
         raise InputError("Check one attribute at a time.")
     found = source.describe(goals[0].name if goals else None)
-    _print_facts({**found.facts, "missing": list(found.missing)}, form)
+    facts = {**found.facts, "missing": list(found.missing)}
+    if (official := OfficialTasks.of(choice.plugin)) and not found.missing:
+        difference = data_difference(official, with_parts(load_checked(source)))
+        facts["official"] = difference is None
+        if difference:
+            warn(f"This is not the data of the official tasks. It differs in this: {difference}.")
+    _print_facts(facts, form)
     if form == flags.Form.TABLE and found.gallery:
         sheet = within(place.root, "contact-sheets", f"{Path(dataset).resolve().name}.png")
         save_contact_sheet(found.gallery, sheet)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from garbench.cli import flags, recorded
+from garbench.cli.output import check_free
 from garbench.core.errors import InputError, warn, writing_to
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ def export(
         Option(metavar="FILE", help="Also write the boards' judges, proxies and validators."),
     ] = None,
     images: recorded.Images = recorded.Shown.GENERATED,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace existing files.")] = False,
+    overwrite: flags.Overwrite = False,
     dataset: recorded.Dataset = None,
     attr: recorded.Attr = None,
     preset: recorded.Preset = None,
@@ -35,14 +36,12 @@ def export(
 
     if rankers and rankers.resolve() == file.resolve():
         raise InputError("The results and the rankers need a file each.")
-    for path in filter(None, (file, rankers)):
-        if path.exists() and not overwrite:
-            raise InputError(f"{path} exists. Choose another name, or add --overwrite.")
+    check_free(filter(None, (file, rankers)), overwrite)
     place = recorded.open_workspace(workspace)
     if not (results := only(recorded_results(place), dataset, attr, preset)):
         raise InputError(recorded.NOTHING_RECORDED)
     if rankers:
-        members = gather_rankers(place, [result.board for result in results])
+        members = gather_rankers(place, [r.board for r in results if not r.board.official])
         with writing_to(rankers):
             write_rankers(rankers, members)
         print(f"Wrote the rankers to {rankers}")

@@ -23,6 +23,13 @@ def _flag(kind: Any, text: str, panel: str, metavar: str | None = None, *names: 
 
 
 Format = Annotated[Form, Option("--format", help="How to print the result.")]
+Published = Annotated[
+    bool | None,
+    Option(
+        "--published/--no-published",
+        help="Show the published rows of official boards. Default: yes, except in json and csv.",
+    ),
+]
 WorkspaceDir = Annotated[
     Path | None,
     Option(
@@ -80,6 +87,11 @@ RESOURCES = {
     "threads": _flag(_Count, "CPU threads for each job.", "Hardware", "N"),
     "capture": _flag(bool | None, "Replay steps from CUDA graphs.", "Hardware", None, "--capture"),
 }
+ONE_PROCESS = {name: RESOURCES[name] for name in ("device", "threads")}
+Tuned = Annotated[
+    bool | None, Option("--tuned", help="Use the best options that `garbench tune` found.")
+]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace existing files.")]
 Methods = Annotated[_Text, Option(metavar="A,B", help="The methods to compare.")]
 Given = dict[str, Any]
 """The flags of a group that the user gave."""

@@ -2,27 +2,39 @@
 
 import json
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import typer
 
 from garbench.cli.flags import Form
+from garbench.core.errors import InputError
 
 if TYPE_CHECKING:
     from garbench.reporting.boards.leaderboard import Leaderboard
 
 
-def print_boards(leaderboards: "Sequence[Leaderboard]", form: Form) -> None:
+def print_boards(leaderboards: "Sequence[Leaderboard]", form: Form, published: bool | None) -> None:
+    """`published` adds those rows. Programs get them only if they ask."""
     from rich.console import Console
 
     from garbench.reporting.boards.formats import render
     from garbench.reporting.boards.terminal import print_leaderboards
+    from garbench.runs.published import beside_published
 
+    if form not in (Form.JSON, Form.CSV) if published is None else published:
+        leaderboards = beside_published(leaderboards)
     if form == Form.TABLE:
         print_leaderboards(leaderboards, Console())
     else:
         print(render(leaderboards, form))
+
+
+def check_free(paths: Iterable[Path], overwrite: bool) -> None:
+    for path in paths:
+        if path.exists() and not overwrite:
+            raise InputError(f"{path} exists. Choose another name, or add --overwrite.")
 
 
 def exit_if_any(failures: Sequence[str]) -> None:

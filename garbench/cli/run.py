@@ -25,12 +25,11 @@ def run(
     ] = None,
     methods: flags.Methods = None,
     seeds: Annotated[str | None, Option(metavar="0,1,2", help="Training seeds.")] = None,
-    tuned: Annotated[
-        bool | None, Option("--tuned", help="Use the best options that `garbench tune` found.")
-    ] = None,
+    tuned: flags.Tuned = None,
     dry_run: Annotated[
         bool, Option("--dry-run", help="List the jobs and estimate their time. Train nothing.")
     ] = False,
+    published: flags.Published = None,
     workspace: flags.WorkspaceDir = None,
     data_dir: flags.DataDir = None,
     form: flags.Format = flags.Form.TABLE,
@@ -51,7 +50,7 @@ def run(
         print_records([_record(forecast, form) for forecast in result], form)
         print(_estimate(result, runner), file=sys.stderr)
     else:
-        print_boards(result.leaderboards, form)
+        print_boards(result.leaderboards, form, published)
         exit_if_any(result.failures)
 
 

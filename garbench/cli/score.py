@@ -10,10 +10,8 @@ from garbench.cli.output import exit_if_any, print_boards
 from garbench.cli.running import running
 from garbench.core.errors import InputError
 
-_HARDWARE = {name: flags.RESOURCES[name] for name in ("device", "threads")}
 
-
-@flags.with_flags(task=flags.TASK, hardware=_HARDWARE)
+@flags.with_flags(task=flags.TASK, hardware=flags.ONE_PROCESS)
 def score(
     task: flags.Given,
     hardware: flags.Given,
@@ -22,6 +20,7 @@ def score(
         Argument(metavar="DIR", help="Images; with --conditional, in a subfolder per condition."),
     ],
     name: Annotated[str | None, Option(help="The row's name. Default: the folder's.")] = None,
+    published: flags.Published = None,
     workspace: flags.WorkspaceDir = None,
     data_dir: flags.DataDir = None,
     form: flags.Format = flags.Form.TABLE,
@@ -36,5 +35,5 @@ def score(
     spec = Spec.parse(**task)
     with running(workspace, data_dir, hardware) as runner:
         outcome = score_folder(runner, spec, folder, name)
-    print_boards(outcome.leaderboards, form)
+    print_boards(outcome.leaderboards, form, published)
     exit_if_any(outcome.failures)

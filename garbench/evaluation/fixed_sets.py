@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Literal
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from garbench.core.digest import digest
+from garbench.evaluation.control_images import blurred
 from garbench.evaluation.prepared_task import PreparedTask
 from garbench.evaluation.samples import Samples
 from garbench.evaluation.stored import measure_all, previews_of
@@ -44,8 +44,7 @@ def measure_fixed(
 ) -> Result:
     content = digest(list(images.values()))
     key = digest(name, kind, content)
-    count = min(map(len, images.values()))
-    samples = Samples(prepared.setup, lambda _, condition: images[condition], count, device)
+    samples = Samples.of(prepared.setup, images, device)
     save_grid(list(images.values()), workspace.job(key) / GRID)
     return Result(
         key=key,
@@ -53,13 +52,7 @@ def measure_fixed(
         kind=kind,
         method=name,
         code=content,
-        samples=count,
+        samples=samples.count,
         measurements=measure_all(samples, content, workspace.job(key)),
         previews=previews_of(samples, content, workspace.job(key)),
     )
-
-
-def blurred(images: Tensor) -> Tensor:
-    """Shrunk to a quarter of each side, and enlarged again."""
-    small = F.interpolate(images.float(), scale_factor=0.25, mode="bilinear", antialias=True)
-    return F.interpolate(small, images.shape[2:], mode="bilinear").round().to(torch.uint8)

@@ -47,7 +47,11 @@ class Images:
 
     @property
     def scores(self) -> Tensor:
-        return self._sign * self._measure(self.networks.judges[self.goal])
+        return self._for_goal(self.networks.judges[self.goal])
+
+    @property
+    def member_scores(self) -> Tensor:
+        return self._sign * self._measure(self.networks.judges[self.goal], "member_scores")
 
     @property
     def proxy_scores(self) -> Tensor:
@@ -68,6 +72,12 @@ class Images:
     @property
     def _sign(self) -> int:
         return -1 if self.networks.goals[self.goal].reversed else 1
+
+    def _for_goal(self, judge: FrozenNetwork[Ranker]) -> Tensor:
+        scores = self._sign * self._measure(judge)
+        if self._sign < 0 and judge.network.penalises_junk():  # the sign made its penalty a reward
+            return scores - 2 * self._measure(judge, "junk_penalty")
+        return scores
 
     def _measure(self, frozen: FrozenNetwork[Any], output: str = "forward") -> Tensor:
         key = (frozen.identity, output)

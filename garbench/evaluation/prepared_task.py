@@ -1,30 +1,38 @@
 """Prepares, once, everything that the jobs of a task share."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import psutil
 import torch
+from torch import Tensor
 
 from garbench.core.digest import digest
 from garbench.core.errors import InputError, warn
+from garbench.core.isolation import CPU
 from garbench.core.seeding import seed_everything
+from garbench.evaluation.control_images import stripes
+from garbench.evaluation.controls import warn_of_failures
 from garbench.evaluation.image_set import MeasuringNetworks
 from garbench.evaluation.setup import EvaluationSetup, make_setup, settle_metrics
-from garbench.interfaces.corpus import Part
+from garbench.interfaces.corpus import Corpus, Part
 from garbench.interfaces.encoder import Encoder
 from garbench.interfaces.ranker import Ranker
 from garbench.interfaces.task import Task
 from garbench.planning.plan import Plan, leading_metrics
 from garbench.protocol.frozen_network import FrozenNetwork
 from garbench.protocol.preparation import TaskPreparation
-from garbench.protocol.rankers import Track, examine
+from garbench.protocol.rankers import Shipped, Track, examine
+from garbench.storage.files import read_tensors
+from garbench.storage.formats import TENSOR
+from garbench.storage.official import MARKS, OfficialTasks
 from garbench.storage.results import Board
 from garbench.storage.workspace import Workspace
 
 Assessor = Literal["judge", "validator"]
 TRUSTED_ACCURACY = 0.65
+FEATURE_TOLERANCE = 0.01
 
 
 @dataclass(frozen=True)
@@ -44,11 +52,32 @@ class Preparation(TaskPreparation):
         super().__init__(plan, workspace)
         _check_memory(plan)
         self.assessor = assessor
-        self.setting, self.metrics = settle_metrics(plan, self.classes)
+        first = plan.goals[0].attribute
+        self.rankers = {role: self.fittings[role, first].choice for role in ("proxy", "judge")}
+        if (judge := self.rankers["judge"].plugin) is self.rankers["proxy"].plugin:
+            warn(
+                f"The proxy and the judge are both {judge.name}, so a method that fools the "
+                "proxy may fool the judge too."
+            )
+        self.setting, self.metrics = settle_metrics(plan, judge, self.classes)
         self.encoder = _load_encoder(plan)
+        self._check_encoder()
         self.needed = [key for key in self.fittings if key[0] in ("proxy", assessor)]
         for key in self.needed:
             self.fittings[key].fetch(workspace)
+
+    @property
+    def official(self) -> OfficialTasks | None:
+        """The tasks that this is one of."""
+        return None if self.standing.departures else self.standing.tasks
+
+    @property
+    def notice(self) -> str:
+        """Which board the results will be on."""
+        task = f"{self.plan.dataset_name} · {','.join(goal.name for goal in self.plan.goals)}"
+        if self.official:
+            return f"{task} is on the official board, version {self.official.version}."
+        return f"{task} is not on an official board: {'; '.join(self.standing.departures)}."
 
     def finish(self, device: torch.device, track: Track) -> PreparedTask:
         rankers = {}
@@ -72,7 +101,24 @@ class Preparation(TaskPreparation):
             device,
             self.workspace,
         )
+        self._warn_of_failed_controls(setup)
         return PreparedTask(task, task_key, setup, self._board(rankers, task_key, setup, device))
+
+    def _check_encoder(self) -> None:
+        """By what it gives, since its weights may come from a download, a file or a seed."""
+        if self.official:
+            known = read_tensors(self.official.folder / MARKS, TENSOR)[0]["features"]
+            found = known_features(self.encoder, self.corpus)
+            if (found - known).norm() > FEATURE_TOLERANCE * known.norm():
+                self.standing.departures.append("the encoder's weights are not the official ones")
+
+    def _warn_of_failed_controls(self, setup: EvaluationSetup) -> None:
+        spec = self.plan.spec
+        if self.assessor != "judge" or (spec.preset == "smoke" and not spec.judge):
+            return  # that preset's own judge is a toy
+        for index, goal in enumerate(self.plan.goals):
+            if not isinstance(self.fittings["judge", goal.attribute], Shipped):
+                warn_of_failures(replace(setup.real, workspace=self.workspace).seen_for(index))
 
     def _board(
         self,
@@ -91,8 +137,13 @@ class Preparation(TaskPreparation):
             reports[role if len(self.collected) == 1 else f"{role}/{attribute}"] = report
             if role == self.assessor and (report.accuracy or 0) < TRUSTED_ACCURACY:
                 warn(f"The {role} for {attribute!r} is {report.summary}: do not trust its scores.")
+        official = self.official if self.assessor == "judge" else None
+        plugins = (plan.dataset, plan.preferences, plan.backbone, plan.proxy, plan.judge)
+        shared = {choice.role: choice for choice in (*plugins, plan.encoder)} | self.rankers
+        key = digest(task_key, setup.key, spec.preset, spec.precision, plan.samples)
         return Board(
-            key=digest(task_key, setup.key, spec.preset, spec.precision, plan.samples),
+            key=official.board_key(plan.goals[0].name) if official else key,
+            official=official.version if official else None,
             dataset=plan.dataset_name,
             attr=",".join(goal.name for goal in plan.goals),
             conditional=spec.conditional,
@@ -114,13 +165,14 @@ class Preparation(TaskPreparation):
             quality=quality,
             facts=dict(self.corpus.facts),
             options={
-                choice.role: {"name": choice.name, **choice.values}
-                for choice in (
-                    *(plan.dataset, plan.preferences, plan.backbone),
-                    *(plan.proxy, plan.judge, plan.encoder),
-                )
+                role: {"name": choice.name, **choice.values} for role, choice in shared.items()
             },
         )
+
+
+def known_features(encoder: FrozenNetwork[Encoder], corpus: Corpus) -> Tensor:
+    """Of images that owe nothing to a decoder."""
+    return encoder.measure(stripes(corpus.images[:2]), CPU)
 
 
 def _load_encoder(plan: Plan) -> FrozenNetwork[Encoder]:

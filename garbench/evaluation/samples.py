@@ -42,6 +42,14 @@ class Samples:
     _drawn: dict[tuple[int, int | None], Images] = field(default_factory=dict)
     _shared: dict[tuple[object, ...], Any] = field(default_factory=dict)
 
+    @classmethod
+    def of(
+        cls, setup: EvaluationSetup, images: Mapping[int | None, Tensor], device: torch.device
+    ) -> "Samples":
+        """A fixed set of images for each condition."""
+        count = min(map(len, images.values()))
+        return cls(setup, lambda _, condition: images[condition], count, device)
+
     def get(self, n: int, condition: int | None) -> Images:
         if (n, condition) not in self._drawn:
             try:

@@ -13,6 +13,7 @@ from garbench.core.seeding import generator_for
 from garbench.evaluation.image_set import Images, MeasuringNetworks
 from garbench.interfaces.corpus import Corpus, Part
 from garbench.interfaces.metric import Metric, Setting
+from garbench.interfaces.ranker import Ranker
 from garbench.planning.choice import Choice
 from garbench.planning.plan import Plan
 from garbench.protocol.split import indices
@@ -40,11 +41,13 @@ class EvaluationSetup:
     key: str
 
 
-def settle_metrics(plan: Plan, bins: int | None) -> tuple[Setting, list[Choice[Metric]]]:
+def settle_metrics(
+    plan: Plan, judge: type[Ranker], bins: int | None
+) -> tuple[Setting, list[Choice[Metric]]]:
     """The metrics that apply. One that the user named and that does not is an error."""
     shares = plan.spec.target_shares
     class_scores = plan.corpus.attributes[plan.goals[0].attribute].class_scores
-    labelled = class_scores is not None and plan.judge.plugin.classifies()
+    labelled = class_scores is not None and judge.classifies()
     classes = (
         len(set(class_scores or ())) if labelled else bins or (len(shares) if shares else None)
     )
@@ -57,6 +60,7 @@ def settle_metrics(plan: Plan, bins: int | None) -> tuple[Setting, list[Choice[M
         classes=classes,
         target_shares=shares,
         gives_fid=plan.encoder.plugin.gives_fid,
+        panel=judge.has_members(),
     )
     metrics = []
     for choice in plan.metrics:
@@ -107,6 +111,8 @@ def make_setup(
     sizes = " and ".join(f"{len(reference.images):,}" for reference in references.values())
     origin = "training images, as in the paper" if authors_reference else "held-out images"
     every = [each.identity for each in (*networks.judges, *networks.proxies)]
+    # The judges' identities say as much, and the first release's keys lack it.
+    keyed_setting = {name: value for name, value in vars(setting).items() if name != "panel"}
     return EvaluationSetup(
         networks=networks,
         conditions=conditions,
@@ -123,7 +129,7 @@ def make_setup(
             [*every, networks.encoder.identity],
             [(part.images, part.labels) for part in (train, parts[held_out])],
             [images.images for images in (real, *references.values())],
-            (plan.goals, conditions, plan.preferred_fraction, vars(setting)),
+            (plan.goals, conditions, plan.preferred_fraction, keyed_setting),
             *raised("protocol"),
         ),
     )

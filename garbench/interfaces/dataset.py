@@ -60,6 +60,8 @@ class Dataset(Plugin, ABC):
     licence: ClassVar[str] = ""
     """Who made the data, and on what terms it may be used."""
     downloads: ClassVar[Sequence[Download]] = ()
+    _official: ClassVar[Path | None] = None
+    """The folder of a built-in dataset's official tasks. A subclass does not inherit this."""
 
     def __init__(self, options: Options, location: Location) -> None:
         self.options = options

@@ -29,6 +29,8 @@ class Setting:
     """How many ordered classes there are: labels that tie are one; or bins of the judge's score."""
     target_shares: tuple[float, ...] | None
     gives_fid: bool
+    panel: bool = False
+    """Whether the judge is made of several networks."""
 
 
 class ImageSet(Protocol):
@@ -45,6 +47,10 @@ class ImageSet(Protocol):
     @property
     def scores(self) -> Tensor:
         """The judge's, for the attribute being measured."""
+
+    @property
+    def member_scores(self) -> Tensor:
+        """Those of each of the judge's networks, N×members, if `setting.panel`."""
 
     @property
     def proxy_scores(self) -> Tensor: ...

@@ -64,6 +64,17 @@ class Ranker(Plugin, nn.Module, ABC):
     def forward(self, images: Tensor) -> Tensor:
         """One score for each image in [-1, 1]; higher is preferred."""
 
+    def member_scores(self, images: Tensor) -> Tensor:
+        """Each network's own score, N×members. Only panels of several networks override this."""
+        raise NotImplementedError
+
+    def junk_penalty(self, images: Tensor) -> Tensor:
+        """What `forward` took off each score for being no picture of the kind that it knows.
+
+        A ranker that takes any off overrides this, so that junk loses under `not-ATTR` too.
+        """
+        raise NotImplementedError
+
     def classify(self, images: Tensor) -> Tensor:
         """Each image's class. Only classifiers override this."""
         raise NotImplementedError
@@ -71,3 +82,11 @@ class Ranker(Plugin, nn.Module, ABC):
     @classmethod
     def classifies(cls) -> bool:
         return cls.classify is not Ranker.classify
+
+    @classmethod
+    def has_members(cls) -> bool:
+        return cls.member_scores is not Ranker.member_scores
+
+    @classmethod
+    def penalises_junk(cls) -> bool:
+        return cls.junk_penalty is not Ranker.junk_penalty

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from garbench.core.errors import InputError, printable, warn
+from garbench.core.errors import InputError, printable
 from garbench.interfaces.backbone import Backbone
 from garbench.interfaces.corpus import Corpus
 from garbench.interfaces.dataset import Dataset, load_checked
@@ -149,9 +149,4 @@ def _check(plan: Plan) -> None:
     if plan.proxy.plugin.privileged:
         raise InputError(
             f"{plan.proxy.name} knows more than the comparisons say, so it cannot be the proxy."
-        )
-    if plan.proxy.plugin is plan.judge.plugin:
-        warn(
-            f"The proxy and the judge are both {plan.judge.name}, so a method that fools the "
-            "proxy may fool the judge too."
         )

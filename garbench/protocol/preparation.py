@@ -12,7 +12,8 @@ from garbench.interfaces.task import Proxy, Task
 from garbench.planning.plan import Plan
 from garbench.protocol import preferences
 from garbench.protocol.frozen_network import FrozenNetwork
-from garbench.protocol.rankers import Fitting
+from garbench.protocol.official_terms import Standing
+from garbench.protocol.rankers import Fitting, Shipped
 from garbench.protocol.split import indices, true_pairs, with_parts
 from garbench.protocol.stored_tasks import store_task
 from garbench.storage.workspace import Workspace
@@ -40,8 +41,9 @@ class TaskPreparation:
             _warn_if_few(corpus, attribute)
         self.collected = {a: preferences.collect(self.source, self.train, a) for a in attributes}
         self.classes = self.source.classes(self.train, attributes[0])
+        self.standing = Standing(plan, corpus)
         self.fittings = {
-            (role, attribute): self._fitting(role, attribute)
+            (role, attribute): self._shipped_or_fitted(role, attribute)
             for attribute in attributes
             for role in ("proxy", "validator", "judge")
         }
@@ -84,7 +86,12 @@ class TaskPreparation:
             preferred_fraction=plan.preferred_fraction,
         )
 
-    def _fitting(self, role: str, attribute: str) -> Fitting:
+    def _shipped_or_fitted(self, role: str, attribute: str) -> Fitting:
+        file = self.standing.shipped(role, attribute, self.collected[attribute])
+        fitting = self.fitting(role, attribute)
+        return Shipped.in_place_of(fitting, file) if file else fitting
+
+    def fitting(self, role: str, attribute: str) -> Fitting:
         corpus, plan = self.corpus, self.plan
         if role == "proxy":
             pairs = self.collected[attribute].pairs(200_000)

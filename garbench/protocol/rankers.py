@@ -99,6 +99,29 @@ class Fitting:
         write_tensors(path, RANKER, weights, **facts)
 
 
+@dataclass(frozen=True)
+class Shipped(Fitting):
+    """A ranker that came with the package. It is copied into the workspace, and not trained."""
+
+    file: Path = Path()
+
+    @classmethod
+    def in_place_of(cls, fitting: Fitting, file: Path) -> "Shipped":
+        choice, _ = check_ranker(read_tensors(file, RANKER)[1])
+        return cls(fitting.role, choice, fitting.subject, fitting.images, fitting.pairs, file=file)
+
+    @cached_property
+    def key(self) -> str:
+        return digest(file_digest(self.file), asdict(self.subject))
+
+    def untrained(self) -> FrozenNetwork[Ranker]:
+        return load_ranker(self.file)
+
+    def _train(self, path: Path, device: torch.device, track: Track) -> None:
+        weights, facts = read_tensors(self.file, RANKER)
+        write_tensors(path, RANKER, weights, **facts | {"subject": asdict(self.subject)})
+
+
 def load_ranker(path: Path) -> FrozenNetwork[Ranker]:
     weights, facts = read_tensors(path, RANKER)
     choice, subject = check_ranker(facts)

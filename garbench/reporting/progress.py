@@ -32,6 +32,7 @@ class Display:
         )
         self._shown: dict[Hashable, tuple[progress.TaskID, str]] = {}
         self._logged: dict[Hashable, float] = {}
+        self._said: set[str] = set()
         self._lock = threading.RLock()
 
     def __enter__(self) -> "Display":
@@ -45,6 +46,11 @@ class Display:
 
     def say(self, message: str) -> None:
         self.console.print(plain(message), soft_wrap=True)
+
+    def say_once(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            self.say(message)
 
     def update(self, key: Hashable, name: str, event: Progress) -> None:
         text = str(plain(f"{name}: {event.activity}"))

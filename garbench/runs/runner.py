@@ -94,13 +94,13 @@ class Runner:
         return make_plan(spec, self.data, self.workspace.cache)
 
     def prepare(self, plan: Plan, assessor: Assessor = "judge") -> PreparedTask:
-        return self._finish(self._check(plan, assessor))
+        return self._finish(self.check(plan, assessor))
 
     def run(self, specs: Sequence[Spec]) -> Outcome:
         failures: list[str] = []
         plans = list(_each(self.plan, dict(enumerate(specs)), failures).values())
         # Every task is checked, and only then is the first ranker trained.
-        checked = _each(self._check, {terms_of(plan): plan for plan in plans}, failures)
+        checked = _each(self.check, {terms_of(plan): plan for plan in plans}, failures)
         ready = _each(self._finish, checked, failures, started=True)
         plans = [plan for plan in plans if terms_of(plan) in ready]
         tasks = [ready[terms_of(plan)] for plan in plans]
@@ -123,6 +123,7 @@ class Runner:
             alike = [plan for plan, own in zip(plans, all_terms, strict=True) if own == terms]
             self.display.update("forecast", alike[0].dataset_name, Progress("timing a few steps"))
             rehearsal = Rehearsal(alike[0], self.workspace, self.device)
+            self.display.say_once(rehearsal.notice)
             for plan in alike:
                 for method, _ in self._methods(plan, rehearsal.stand_in, rehearsal.task_key):
                     forecasts |= {(terms, f.key): f for f in rehearsal.forecasts(plan, method)}
@@ -200,10 +201,13 @@ class Runner:
             failures.append(MLFLOW_IS_BEHIND)
         return Outcome(make_leaderboards(results), failures)
 
-    def _check(self, plan: Plan, assessor: Assessor = "judge") -> Preparation:
+    def check(self, plan: Plan, assessor: Assessor = "judge") -> Preparation:
+        """Whatever can be checked without training. It says which board the plan is on."""
         _ = self.executor  # its workers start meanwhile
         self.display.update("prepare", "data", Progress("loading"))
-        return Preparation(share_images(plan, self._loaded), self.workspace, assessor)
+        preparation = Preparation(share_images(plan, self._loaded), self.workspace, assessor)
+        self.display.say_once(preparation.notice)
+        return preparation
 
     def _finish(self, preparation: Preparation) -> PreparedTask:
         _ = self.mlflow

@@ -66,11 +66,14 @@ class Board(BaseModel):
     facts: dict[str, Any]
     options: dict[str, dict[str, Any]]
     """Each shared plugin's name and options, by role."""
+    official: int | None = None
+    """The version of the official task that it is the board of."""
 
     @property
     def title(self) -> str:
         attr = f"{self.attr} (conditional)" if self.conditional else self.attr
-        return f"{self.dataset} · {attr} · {self.preset}"
+        official = f" · official v{self.official}" if self.official else ""
+        return f"{self.dataset} · {attr} · {self.preset}{official}"
 
 
 class Measurement(BaseModel):

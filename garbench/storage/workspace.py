@@ -21,6 +21,10 @@ ANY_KEY = "[0-9a-f]" * 16  # for `glob`: a workspace may share its folder with a
 PLAIN_KEY = r"^[\w-]{1,64}$"
 
 
+class NoWorkspaceError(InputError):
+    """The folder is missing, or holds none."""
+
+
 class _Marker(BaseModel):
     pass
 
@@ -39,7 +43,7 @@ class Workspace:
             except DamagedFileError:
                 signs = (MARKER, f"jobs/{ANY_KEY}", f"results/{ANY_KEY}")
                 if not (create or any(any(root.glob(sign)) for sign in signs)):
-                    raise InputError(
+                    raise NoWorkspaceError(
                         f"There is no workspace at {root}. Run `garbench run` first, or name "
                         "one with --workspace."
                     ) from None

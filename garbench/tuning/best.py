@@ -75,7 +75,8 @@ def _no_study(on_task: Sequence[Study], plan: Plan, method: Choice[Method]) -> I
         )
     return InputError(
         f"{method.name} has no study on this task in this workspace. {way_out} (data, preferences, "
-        "backbone and steps must be the same), or drop --tuned."
+        "proxy, backbone and steps must be the same), or drop --tuned. A study of the first "
+        "release needs its proxy named, as in --proxy cnn."
     )
 
 

@@ -62,7 +62,7 @@ def test_all_images_can_be_used(folder):
     assert (len(corpus), shoes(corpus, "open")) == (6, [[1, 2], [3, 1], [4, 1]])
 
 
-def test_lexi_pairs_are_added_by_name_when_present(folder):
+def test_lexi_pairs_are_added_by_name_when_asked_for(folder):
     (folder / "ut-zap50k-lexi").mkdir()
     with h5py.File(folder / "ut-zap50k-lexi" / "zappos-labels-real-lexi.mat", "w") as file:
         tables = {"comfort": rows((6, 5, 2)), "casual": rows((1, 6, 1)), "open": rows((6, 2, 1))}
@@ -70,10 +70,10 @@ def test_lexi_pairs_are_added_by_name_when_present(folder):
         orders = [file.create_dataset(f"t{n}", data=t.T).ref for n, t in tables.items()]
         file.create_dataset("attrNames", data=[[r] for r in names], dtype=h5py.ref_dtype)
         file.create_dataset("mturkOrder", data=[[r] for r in orders], dtype=h5py.ref_dtype)
-    corpus = utzap(folder).load()
+    corpus = utzap(folder, lexi=True).load()
     assert (shoes(corpus, "open")[-1], shoes(corpus, "comfort")[-1]) == ([6, 2], [5, 6])
     assert (len(shoes(corpus, "sporty")), corpus.facts["lexi"]) == (2, True)
-    assert utzap(folder, lexi=False).load().facts["lexi"] is False
+    assert utzap(folder).load().facts == {"lexi": False, "images": 4}  # as on the official tasks
 
 
 def test_a_missing_image_or_a_damaged_file_is_named(folder):
@@ -87,7 +87,7 @@ def test_a_missing_image_or_a_damaged_file_is_named(folder):
 
 @pytest.mark.real_data
 def test_the_publishers_files_have_their_known_counts(tmp_path):
-    found = utzap(Path(os.environ["GARBENCH_DATA"]) / "utzap", tmp_path, lexi=False).describe()
+    found = utzap(Path(os.environ["GARBENCH_DATA"]) / "utzap", tmp_path).describe()
     assert found.facts["comparisons"] == {
         "open": 2863,
         "pointy": 2700,

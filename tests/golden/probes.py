@@ -96,6 +96,7 @@ def metric(name, folder):
             features=F.avg_pool2d(to_float(images), 8).flatten(1) + shift / 4,
             scores=scores,
             proxy_scores=scores.exp(),
+            member_scores=torch.stack([scores, scores.sin(), labels], 1),
             labels=labels,
             ranks=labels,
         )
@@ -131,7 +132,7 @@ def dataset(name, folder):
             Image.fromarray(image.permute(1, 2, 0).numpy()).save(folder / f"{index}.png")
         (folder / "votes.csv").write_text("winner,loser\n0.png,1.png\n3.png,2.png\n")
         location = Location(folder=folder, cache=folder, comparisons=folder / "votes.csv")
-    choice = choose("dataset", name).advised({"lexi": False})
+    choice = choose("dataset", name)
     source = choice.plugin(choice.options, location)
     data, attribute = source.load(), source.attributes()[0]
     lists = data.attributes[attribute].comparisons

@@ -17,9 +17,11 @@ Table = tuple[str, pd.DataFrame, list[str]]
 def cells(leaderboard: Leaderboard) -> pd.DataFrame:
     """Strings for people to read."""
     tuned = any(row.first.trials for row in leaderboard.rows)
+    ranked = _has_published(leaderboard)
     return pd.DataFrame(
         {
             "method": _marked(row),
+            **({"rank": str(row.rank or "")} if ranked else {}),
             **{
                 f"{name} {ARROWS[way]}": _estimate(row.metrics.get(name))
                 for name, way in leaderboard.columns.items()
@@ -96,6 +98,13 @@ def caption(leaderboard: Leaderboard) -> list[str]:
     ]
     if board.preferred_fraction:  # the first release did not record it
         lines.insert(1, _RECIPE.format(**dict(board)))
+    if _has_published(leaderboard):
+        last = sum(row.rank is not None for row in rows)
+        lines += [
+            f"Your {row.name} ranks {row.rank} of {last}, by {board.sort_by}."
+            for row in rows
+            if row.rank and not row.published
+        ]
     if rewards_blur(leaderboard):
         lines.append(
             f"This judge rewards blur (see real-blurred): read {board.quality} beside "
@@ -148,7 +157,12 @@ def one_line(text: object) -> str:
 
 def _marked(row: Row) -> str:
     """The last columns may be out of sight, so the name carries what must not be missed."""
-    return row.label + " (tuned)" * bool(row.first.trials) + " †" * bool(row.flags)
+    published = " (published)" * (row.published and row.first.kind != "reference")
+    return row.label + " (tuned)" * bool(row.first.trials) + published + " †" * bool(row.flags)
+
+
+def _has_published(leaderboard: Leaderboard) -> bool:
+    return any(row.published and row.first.kind != "reference" for row in leaderboard.rows)
 
 
 def _estimate(estimate: Estimate | None) -> str:

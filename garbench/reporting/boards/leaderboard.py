@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean, stdev
 from typing import Any, NamedTuple
 
@@ -37,6 +37,10 @@ class Row:
     metrics: dict[str, Estimate]
     ambiguous: bool
     """Whether another row has the same name, and only the code tells them apart."""
+    published: bool = False
+    """Whether it came with the package."""
+    rank: int | None = None
+    """Among its board's sound rows, from 1. Rows that tie share one."""
 
     @property
     def first(self) -> Result:
@@ -54,7 +58,8 @@ class Row:
     @property
     def name(self) -> str:
         """The label, for places that have no column of trials."""
-        return self.label + (f" ({self.first.trials} trials)" if self.first.trials else "")
+        trials = f" ({self.first.trials} trials)" if self.first.trials else ""
+        return self.label + trials + " (published)" * self.published
 
     @property
     def flags(self) -> list[str]:
@@ -102,6 +107,8 @@ class Row:
             "runs": [result.key for result in self.finished],
             "errors": [problem for result in self.results for problem in result.problems],
             "board": board.model_dump(mode="json"),
+            "published": self.published,
+            "rank": self.rank,
         }
 
 
@@ -111,30 +118,31 @@ class Leaderboard:
     rows: Sequence[Row]
     """Sound rows, best first; then flagged and failed ones; then the reference rows."""
     columns: dict[str, Direction]
+    results: Sequence[Result] = ()
+    """What it was made from, oldest first, without the published ones."""
 
 
-def make_leaderboards(results: Iterable[Result]) -> list[Leaderboard]:
-    """`results` come oldest first, and a later one replaces an earlier one of the same seed."""
-    by_board: dict[str, list[Result]] = defaultdict(list)
-    for result in results:
-        by_board[result.board.key].append(result)
-    return [_leaderboard(members) for members in by_board.values()]
+def make_leaderboards(
+    results: Iterable[Result], published: Iterable[Result] = ()
+) -> list[Leaderboard]:
+    """`results` come oldest first, and a later one replaces an earlier one of the same seed.
+
+    Published results are never pooled with them.
+    """
+    by_board: dict[str, tuple[list[Result], list[Result]]] = defaultdict(lambda: ([], []))
+    for side, each in enumerate((results, published)):
+        for result in each:
+            by_board[result.board.key][side].append(result)
+    return [_leaderboard(*sides) for sides in by_board.values()]
 
 
-def _leaderboard(results: list[Result]) -> Leaderboard:
+def _leaderboard(own: list[Result], published: list[Result]) -> Leaderboard:
+    if any(result.kind == "reference" for result in own):
+        published = [result for result in published if result.kind != "reference"]
+    results = [*published, *own]
     board = results[-1].board
     newest = {k: m for result in results for k, m in result.measurements.items() if not m.error}
-    by_row: dict[tuple[str, ...], dict[int | None, Result]] = defaultdict(dict)
-    for result in results:
-        options = repr(sorted(o for o in result.options.items() if o[0] not in result.unkeyed))
-        row = (result.kind, result.method, options, str(result.trials), result.code)
-        by_row[row][result.seed] = result
-    groups = [sorted(seeds.values(), key=lambda r: r.seed or 0) for seeds in by_row.values()]
-    names = Counter((g[0].method, g[0].variant, g[0].trials) for g in groups)
-    rows = [
-        Row(g, _estimates(g, newest), names[g[0].method, g[0].variant, g[0].trials] > 1)
-        for g in groups
-    ]
+    rows = [*_rows(own, newest, published=False), *_rows(published, newest, published=True)]
     columns = {name: way for found in newest.values() for name, way in found.directions.items()}
     key = board.sort_by if board.sort_by in columns else next(iter(columns), "")
     sign = -1 if columns.get(key) == "higher" else 1
@@ -143,7 +151,26 @@ def _leaderboard(results: list[Result]) -> Leaderboard:
         value = sign * row.metrics[key].mean if key in row.metrics else float("inf")
         return row.first.kind == "reference", not row.finished, bool(row.flags), value
 
-    return Leaderboard(board, sorted(rows, key=place), columns)
+    def ranked(row: Row) -> Row:
+        if any(place(row)[:3]) or key not in row.metrics:
+            return row
+        return replace(row, rank=1 + sum(place(other) < place(row) for other in rows))
+
+    return Leaderboard(board, sorted(map(ranked, rows), key=place), columns, own)
+
+
+def _rows(results: list[Result], newest: dict[str, Measurement], published: bool) -> list[Row]:
+    by_row: dict[tuple[str, ...], dict[int | None, Result]] = defaultdict(dict)
+    for result in results:
+        options = repr(sorted(o for o in result.options.items() if o[0] not in result.unkeyed))
+        row = (result.kind, result.method, options, str(result.trials), result.code)
+        by_row[row][result.seed] = result
+    groups = [sorted(seeds.values(), key=lambda r: r.seed or 0) for seeds in by_row.values()]
+    names = Counter((g[0].method, g[0].variant, g[0].trials) for g in groups)
+    return [
+        Row(g, _estimates(g, newest), names[g[0].method, g[0].variant, g[0].trials] > 1, published)
+        for g in groups
+    ]
 
 
 def _estimates(group: list[Result], newest: dict[str, Measurement]) -> dict[str, Estimate]:

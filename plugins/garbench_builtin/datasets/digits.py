@@ -8,6 +8,7 @@ from pydantic import Field
 
 import garbench
 from garbench import Attribute, Corpus, Dataset, Defaults, Part, Preset
+from garbench_builtin import OFFICIAL
 
 # Within each digit, images take these parts in turn. A fifth each is held out, because a tenth
 # of the held-out images must still make a reference set.
@@ -22,6 +23,7 @@ class Digits(Dataset):
 
     name = "digits"
     version = 1
+    _official = OFFICIAL / name
     licence = "Alpaydin and Kaynak, Optical Recognition of Handwritten Digits (UCI), CC BY 4.0."
 
     class Options(garbench.Options):

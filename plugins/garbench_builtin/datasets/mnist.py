@@ -21,6 +21,7 @@ from garbench import (
     Part,
     Preset,
 )
+from garbench_builtin import OFFICIAL
 from garbench_builtin.datasets.digits import EAGER_FEEDBACK
 from garbench_builtin.datasets.shared.missing import missing_data
 
@@ -43,6 +44,7 @@ class Mnist(Dataset):
 
     name = "mnist"
     version = 1
+    _official = OFFICIAL / name
     licence = "MNIST, by Yann LeCun, Corinna Cortes and Christopher Burges. CC BY-SA 3.0."
     downloads = tuple(
         Download(urls=tuple(m + file for m in MIRRORS), provides=file, checksum=f"md5:{md5}")

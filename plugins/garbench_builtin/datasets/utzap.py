@@ -19,6 +19,7 @@ from garbench import (
     Shape,
     read_images,
 )
+from garbench_builtin import OFFICIAL
 from garbench_builtin.datasets.shared import utzap_labels as labels
 from garbench_builtin.datasets.shared.missing import missing_data
 
@@ -30,7 +31,8 @@ class Utzap(Dataset):
     """Shoes, compared by people on open, pointy, sporty and comfort."""
 
     name = "utzap"
-    version = 1
+    version = 2
+    _official = OFFICIAL / name
     licence = (
         "UT-Zap50K: Yu and Grauman, CVPR 2014 and ICCV 2017, with images from Zappos.com and "
         "labels by Mechanical Turk workers. For academic, non-commercial use only."
@@ -43,8 +45,8 @@ class Utzap(Dataset):
     class Options(garbench.Options):
         images: Literal["compared", "all"] = "compared"
         """Train on the images that some comparison names, or on all 50,025."""
-        lexi: bool = True
-        """Add the lexi pairs when their file is present. Each run records whether it was."""
+        lexi: bool = False
+        """Add the lexi pairs if their file is present. The official tasks do without them."""
         size: int = Field(32, ge=16, le=64)
 
     options: Options

@@ -1,0 +1,65 @@
+"""`garbench submit` and `garbench verify`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from garbench.cli import flags
+from garbench.cli.output import check_free, exit_if_any, print_boards
+from garbench.cli.running import running
+from garbench.core.errors import InputError, writing_to
+
+File = Annotated[Path, Argument(metavar="FILE.json", help="The submission's results.")]
+_TASK = {name: flag for name, flag in flags.TASK.items() if name != "metrics"}
+
+
+@flags.with_flags(task=_TASK, hardware=flags.RESOURCES)
+def submit(
+    task: flags.Given,
+    hardware: flags.Given,
+    file: File,
+    methods: Annotated[str, Option(metavar="A,B", help="The methods to submit.")],
+    tuned: flags.Tuned = None,
+    overwrite: flags.Overwrite = False,
+    workspace: flags.WorkspaceDir = None,
+    data_dir: flags.DataDir = None,
+    form: flags.Format = flags.Form.TABLE,
+) -> None:
+    """Run methods on an official task's seeds, and write their results for a pull request.
+
+    Their samples go to FILE.samples.zip. Finished jobs are reused.
+    """
+    from garbench.planning.spec import Spec
+    from garbench.runs import submission
+    from garbench.storage.sample_sheets import sheets_beside
+
+    spec = Spec.parse(methods=methods, tuned=tuned, **task)
+    if file.is_dir():
+        raise InputError(f"{file} is a folder. Name the file to write.")
+    check_free((file, sheets_beside(file)), overwrite)
+    with writing_to(file):
+        file.parent.mkdir(parents=True, exist_ok=True)
+    with running(workspace, data_dir, hardware) as runner:
+        outcome = submission.submit(runner, spec, file)
+    print_boards(outcome.leaderboards, form, published=None)
+    exit_if_any(outcome.failures)
+
+
+@flags.with_flags(hardware=flags.ONE_PROCESS)
+def verify(
+    hardware: flags.Given,
+    file: File,
+    samples: Annotated[
+        Path | None, Option(metavar="ZIP", help="Its samples. Default: FILE.samples.zip.")
+    ] = None,
+    workspace: flags.WorkspaceDir = None,
+    data_dir: flags.DataDir = None,
+) -> None:
+    """Check a submission's terms, its seeds, and its numbers, by scoring its samples again."""
+    from garbench.runs import verification
+
+    with running(workspace, data_dir, hardware) as runner:
+        faults = verification.verify(runner, file, samples)
+    exit_if_any(faults)
+    print(f"{file} passes: its terms and seeds are official, and its samples give its numbers.")

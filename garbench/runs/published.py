@@ -1,0 +1,28 @@
+"""The rows that come with the package. They are shown beside a user's, and never recorded."""
+
+from collections.abc import Sequence
+
+from garbench.planning.registry import installed
+from garbench.reporting.boards.leaderboard import Leaderboard, make_leaderboards
+from garbench.runs.results_file import read_export
+from garbench.storage.official import PUBLISHED, OfficialTasks
+from garbench.storage.results import Result
+
+
+def published_results() -> list[Result]:
+    official = filter(None, map(OfficialTasks.of, installed().plugins["dataset"].values()))
+    files = (file for tasks in official for file in tasks.folder.glob(f"{PUBLISHED}/*.json"))
+    return [result for file in sorted(files) for result in read_export(file)]
+
+
+def beside_published(leaderboards: Sequence[Leaderboard]) -> Sequence[Leaderboard]:
+    """The same boards, the official ones with their published rows."""
+    if not any(each.board.official for each in leaderboards):
+        return leaderboards
+    published = published_results()
+
+    def joined(own: Leaderboard) -> Leaderboard:
+        beside = [result for result in published if result.board.key == own.board.key]
+        return make_leaderboards(own.results, beside)[0] if beside else own
+
+    return [joined(each) for each in leaderboards]

@@ -1,0 +1,49 @@
+"""What a dataset ships for its official tasks. `benchmarks/official.py` writes it."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from garbench.core.digest import digest
+
+MANIFEST, MARKS, PUBLISHED = "tasks.json", "marks.safetensors", "published"
+
+
+@dataclass(frozen=True, kw_only=True)
+class OfficialTasks:
+    """A dataset's: one for each attribute, all on the same terms."""
+
+    folder: Path
+    version: int
+    """Raised whenever a ranker, the data or a term changes. That starts new boards."""
+    seeds: list[int]
+    """Those of every published row, so that nobody picks their own."""
+    metrics: list[str]
+    terms: dict[str, Any]
+    contents: dict[str, Any]
+    """What the dataset's files list, in whole numbers that every machine reads alike."""
+    replaces: dict[str, str]
+    """By role, the default ranker that the shipped one stands in for."""
+    proxy_pairs: dict[str, str]
+    """By attribute, a hash of the comparisons that its proxy learned from."""
+
+    @classmethod
+    def of(cls, dataset: type) -> "OfficialTasks | None":
+        folder = vars(dataset).get("_official")
+        if folder is None or not (folder / MANIFEST).is_file():
+            return None
+        return cls(folder=folder, **json.loads((folder / MANIFEST).read_bytes()))
+
+    @property
+    def attributes(self) -> list[str]:
+        return list(self.proxy_pairs)
+
+    def ranker(self, role: str, attribute: str) -> Path:
+        """One judge, and one validator, serves all the attributes."""
+        name = f"proxy-{attribute}" if role == "proxy" else role
+        return self.folder / f"{name}.safetensors"
+
+    def board_key(self, attribute: str) -> str:
+        """Declared, since whatever is computed may differ between machines in its last digit."""
+        return digest("official", self.folder.name, attribute, self.version)

@@ -1,0 +1,81 @@
+"""The rows that come with the package, alone and beside a user's."""
+
+import json
+
+import pytest
+
+from garbench.evaluation.samples import version_of
+from garbench.execution.job import row_code
+from garbench.planning.choice import Choice
+from garbench.planning.registry import installed
+from garbench.reporting.boards.leaderboard import make_leaderboards
+from garbench.runs.published import published_results
+from garbench.runs.results_file import export_text
+from tasks import choose
+
+OPEN = ("--dataset", "utzap", "--attr", "open")
+PUBLISHED = {"garnet", "fbgan", "gan2"}
+
+
+def test_they_need_no_data_and_no_workspace(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("GARBENCH_DATA", str(tmp_path))
+    table = cli("leaderboard", "--published", *OPEN).out
+    assert table.startswith("utzap · open · quick · official v1")
+    assert "garnet (published)" in table
+    rows = cli("leaderboard", "--published", *OPEN, "--format", "json").rows
+    assert rows.keys() >= PUBLISHED | {"real"}
+    assert all(row["published"] for row in rows.values())
+    assert list(tmp_path.iterdir()) == []
+    assert cli("leaderboard", *OPEN).status == 2
+
+
+def test_they_are_of_todays_seeds_and_versions():
+    for board in make_leaderboards(published_results()):
+        assert board.board.official
+        assert all(row.seeds in ([11, 12, 13], []) for row in board.rows)
+    for result in published_results():
+        for name, found in result.measurements.items():
+            assert found.version == version_of(choose("metric", name, "quick"))
+        if result.package.startswith("garbench "):
+            method = Choice("method", installed().get("method", result.method), result.options)
+            assert row_code(method) == result.code
+        assert all(preview.neighbours is None for preview in result.previews)
+
+
+@pytest.fixture(scope="module")
+def own(cli, tmp_path_factory):
+    """A workspace with one seed of GARNet on the open board, which beats every published row."""
+    folder = tmp_path_factory.mktemp("own")
+    result = next(r for r in published_results() if (r.method, r.board.attr) == ("garnet", "open"))
+    result.measurements["win_rate"].values["win_rate"] = 0.999
+    (folder / "mine.json").write_text(export_text([result], "none"))
+    assert cli("import", folder / "mine.json", "--workspace", folder).status == 0
+    return "--workspace", folder
+
+
+def test_people_see_them_beside_their_own_with_its_rank(cli, own):
+    table = cli("leaderboard", *own).out
+    assert table.count("official v1") == 1
+    assert "Your garnet ranks 1 of " in table
+    assert "garnet (published)" in table
+    assert "(published)" in cli("leaderboard", *own, "--format", "md").out
+    assert "published" not in cli("leaderboard", *own, "--no-published").out
+
+
+def test_programs_get_them_only_when_they_ask_and_never_pooled(cli, own):
+    assert len(json.loads(cli("leaderboard", *own, "--format", "json").out)) == 1
+    assert len(cli("leaderboard", *own, "--format", "csv").out.splitlines()) == 2
+    rows = json.loads(cli("leaderboard", *own, *OPEN, "--published", "--format", "json").out)
+    mine, theirs = (row for row in rows if row["method"] == "garnet")
+    assert (mine["published"], mine["seeds"], mine["rank"]) == (False, [11], 1)
+    assert (theirs["published"], theirs["seeds"]) == (True, [11, 12, 13])
+
+
+def test_rows_that_tie_share_a_rank_and_flagged_ones_have_none():
+    results = [r for r in published_results() if r.method in PUBLISHED and r.board.attr == "open"]
+    for result in results:
+        result.measurements["win_rate"].values["win_rate"] = 0.9
+        result.measurements["likeness"].flags = ["degenerate"] * (result.method == "gan2")
+    [board] = make_leaderboards(results)
+    assert {row.label: row.rank for row in board.rows} == {"garnet": 1, "fbgan": 1, "gan2": None}
