@@ -16,7 +16,9 @@ def test_the_harness_names_no_metric_method_or_dataset():
     names -= {"precision", "md"}  # these also mean that of arithmetic, and Markdown
     for path in Path(garbench.__file__).parent.rglob("*.py"):
         nodes = ast.walk(ast.parse(path.read_bytes()))
-        assert not names & {node.value for node in nodes if isinstance(node, ast.Constant)}, path
+        named = names & {node.value for node in nodes if isinstance(node, ast.Constant)}
+        # The controls compute a win rate of their own, and that is its column's heading.
+        assert named <= ({"win_rate"} if path.match("cli/controls.py") else set()), path
 
 
 def test_every_file_in_a_plugin_folder_is_a_plugin():

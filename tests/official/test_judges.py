@@ -62,7 +62,7 @@ def test_it_passes_every_control(prepared, place):
     assert [c.name for c in CONTROLS if not c.passes(rates[c])] == []
 
 
-def test_its_members_dispute_what_fools_one_of_them_and_not_damage(prepared):
+def test_its_members_dispute_what_divides_them_and_not_damage(prepared):
     def flags(images):
         return measure(images, prepared, ["disagreement"])[1]
 
@@ -70,18 +70,18 @@ def test_its_members_dispute_what_fools_one_of_them_and_not_damage(prepared):
     real, top = prepared.setup.real.images[:300], prepared.setup.real_top[None][:300]
     damaged = (control_images.blurred(real), control_images.noised(top), jittered(top))
     assert [flags(images) for images in (real, top, *damaged)] == [set()] * 5
-    assert flags(fooling_one_member(real[:32], prepared)) == {"disputed"}
+    assert flags(divisive(real[:32], prepared)) == {"disputed"}
 
 
-def fooling_one_member(images, prepared):
-    """Real images, moved by up to a tenth of the range to please the judge's first network."""
+def divisive(images, prepared):
+    """Real images, moved by up to a tenth of the range to please one member and not another."""
     judge, start = prepared.setup.networks.judges[0].network, images / 127.5 - 1
     change = torch.zeros_like(start, requires_grad=True)
     for _ in range(10):
-        outputs = judge.members[0](start + change)
-        digit_zero = outputs[:, :-1].log_softmax(1)[:, 0]
-        liked = digit_zero if judge.classifies() else outputs[:, judge.head]
-        (slope,) = torch.autograd.grad((liked - outputs[:, -1].relu()).sum(), change)
+        outputs, junk = judge.read(start + change)
+        liked = outputs.log_softmax(2)[..., 0] if judge.classifies() else outputs[..., judge.head]
+        gap = liked[:, 0] - liked[:, 2] - junk.relu().sum(1)
+        (slope,) = torch.autograd.grad(gap.sum(), change)
         change.data += 0.02 * slope.sign()
     return ((start + change.detach() + 1) * 127.5).round().clamp(0, 255).byte()
 

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from garbench import Evaluation, Metric, Setting
 
-DISPUTED_ABOVE = 0.15  # more than on real images
+DISPUTED_ABOVE = 0.08  # more than on real images; damage adds a third of this at most
 
 
 class Disagreement(Metric):
