@@ -26,9 +26,11 @@ def leaderboard(
 
     try:
         results = recorded_results(recorded.open_workspace(workspace))
-    except NoWorkspaceError:
+    except NoWorkspaceError as error:
         if not published:
             raise
+        if workspace:
+            warn(str(error))
         results = []
     shipped = published_results() if published else []
     if not (wanted := {r.board.key for r in only(results + shipped, dataset, attr, preset)}):

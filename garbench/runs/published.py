@@ -12,7 +12,10 @@ from garbench.storage.results import Result
 def published_results() -> list[Result]:
     official = filter(None, map(OfficialTasks.of, installed().plugins["dataset"].values()))
     files = (file for tasks in official for file in tasks.folder.glob(f"{PUBLISHED}/*.json"))
-    return [result for file in sorted(files) for result in read_export(file)]
+    results = [result for file in sorted(files) for result in read_export(file)]
+    # A board's terms are those that came with its real images, whatever a submission says.
+    boards = {r.board.key: r.board for r in results if r.kind == "reference"}
+    return [r.model_copy(update={"board": boards.get(r.board.key, r.board)}) for r in results]
 
 
 def beside_published(leaderboards: Sequence[Leaderboard]) -> Sequence[Leaderboard]:

@@ -3,14 +3,18 @@
 from functools import partial
 from pathlib import Path
 
+import torch
+from torch import Tensor
+
 from garbench.core.errors import InputError, writing_to
+from garbench.evaluation.prepared_task import PreparedTask
+from garbench.evaluation.samples import Samples
 from garbench.planning.spec import Spec
 from garbench.runs.results_file import export_text
 from garbench.runs.runner import Outcome, Runner
 from garbench.runs.sampler import load
 from garbench.storage.files import write_bytes
-from garbench.storage.official import OfficialTasks
-from garbench.storage.results import Result
+from garbench.storage.results import Measurement
 from garbench.storage.sample_sheets import sheets_beside, write_sheets
 
 
@@ -21,13 +25,20 @@ def submit(runner: Runner, spec: Spec, file: Path) -> Outcome:
         departures = "; ".join(preparation.standing.departures)
         raise InputError(f"Only official boards take submissions: {departures}.")
     fixed = {"seeds": tuple(official.seeds), "metrics": tuple(official.metrics)}
-    outcome = runner.run([spec.model_copy(update=fixed)])
+    outcome = runner.run([spec := spec.model_copy(update=fixed)])
     results = [r for r in outcome.leaderboards[0].results if r.kind == "method"]
     if any(result.problems for result in results):
         return outcome
     trained = partial(load, workspace=runner.workspace.root, device=str(runner.device))
     samples = {result.key: trained(result.key).sample(result.samples) for result in results}
-    text = export_text([_official_part(result, official) for result in results], "generated")
+    prepared = runner.prepare(runner.plan(spec))
+    # Whether a validator was at hand is a fact of this workspace, and not of the board.
+    rankers = {role: prepared.board.rankers[role] for role in ("proxy", "judge")}
+    board = prepared.board.model_copy(update={"rankers": rankers})
+    for result in results:  # once more, since a method may not draw the same samples twice
+        found = measure_official(prepared, official.metrics, samples[result.key], runner.device)
+        result.board, result.measurements = board, found
+    text = export_text(results, "generated")
     with writing_to(file):
         write_sheets(sheets_beside(file), samples)
         write_bytes(file, text.encode())
@@ -35,7 +46,9 @@ def submit(runner: Runner, spec: Spec, file: Path) -> Outcome:
     return outcome
 
 
-def _official_part(result: Result, official: OfficialTasks) -> Result:
+def measure_official(
+    prepared: PreparedTask, metrics: list[str], images: Tensor, device: torch.device
+) -> dict[str, Measurement]:
     """Without another package's metrics, which a reviewer could not measure again."""
-    kept = {name: found for name, found in result.measurements.items() if name in official.metrics}
-    return result.model_copy(update={"measurements": kept})
+    samples = Samples.of(prepared.setup, {None: images}, device)
+    return {m.name: samples.measure(m) for m in prepared.setup.metrics if m.name in metrics}

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from garbench.core.digest import digest
 from garbench.core.errors import InputError
-from garbench.evaluation.samples import Samples
 from garbench.planning.registry import installed
 from garbench.planning.spec import Spec
 from garbench.reporting.boards.leaderboard import make_leaderboards
 from garbench.runs.results_file import read_export
 from garbench.runs.runner import Runner
+from garbench.runs.submission import measure_official
 from garbench.storage.official import OfficialTasks
 from garbench.storage.results import Board, Measurement, Result
 from garbench.storage.sample_sheets import read_sheet, sheets_beside
@@ -20,7 +20,7 @@ from garbench.training.events import Progress
 # machine moves a share of the 417 preferred shoes by 0.0024.
 TOLERANCE = 0.003
 # These hold hashes, paths and counts that may differ between machines on the same terms.
-_LOCAL = {"encoder", "reference", "rankers", "facts", "options"}
+_LOCAL = {"encoder", "rankers", "facts", "options"}
 
 
 def verify(runner: Runner, file: Path, sheets: Path | None) -> list[str]:
@@ -49,8 +49,7 @@ def verify(runner: Runner, file: Path, sheets: Path | None) -> list[str]:
         images = read_sheet(sheets, result.key, setup.samples, prepared.task.shape)
         if (twin := seen.setdefault(digest(images), result.label)) != result.label:
             faults.append(f"{result.label} has the samples of {twin}.")
-        samples = Samples.of(setup, {None: images}, runner.device)
-        measured = {m.name: samples.measure(m) for m in setup.metrics if m.name in official.metrics}
+        measured = measure_official(prepared, official.metrics, images, runner.device)
         faults += [f"{result.label}: {fault}." for fault in _number_faults(result, measured)]
     runner.display.remove("verify")
     return faults
@@ -75,7 +74,7 @@ def _term_faults(claimed: Board, official: Board) -> Iterator[str]:
         yield f"Its encoder is {found}, and the official board's is {wanted}."
     for role in ("proxy", "judge"):
         theirs, ours = claimed.rankers.get(role), official.rankers[role]
-        if not theirs or theirs.weights != ours.weights:
+        if not theirs or theirs.model_copy(update={"accuracy": ours.accuracy}) != ours:
             yield f"Its {role} is not the official one."
         elif not _agree(theirs.accuracy or 0, ours.accuracy or 0):
             yield f"Its {role} is {theirs.summary}, and here it is {ours.summary}."

@@ -1,5 +1,6 @@
 """The example plugin, installed from a wheel, submits to an official board."""
 
+import itertools
 import json
 import shutil
 import subprocess
@@ -85,6 +86,8 @@ def test_each_edited_value_is_named(verify):
         (lambda c: c["boards"][0].update(steps=9000), "Its steps is 9000"),
         (lambda c: c["boards"][0].update(dataset="shapes"), "not one of this garbench's official"),
         (lambda c: c["boards"][0]["rankers"]["judge"].update(weights="0"), "judge is not the off"),
+        (lambda c: c["boards"][0]["rankers"]["proxy"].update(tested_on=9), "proxy is not the off"),
+        (lambda c: c["boards"][0].update(reference="all images"), "Its reference is all images"),
     ],
 )
 def test_other_seeds_or_terms_fail(verify, edit, fault):
@@ -107,3 +110,18 @@ def test_submit_refuses_before_it_trains(cli, folder, tmp_path):
     assert (ended.status, "--steps 9,000 (official: 1,500)" in ended.err) == (2, True)
     assert "exists" in cli("submit", folder / "mine.json", *command).err
     assert not (tmp_path / "jobs").exists()
+
+
+def test_a_method_that_never_draws_the_same_samples_twice_passes(cli, tmp_path, monkeypatch):
+    brightness = itertools.count()
+
+    def drifting(self, n, condition=None):
+        return (self.task.reals(n) + 0.01 * next(brightness)).clamp(-1, 1)
+
+    method = installed().get("method", "gan0")
+    monkeypatch.setattr(method, "sample", drifting)
+    monkeypatch.setattr(method, "step", lambda self: {})
+    file, place = tmp_path / "mine.json", ("--workspace", tmp_path)
+    assert cli("submit", file, "--methods", "gan0", *place).status == 0
+    ended = cli("verify", file, *place)
+    assert ended.status == 0, ended.err
