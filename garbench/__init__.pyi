@@ -1,10 +1,15 @@
-from .api import run as run
+from .api.reading import compare as compare
+from .api.reading import leaderboard as leaderboard
+from .api.running import run as run
+from .api.running import score as score
+from .api.running import tune as tune
 from .authoring.contract import check_method as check_method
 from .core.errors import InputError as InputError
 from .core.errors import warn as warn
 from .core.images import Shape as Shape
 from .core.images import to_float as to_float
 from .core.images import to_uint8 as to_uint8
+from .core.version import __version__ as __version__
 from .interfaces.backbone import Backbone as Backbone
 from .interfaces.backbone import Critic as Critic
 from .interfaces.backbone import Generator as Generator

@@ -3,9 +3,11 @@
 import logging
 import signal
 import sys
+from typing import Annotated
 
 import typer
 
+import garbench
 from garbench.cli import (
     controls,
     data,
@@ -34,6 +36,7 @@ app = typer.Typer(
 app.command()(run.run)
 app.command()(tune.tune)
 app.command()(leaderboard.leaderboard)
+app.command()(leaderboard.compare)
 app.command()(report.report)
 app.command()(ui.ui)
 app.command()(sample.sample)
@@ -47,6 +50,21 @@ app.command()(gc.gc)
 app.command("list")(listing.list_plugins)
 app.add_typer(data.app, name="data")
 app.add_typer(plugin.app, name="plugin")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"garbench {garbench.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 class _Warnings(logging.Handler):

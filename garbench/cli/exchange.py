@@ -28,8 +28,9 @@ def export(
     data_dir: flags.Unused = None,
 ) -> None:
     """Write the recorded results to a small file, for `import` or `report` elsewhere."""
-    from garbench.runs.history import recorded_results
+    from garbench.runs.history import open_workspace, recorded_results
     from garbench.runs.rankers_file import gather_rankers, write_rankers
+    from garbench.runs.recorded_boards import NOTHING_RECORDED
     from garbench.runs.results_file import export_text
     from garbench.runs.selection import only
     from garbench.storage.files import write_bytes
@@ -37,9 +38,9 @@ def export(
     if rankers and rankers.resolve() == file.resolve():
         raise InputError("The results and the rankers need a file each.")
     check_free(filter(None, (file, rankers)), overwrite)
-    place = recorded.open_workspace(workspace)
+    place = open_workspace(workspace)
     if not (results := only(recorded_results(place), dataset, attr, preset)):
-        raise InputError(recorded.NOTHING_RECORDED)
+        raise InputError(NOTHING_RECORDED)
     if rankers:
         members = gather_rankers(place, [r.board for r in results if not r.board.official])
         with writing_to(rankers):
@@ -91,6 +92,9 @@ def import_(
                 mlflow.log_result(result)
         if mlflow.local:
             mlflow.reconcile()
+        else:  # `garbench ui` would lay out the workspace's own boards
+            for board in {board for board, _ in subjects}:
+                refresh(mlflow, board)
     except Exception as error:
         warn(f"MLflow did not take them all ({type(error).__name__}). Import them again.")
     print(f"Imported {len(new)} result(s); {len(offered) - len(new)} were here already.")

@@ -17,6 +17,10 @@ class Form(StrEnum):
     MD = "md"
     LATEX = "latex"
 
+    def published(self, asked: bool | None) -> bool | None:
+        """Programs get the published rows only if they ask."""
+        return False if asked is None and self in (Form.JSON, Form.CSV) else asked
+
 
 def _flag(kind: Any, text: str, panel: str, metavar: str | None = None, *names: str) -> Any:
     return Annotated[kind, Option(*names, help=text, rich_help_panel=panel, metavar=metavar)]
@@ -30,6 +34,7 @@ Published = Annotated[
         help="Show the published rows of official boards. Default: yes, except in json and csv.",
     ),
 ]
+Wide = Annotated[bool, Option("--wide", help="Print every column, and the board's terms.")]
 WorkspaceDir = Annotated[
     Path | None,
     Option(

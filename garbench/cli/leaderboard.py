@@ -1,39 +1,90 @@
-"""`garbench leaderboard`."""
+"""`garbench leaderboard` and `garbench compare`."""
+
+from typing import Annotated, Any
+
+from typer import Argument, Option
 
 from garbench.cli import flags, recorded
-from garbench.cli.output import print_boards
-from garbench.core.errors import warn
+from garbench.cli.flags import Form
+from garbench.cli.hints import print_hints
+from garbench.cli.output import print_boards, print_cells, print_records
+from garbench.cli.recorded import Names
+from garbench.core.errors import InputError
+
+
+def _for_paper(metavar: str, text: str) -> Any:
+    return Option(metavar=metavar, help=text, rich_help_panel="With --format latex")
 
 
 def leaderboard(
     dataset: recorded.Dataset = None,
     attr: recorded.Attr = None,
     preset: recorded.Preset = None,
+    board: recorded.Board = None,
+    main: recorded.Main = False,
+    rows: Annotated[Names, Option(metavar="A,B", help="Only these rows or methods.")] = None,
+    columns: Annotated[
+        Names, Option(metavar="A,B", help="These metrics, in place of preference and quality.")
+    ] = None,
     published: flags.Published = None,
+    wide: flags.Wide = False,
     workspace: flags.WorkspaceDir = None,
     data_dir: flags.Unused = None,
-    form: flags.Format = flags.Form.TABLE,
+    form: flags.Format = Form.TABLE,
+    rename: Annotated[Names, _for_paper("OLD=NEW", "A name in print. Repeatable.")] = None,
+    caption: Annotated[str | None, _for_paper("TEXT", "The table's caption.")] = None,
+    label: Annotated[str | None, _for_paper("NAME", "The table's label.")] = None,
 ) -> None:
     """Print the recorded boards, each with every method that was run on it.
 
     With --published it prints every official board too, and needs no workspace.
     """
-    from garbench.reporting.boards.leaderboard import make_leaderboards
-    from garbench.runs.history import recorded_results
-    from garbench.runs.published import published_results
-    from garbench.runs.selection import only
-    from garbench.storage.workspace import NoWorkspaceError
+    if form != Form.LATEX and (rename or caption or label):
+        raise InputError("--rename, --caption and --label go with --format latex.")
+    if columns and form in (Form.JSON, Form.CSV):
+        raise InputError(f"--format {form} always has every column. Leave out --columns.")
 
-    try:
-        results = recorded_results(recorded.open_workspace(workspace))
-    except NoWorkspaceError as error:
-        if not published:
-            raise
-        if workspace:
-            warn(str(error))
-        results = []
-    shipped = published_results() if published else []
-    if not (wanted := {r.board.key for r in only(results + shipped, dataset, attr, preset)}):
-        warn(recorded.NOTHING_RECORDED)
-    boards = [each for each in make_leaderboards(results, shipped) if each.board.key in wanted]
-    print_boards(boards, form, False if shipped else published)
+    from garbench.reporting.boards.choosing import narrowed
+    from garbench.reporting.boards.paper import Wording, paper_table
+    from garbench.runs.recorded_boards import recorded_boards
+
+    found = recorded_boards(
+        workspace, form.published(published), dataset, attr, preset, board, main
+    )
+    found = narrowed(found, rows or (), columns or ())
+    if form == Form.LATEX:
+        print(paper_table(found, Wording.read(found, rename or (), caption, label)))
+        return
+    print_boards(found, form, wide)
+    if form == Form.TABLE:
+        print_hints(found, workspace, wide, after_run=False)
+
+
+def compare(
+    rows: Annotated[
+        Names, Argument(metavar="[ROW]...", help="Default: each row against the best.")
+    ] = None,
+    metrics: Annotated[Names, Option(metavar="A,B", help="The metrics to compare on.")] = None,
+    dataset: recorded.Dataset = None,
+    attr: recorded.Attr = None,
+    preset: recorded.Preset = None,
+    board: recorded.Board = None,
+    main: recorded.Main = False,
+    published: flags.Published = None,
+    workspace: flags.WorkspaceDir = None,
+    data_dir: flags.Unused = None,
+    form: flags.Format = Form.TABLE,
+) -> None:
+    """Print the differences between rows, with intervals corrected for their number."""
+    from garbench.reporting.boards.comparisons import compare_named, comparison_table
+    from garbench.runs.recorded_boards import recorded_boards
+
+    found = recorded_boards(
+        workspace, form.published(published), dataset, attr, preset, board, main
+    )
+    by_board = compare_named(found, rows or (), metrics or ())
+    if form in (Form.JSON, Form.CSV):
+        print_records([each.as_json() for own in by_board for each in own], form)
+        return
+    for own in by_board:
+        print_cells(comparison_table(own[0].leaderboard.name, own), form)

@@ -9,26 +9,39 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from garbench.cli.flags import Form
+from garbench.cli.hints import print_hints
 from garbench.core.errors import InputError
 
 if TYPE_CHECKING:
+    from garbench.reporting.boards.cells import Table
     from garbench.reporting.boards.leaderboard import Leaderboard
+    from garbench.runs.runner import Outcome
 
 
-def print_boards(leaderboards: "Sequence[Leaderboard]", form: Form, published: bool | None) -> None:
-    """`published` adds those rows. Programs get them only if they ask."""
+def print_boards(leaderboards: "Sequence[Leaderboard]", form: Form, wide: bool = False) -> None:
     from rich.console import Console
 
     from garbench.reporting.boards.formats import render
     from garbench.reporting.boards.terminal import print_leaderboards
-    from garbench.runs.published import beside_published
 
-    if form not in (Form.JSON, Form.CSV) if published is None else published:
-        leaderboards = beside_published(leaderboards)
     if form == Form.TABLE:
-        print_leaderboards(leaderboards, Console())
+        print_leaderboards(leaderboards, Console(), wide)
     else:
         print(render(leaderboards, form))
+
+
+def print_outcome(
+    outcome: "Outcome", workspace: Path | None, form: Form, published: bool | None, wide: bool
+) -> None:
+    """And exit, if anything failed."""
+    from garbench.runs.published import beside_published
+
+    boards = outcome.leaderboards
+    boards = boards if form.published(published) is False else [*beside_published(boards)]
+    print_boards(boards, form, wide)
+    if form == Form.TABLE:
+        print_hints(boards, workspace, wide, after_run=True)
+    exit_if_any(outcome.failures)
 
 
 def check_free(paths: Iterable[Path], overwrite: bool) -> None:
@@ -47,12 +60,8 @@ def exit_if_any(failures: Sequence[str]) -> None:
 def print_records(records: Sequence[Mapping[str, Any]], form: Form, title: str = "") -> None:
     """Any other table."""
     import pandas as pd
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
 
     from garbench.reporting.boards import formats
-    from garbench.reporting.boards.terminal import plain
 
     if form == Form.JSON:
         print(json.dumps(list(records), indent=2))
@@ -62,12 +71,17 @@ def print_records(records: Sequence[Mapping[str, Any]], form: Form, title: str =
         print(formats.csv(table))
         return
     table = table.where(table.notna(), "")
-    if form != Form.TABLE:
-        print(formats.document([[(title, table, [])]], form))
-        return
-    shown = Table(box=box.SIMPLE_HEAD, title=plain(title) if title else None, title_justify="left")
-    for column in table.columns:
-        shown.add_column(plain(column), overflow="fold")
-    for row in table.itertuples(index=False):
-        shown.add_row(*map(plain, row))
-    Console(width=None if sys.stdout.isatty() else 200).print(shown)
+    print_cells((title, table, []), form)
+
+
+def print_cells(table: "Table", form: Form) -> None:
+    """For people."""
+    from rich.console import Console
+
+    from garbench.reporting.boards.formats import document
+    from garbench.reporting.boards.terminal import print_table
+
+    if form == Form.TABLE:
+        print_table(table, Console())
+    else:
+        print(document([table], form))

@@ -1,13 +1,9 @@
 """What the commands that read recorded results share."""
 
 from enum import StrEnum
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
-
-if TYPE_CHECKING:
-    from garbench.storage.workspace import Workspace
 
 
 class Shown(StrEnum):
@@ -16,16 +12,12 @@ class Shown(StrEnum):
     NONE = "none"
 
 
-Dataset = Annotated[str | None, Option(help="Only this dataset's boards.")]
-Attr = Annotated[str | None, Option(help="Only this attribute's boards.")]
-Preset = Annotated[str | None, Option(help="Only this preset's boards.")]
+Names = list[str] | None
+Dataset = Annotated[Names, Option(metavar="A,B", help="Only these datasets' boards.")]
+Attr = Annotated[Names, Option(metavar="A,B", help="Only these attributes' boards. Repeatable.")]
+Preset = Annotated[Names, Option(metavar="A,B", help="Only these presets' boards.")]
+Board = Annotated[Names, Option(metavar="NAME|KEY", help="Only this board. Repeatable.")]
+Main = Annotated[
+    bool, Option("--main", help="Only each task's official board, or else its fullest one.")
+]
 Images = Annotated[Shown, Option(help="The pictures to include. `generated` leaves out real ones.")]
-NOTHING_RECORDED = "No run is recorded yet. Start one with `garbench run`."
-
-
-def open_workspace(folder: Path | None) -> "Workspace":
-    """It must exist, unless a server may hold the results."""
-    from garbench.storage.workspace import Workspace
-    from garbench.tracking.connection import server_uri
-
-    return Workspace.open(folder, create=server_uri() is not None)

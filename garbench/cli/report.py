@@ -16,6 +16,8 @@ def report(
     ] = None,
     out: Annotated[Path, Option(metavar="DIR", help="Where to write it.")] = Path("report"),
     images: recorded.Images = recorded.Shown.ALL,
+    pdf: Annotated[bool, Option("--pdf", help="Write each figure as a PDF too.")] = False,
+    published: Annotated[bool, Option(help="Show the published rows of official boards.")] = True,
     dataset: recorded.Dataset = None,
     attr: recorded.Attr = None,
     preset: recorded.Preset = None,
@@ -26,29 +28,36 @@ def report(
     from garbench.reporting.boards.leaderboard import make_leaderboards
     from garbench.reporting.pages.chapter import Chapter
     from garbench.reporting.pages.files import check_room, in_order, report_files, write_report
-    from garbench.runs.history import recorded_results
+    from garbench.runs.history import open_workspace, recorded_results
+    from garbench.runs.published import published_results
+    from garbench.runs.recorded_boards import NOTHING_RECORDED
     from garbench.runs.results_file import read_export
     from garbench.runs.selection import fullest, on_boards, only
-    from garbench.tracking.result_runs import ResultRuns
+    from garbench.tracking.board_runs import BoardRuns
+    from garbench.tracking.mlflow_log import MlflowLog
 
-    place = None if exports else recorded.open_workspace(workspace)
+    place = None if exports else open_workspace(workspace)
     results = (
         recorded_results(place) if place else [r for f in exports or () for r in read_export(f)]
     )
     if not results:
-        raise InputError(recorded.NOTHING_RECORDED)
-    results = on_boards(only(fullest(results), dataset, attr, preset), images)
+        raise InputError(NOTHING_RECORDED)
+    boards, results = [result.board for result in results], fullest(results)
+    results = on_boards(only(results, dataset, attr, preset), images)
+    official = {result.board.key for result in results if result.board.official and published}
+    shipped = [r for r in published_results() if r.board.key in official] if official else []
+    leaderboards = make_leaderboards(results, on_boards(shipped, images), among=boards)
     with writing_to(out):
         check_room(out)
-        chapters = [Chapter.of(each) for each in in_order(make_leaderboards(results))]
+        chapters = [Chapter.of(each, pdf) for each in in_order(leaderboards)]
         write_report(out, report_files(chapters))
     print(f"Wrote {len(chapters)} board(s) to {out / 'index.html'}")
     if place is None:
         return
     try:
-        mlflow = ResultRuns(place)
+        mlflow = MlflowLog(place)
         for chapter in chapters:
             figures = {f"figures/{figure.file}": figure.content for figure in chapter.figures}
-            mlflow.log_board(chapter.leaderboard.board, figures)
+            BoardRuns(mlflow, chapter.leaderboard.board).log_files(figures)
     except Exception as error:
         warn(f"MLflow did not take the figures ({type(error).__name__}). They are in {out}.")

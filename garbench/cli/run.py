@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from garbench.cli import flags
-from garbench.cli.output import exit_if_any, print_boards, print_records
+from garbench.cli.output import print_outcome, print_records
 from garbench.cli.running import running
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ def run(
         bool, Option("--dry-run", help="List the jobs and estimate their time. Train nothing.")
     ] = False,
     published: flags.Published = None,
+    wide: flags.Wide = False,
     workspace: flags.WorkspaceDir = None,
     data_dir: flags.DataDir = None,
     form: flags.Format = flags.Form.TABLE,
@@ -50,12 +51,11 @@ def run(
         print_records([_record(forecast, form) for forecast in result], form)
         print(_estimate(result, runner), file=sys.stderr)
     else:
-        print_boards(result.leaderboards, form, published)
-        exit_if_any(result.failures)
+        print_outcome(result, workspace, form, published, wide)
 
 
 def _record(forecast: "Forecast", form: flags.Form) -> dict[str, Any]:
-    from garbench.reporting.boards.cells import duration
+    from garbench.reporting.boards.numbers import duration
 
     plan, done, seconds = forecast.plan, forecast.steps_done, forecast.seconds
     attr = ",".join(goal.name for goal in plan.goals)
@@ -76,7 +76,7 @@ def _record(forecast: "Forecast", form: flags.Form) -> dict[str, Any]:
 
 
 def _estimate(forecasts: "Sequence[Forecast]", runner: "Runner") -> str:
-    from garbench.reporting.boards.cells import duration
+    from garbench.reporting.boards.numbers import duration
     from garbench.runs.forecast import total_seconds
 
     done = sum(forecast.steps_done == forecast.plan.steps for forecast in forecasts)

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from garbench.cli import flags
-from garbench.cli.output import exit_if_any, print_boards
+from garbench.cli.output import print_outcome
 from garbench.cli.running import running
 from garbench.core.errors import InputError
 
@@ -21,6 +21,7 @@ def score(
     ],
     name: Annotated[str | None, Option(help="The row's name. Default: the folder's.")] = None,
     published: flags.Published = None,
+    wide: flags.Wide = False,
     workspace: flags.WorkspaceDir = None,
     data_dir: flags.DataDir = None,
     form: flags.Format = flags.Form.TABLE,
@@ -35,5 +36,4 @@ def score(
     spec = Spec.parse(**task)
     with running(workspace, data_dir, hardware) as runner:
         outcome = score_folder(runner, spec, folder, name)
-    print_boards(outcome.leaderboards, form, published)
-    exit_if_any(outcome.failures)
+    print_outcome(outcome, workspace, form, published, wide)

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from garbench.cli import flags
-from garbench.cli.output import check_free, exit_if_any, print_boards
+from garbench.cli.output import check_free, exit_if_any, print_outcome
 from garbench.cli.running import running
 from garbench.core.errors import InputError, writing_to
 
@@ -22,6 +22,7 @@ def submit(
     methods: Annotated[str, Option(metavar="A,B", help="The methods to submit.")],
     tuned: flags.Tuned = None,
     overwrite: flags.Overwrite = False,
+    wide: flags.Wide = False,
     workspace: flags.WorkspaceDir = None,
     data_dir: flags.DataDir = None,
     form: flags.Format = flags.Form.TABLE,
@@ -42,8 +43,7 @@ def submit(
         file.parent.mkdir(parents=True, exist_ok=True)
     with running(workspace, data_dir, hardware) as runner:
         outcome = submission.submit(runner, spec, file)
-    print_boards(outcome.leaderboards, form, published=None)
-    exit_if_any(outcome.failures)
+    print_outcome(outcome, workspace, form, None, wide)
 
 
 @flags.with_flags(hardware=flags.ONE_PROCESS)

@@ -12,6 +12,8 @@ class Plugin:
     """A named class with typed options. The first line of its docstring describes it."""
 
     name: ClassVar[str]
+    display_name: ClassVar[str | None] = None
+    """Its name in a paper's table, if that is another. A subclass does not inherit this."""
     version: ClassVar[int | float | str | None] = None
     """Raise it whenever results change, and only then: stored work is reused until you do.
 

@@ -24,7 +24,7 @@ def open_dataset(spec: Spec, data: Path, cache: Path) -> tuple[Choice[Dataset], 
     registry = installed()
     conventions = registry.conventions(spec.preset)
     name = spec.dataset or conventions.dataset
-    if spec.comparisons is None and name in registry.plugins["dataset"]:
+    if spec.comparisons is None and name in registry.known("dataset"):
         location = Location(folder=data / name, cache=cache)
     else:
         location = _own_data(spec, name, cache)

@@ -21,7 +21,7 @@ from garbench.planning.datasets import Goal, find_goals, open_dataset
 from garbench.planning.registry import installed
 from garbench.planning.spec import Spec
 
-_KIND_OF_ROLE = {
+KIND_OF_ROLE = {
     "preferences": "preferences",
     "proxy": "ranker",
     "judge": "ranker",
@@ -94,7 +94,7 @@ def make_plan(spec: Spec, data: Path, cache: Path) -> Plan:
     choices = assign(
         [
             dataset,
-            *(choose(r, registry.get(kind, setting(r))) for r, kind in _KIND_OF_ROLE.items()),
+            *(choose(r, registry.get(kind, setting(r))) for r, kind in KIND_OF_ROLE.items()),
             *(choose("method", method) for method in methods),
             *(
                 choose("metric", registry.get("metric", m))
@@ -110,7 +110,7 @@ def make_plan(spec: Spec, data: Path, cache: Path) -> Plan:
         source=source,
         goals=find_goals(spec.attr or [declared.attr or attributes[0]], attributes),
         dataset=dataset,
-        **{role: by_role[role] for role in _KIND_OF_ROLE},
+        **{role: by_role[role] for role in KIND_OF_ROLE},
         metrics=tuple(choice for choice in choices if choice.role == "metric"),
         named_methods=tuple(choice for choice in choices if choice.role == "method"),
         **{n: setting(n) for n in ("steps", "samples", "batch_size", "ema", "preferred_fraction")},
@@ -124,8 +124,8 @@ def leading_metrics(spec: Spec) -> tuple[str, str, str]:
 
     Of several that claim a role, one that the user names goes first, and then a built-in one.
     """
-    metrics, usual = installed().plugins["metric"], installed().conventions(spec.preset)
-    named = [name for name in (*(spec.metrics or ()), *metrics) if name in metrics]
+    metrics, usual = installed().known("metric"), installed().conventions(spec.preset)
+    named = [n for n in (*(spec.metrics or ()), *installed().plugins["metric"]) if n in metrics]
     roles = {vars(metrics[name]).get("role"): name for name in reversed(named)}
     sought = usual.preference_metric or roles["preference"]
     return (

@@ -38,6 +38,7 @@ class Registry:
     def __init__(self, points: Iterable[EntryPoint]) -> None:
         self.plugins: dict[str, dict[str, type[Plugin]]] = {kind: {} for kind in KINDS}
         self.problems: list[str] = []
+        self._guests: dict[str, dict[str, type[Plugin]]] = {kind: {} for kind in KINDS}
         self._packages: dict[type[Plugin], str] = {}
         self._manager = pluggy.PluginManager("garbench")
         self._manager.add_hookspecs(hooks)
@@ -55,26 +56,29 @@ class Registry:
                     + describe(error)
                 )
 
+    def known(self, kind: str) -> dict[str, type[Plugin]]:
+        """Those that a name finds: the installed ones, and those admitted."""
+        return self.plugins[kind] | self._guests[kind]
+
     def get(self, kind: str, name: str) -> type[P]:
-        if name not in self.plugins[kind]:
-            raise unknown(kind, name, self.plugins[kind])
-        return cast("type[P]", self.plugins[kind][name])
+        if name not in (known := self.known(kind)):
+            raise unknown(kind, name, known)
+        return cast("type[P]", known[name])
 
     def method(self, named: str | type) -> type[Method]:
         """An installed method by its name, or any usable Method class."""
         if isinstance(named, str):
             return self.get("method", named)
-        if kind_of(named) != "method":
-            raise InputError(f"{named.__name__} is not a Method.")
-        plugin = cast("type[Method]", named)
-        taken = self.plugins["method"].get(plugin.name, plugin)
-        # By place, not identity, so that an installed plugin may be reloaded.
-        if (taken.__module__, taken.__qualname__) != (plugin.__module__, plugin.__qualname__):
-            raise InputError(
-                f"{plugin.__name__} would pass for {plugin.name!r} of {self.package(taken)}. "
-                "Give it a `name` of its own."
-            )
-        return plugin
+        return cast("type[Method]", self._vetted("method", named))
+
+    def admit(self, kind: str, plugin: type) -> str:
+        """Lets a class be found by its name, as stored rankers and tasks find theirs.
+
+        That lasts for this process. It is never a default, and it is not listed.
+        """
+        vetted = self._vetted(kind, plugin)
+        self._guests[kind][vetted.name] = vetted
+        return vetted.name
 
     def package(self, plugin: type[Plugin]) -> str:
         """The distribution and version that a plugin came from."""
@@ -90,6 +94,19 @@ class Registry:
         if conventions is None:
             raise InputError("The built-in plugins did not load. Reinstall garbench.")
         return conventions
+
+    def _vetted(self, kind: str, named: type) -> type[Plugin]:
+        if kind_of(named) != kind:
+            raise InputError(f"{named.__name__} is not a {KINDS[kind].__name__}.")
+        plugin = cast("type[Plugin]", named)
+        taken = self.plugins[kind].get(plugin.name, plugin)
+        # By place, not identity, so that an installed plugin may be reloaded.
+        if (taken.__module__, taken.__qualname__) != (plugin.__module__, plugin.__qualname__):
+            raise InputError(
+                f"{plugin.__name__} would pass for {plugin.name!r} of {self.package(taken)}. "
+                "Give it a `name` of its own."
+            )
+        return plugin
 
     def _load(self, point: EntryPoint) -> None:
         module, package = point.load(), _package(point)

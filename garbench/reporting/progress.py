@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator
 from rich import progress
 from rich.console import Console
 
-from garbench.reporting.boards.cells import duration
+from garbench.reporting.boards.numbers import duration
 from garbench.reporting.boards.terminal import plain
 from garbench.training.events import Progress
 

@@ -22,6 +22,8 @@ Files = dict[int | None, list[Path]]
 
 def score_folder(runner: Runner, spec: Spec, folder: Path, name: str | None = None) -> Outcome:
     """The images are read, and any fault in them raised, before a ranker is trained."""
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder.")
     name = printable(folder.resolve().name if name is None else name).strip()
     if not name:
         raise InputError("Give the row a name with --name.")
@@ -39,7 +41,7 @@ def score_folder(runner: Runner, spec: Spec, folder: Path, name: str | None = No
 
 def _find(folder: Path, plan: Plan) -> Files:
     folders: dict[int | None, Path] = {None: folder}
-    if plan.spec.conditional and folder.is_dir():
+    if plan.spec.conditional:
         folders = {index: subfolder(folder, goal.name) for index, goal in enumerate(plan.goals)}
         for index, goal in enumerate(plan.goals):  # `a/b` may also be a folder within a folder
             if not (folders[index].is_dir() or escapes(goal.name)) and "/" in goal.name:

@@ -1,15 +1,21 @@
 """What has been recorded: the workspace's results, and any that a shared server adds."""
 
-from garbench.core.errors import InputError, describe, printable, warn
-from garbench.reporting.boards.formats import render
-from garbench.reporting.boards.leaderboard import make_leaderboards
+from pathlib import Path
+
+from garbench.core.errors import InputError, describe, warn
+from garbench.runs.board_log import log_boards
 from garbench.runs.selection import fullest
 from garbench.storage import record
 from garbench.storage.record import Entry
 from garbench.storage.results import Result
 from garbench.storage.workspace import Workspace
-from garbench.tracking.connection import without_password
+from garbench.tracking.connection import server_uri, without_password
 from garbench.tracking.result_runs import ResultRuns
+
+
+def open_workspace(folder: str | Path | None) -> Workspace:
+    """It must exist, unless a server may hold the results."""
+    return Workspace.open(folder, create=server_uri() is not None)
 
 
 def open_mlflow(workspace: Workspace) -> ResultRuns:
@@ -24,14 +30,10 @@ def open_mlflow(workspace: Workspace) -> ResultRuns:
 
 
 def refresh(mlflow: ResultRuns, board: str | None = None) -> list[Result]:
-    """The results of one board or of all. MLflow gets its tables, and those of any that changed."""
+    """The results of one board or of all. MLflow gets its view, and those of any that changed."""
     entries, changed = mlflow.reconcile(board)
-    results, tabled = _in_order(entries), changed | {board}
-    for each in make_leaderboards(result for result in results if result.board.key in tabled):
-        tables = {
-            f"leaderboard.{f}": printable(render([each], f)).encode() for f in ("md", "csv", "json")
-        }
-        mlflow.log_board(each.board, tables)
+    results, due = _in_order(entries), changed | {board}
+    log_boards(mlflow, [result for result in results if result.board.key in due])
     return results
 
 

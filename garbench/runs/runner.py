@@ -199,7 +199,7 @@ class Runner:
                 self.writes.post(key, partial(refresh, self.mlflow, key))
         if not (logged and self.writes.flush()):
             failures.append(MLFLOW_IS_BEHIND)
-        return Outcome(make_leaderboards(results), failures)
+        return Outcome(make_leaderboards(results, among=record.boards(self.workspace)), failures)
 
     def check(self, plan: Plan, assessor: Assessor = "judge") -> Preparation:
         """Whatever can be checked without training. It says which board the plan is on."""

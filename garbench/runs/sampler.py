@@ -1,5 +1,6 @@
 """A finished run, loaded from tensors and JSON alone. It needs no dataset."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import torch
@@ -9,8 +10,9 @@ from garbench.core import limits
 from garbench.core.errors import InputError, describe, unknown, warn
 from garbench.core.isolation import isolated
 from garbench.interfaces.method import Method
+from garbench.interfaces.plugin import Plugin
 from garbench.planning.choice import Choice
-from garbench.planning.registry import installed
+from garbench.planning.registry import installed, kind_of
 from garbench.protocol.stored_tasks import load_task
 from garbench.runs.finished_runs import FinishedRun, find_run
 from garbench.storage import formats
@@ -62,16 +64,20 @@ def load(
     run: str | type[Method],
     *,
     method: type[Method] | None = None,
+    plugins: Sequence[type[Plugin]] = (),
     workspace: str | Path | None = None,
     device: str = "auto",
 ) -> Sampler:
     """Load a finished run: by its key or a prefix, its MLflow run id, or its method if unambiguous.
 
     No code is stored with a run, so a method that is not installed needs its class: as `run`, or
-    beside a key as `method`.
+    beside a key as `method`. So do its backbone and its proxy, in `plugins`.
     """
     target = find_device(device)
     with isolated(target):
+        for plugin in plugins:
+            if (kind := kind_of(plugin)) != "method":
+                installed().admit(kind, plugin)
         if isinstance(run, type):
             method, run = run, installed().method(run).name
         if not isinstance(run, str):

@@ -1,24 +1,26 @@
 """Which results, and which of their pictures, a command passes on."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from garbench.core.errors import unknown
-from garbench.reporting.boards.leaderboard import Row, make_leaderboards
+from garbench.reporting.boards.choosing import picked
+from garbench.reporting.boards.leaderboard import make_leaderboards
+from garbench.reporting.boards.rows import Row
 from garbench.storage.results import Result
 
 _PICTURES = ("samples", "axis", "neighbours")
+Wanted = str | Sequence[str] | None
 
 
-def only(
-    results: list[Result], dataset: str | None, attr: str | None, preset: str | None
-) -> list[Result]:
-    wanted = {"dataset": dataset and Path(dataset).name, "attr": attr, "preset": preset}
-    for field, value in wanted.items():
-        if value and results:
-            if value not in (known := {getattr(result.board, field) for result in results}):
-                raise unknown(f"recorded {field}", value, known)
-            results = [result for result in results if getattr(result.board, field) == value]
+def only(results: list[Result], dataset: Wanted, attr: Wanted, preset: Wanted) -> list[Result]:
+    """In the order in which the attributes, and the datasets, were named."""
+    for field, wanted in {"dataset": dataset, "attr": attr, "preset": preset}.items():
+        if wanted and results:
+            texts = [wanted] if isinstance(wanted, str) else wanted
+            texts = [Path(text).name for text in texts] if field == "dataset" else texts
+            known = {getattr(result.board, field) for result in results}
+            values = picked(f"recorded {field}", texts, known)
+            results = [r for value in values for r in results if getattr(r.board, field) == value]
     return results
 
 
@@ -57,7 +59,7 @@ def _withheld(row: Row, images: str) -> Iterable[str]:
         return ()
     # An incomplete row may lack the very metric that finds copies.
     copies = row.first.replays_data or {"memorised", "incomplete"}.intersection(row.flags)
-    real = copies or row.first.kind == "reference"
+    real = copies or row.is_reference
     return _PICTURES if real or images == "none" else ["neighbours"]
 
 

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -9,7 +10,7 @@ from pydantic import BaseModel
 from garbench.core.digest import digest
 from garbench.storage import formats
 from garbench.storage.files import DamagedFileError, lock_for, read_record, write_record
-from garbench.storage.results import Result
+from garbench.storage.results import Board, Result
 from garbench.storage.workspace import ANY_KEY, Workspace
 
 
@@ -25,6 +26,15 @@ def entries(workspace: Workspace, board: str | None = None) -> dict[Path, Entry 
     """Of one board or of all, by file; `None` for a damaged one."""
     files = sorted(workspace.root.glob(f"results/{board or ANY_KEY}/[!.]*.json"))
     return {path: _read(path) for path in files}
+
+
+def boards(workspace: Workspace) -> list[Board]:
+    """Those that have a result on them."""
+    found: list[Board] = []
+    for folder in workspace.root.glob(f"results/{ANY_KEY}"):
+        readable = filter(None, map(_read, folder.glob("[!.]*.json")))
+        found += islice((entry.result.board for entry in readable if not entry.removed), 1)
+    return found
 
 
 def add(workspace: Workspace, result: Result, keep_other_metrics: bool = True) -> Result:

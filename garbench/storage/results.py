@@ -153,7 +153,7 @@ class Result(BaseModel):
 
     @property
     def label(self) -> str:
-        name = f"{self.method} {self.variant}".strip()
+        name = f"{self.method} {'(tuned)' if self.trials else self.variant}".strip()
         return name if self.seed is None else f"{name} seed {self.seed}"
 
     @property

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from mlflow.entities import Experiment, Run
 
 KEY_TAG, KIND_TAG, JOB_TAG = "garbench.key", "garbench.kind", "garbench.job"
+NAME_TAG, NOTE_TAG, PARENT_TAG = "garbench.name", "mlflow.note.content", "mlflow.parentRunId"
 STAMP_TAG, _STEP_TAG = "garbench.recorded", "garbench.logged_step"
 ACTIVE, DELETED, ALL = 1, 2, 3  # mlflow.entities.ViewType's
 
@@ -51,6 +52,9 @@ class MlflowLog:
         search = partial(self.client.search_runs, experiments, query, view)
         return list(_pages(search)) if experiments else []
 
+    def runs_in(self, experiment: "Experiment") -> "list[Run]":
+        return list(_pages(partial(self.client.search_runs, [experiment.experiment_id])))
+
     def board_of(self, run: "Run") -> str:
         return self._boards[run.info.experiment_id]
 
@@ -61,14 +65,68 @@ class MlflowLog:
         name: str,
         tags: Mapping[str, Any],
         params: Mapping[str, Any] | None = None,
+        start: int | None = None,
     ) -> "Run":
         """The board's run with this key, created if there is none. Hold `lock` while you use it."""
+        name = _text(name)[:250]
         run = next(iter(self.runs(KEY_TAG, key, board.key)), None) or self.client.create_run(
-            self._experiment(board), tags={KEY_TAG: key, **tags}, run_name=_text(name)[:250]
+            self.experiment(board).experiment_id,
+            start_time=start,
+            tags={KEY_TAG: key, NAME_TAG: name, **tags},
+            run_name=name,
         )
         if params and not run.data.params:
             self._log(run, params=params)
         return run
+
+    def annotate(
+        self, run: "Run", name: str, values: Mapping[str, float], tags: Mapping[str, str]
+    ) -> None:
+        """Writes only what differs. A name that the user gave it stays."""
+        name, had = _text(name)[:250], run.data.tags
+        if name != run.info.run_name == had.get(NAME_TAG, run.info.run_name):
+            self.client.update_run(run.info.run_id, name=name)
+        points = [
+            Point(k, 0, v) for k, v in values.items() if run.data.metrics.get(safe_key(k)) != v
+        ]
+        if (
+            new := {k: v for k, v in {**tags, NAME_TAG: name}.items() if had.get(k) != v}
+        ) or points:
+            self._log(run, points, int(time.time() * 1000), tags=new)
+
+    def log_dataset(self, run: "Run", board: Board) -> None:
+        from mlflow.entities import Dataset, DatasetInput
+
+        if not (run.inputs and run.inputs.dataset_inputs):
+            name = _text(f"{board.dataset} · {board.attr}")[:250]
+            dataset = Dataset(
+                name, board.key[:8], "garbench", "{}", profile=_text(board.facts)[:4000]
+            )
+            self.client.log_inputs(run.info.run_id, [DatasetInput(dataset)])
+
+    def describe(self, experiment: "Experiment", note: str, tags: Mapping[str, str]) -> None:
+        """A description that the user wrote stays."""
+        had = experiment.tags
+        if (found := had.get(NOTE_TAG)) is None or digest(found) == had.get(STAMP_TAG):
+            tags = {**tags, NOTE_TAG: (note := _text(note)[:5000]), STAMP_TAG: digest(note)}
+        for key, value in tags.items():
+            if had.get(key) != value:
+                self.client.set_experiment_tag(experiment.experiment_id, key, value)
+
+    def name_experiments(self, names: Mapping[str, str]) -> None:
+        """By their boards' keys. A name that the user gave stays."""
+        with self.lock:
+            for each in self.experiments():
+                key, given = each.tags[BOARD_TAG], each.tags.get(NAME_TAG)
+                # The first release's have no such tag, and a part of the key in their names.
+                ours = given == each.name if given else f" · {key[:8]}" in each.name
+                if (
+                    key in names
+                    and ours
+                    and each.name != (name := self._free(names[key], each.name))
+                ):
+                    self.client.rename_experiment(each.experiment_id, name)
+                    self.client.set_experiment_tag(each.experiment_id, NAME_TAG, name)
 
     def log_curves(self, run: "Run", history: Sequence[Point]) -> None:
         logged = int(run.data.tags.get(_STEP_TAG, -1))
@@ -93,7 +151,7 @@ class MlflowLog:
     ) -> None:
         """End a run, as failed if it has an `error` tag. `stamp` is a hash of what is logged."""
         ended = run.info.status in ("FINISHED", "FAILED")
-        if ended and run.data.tags.get(STAMP_TAG) == stamp and not self._lacks(run, files):
+        if ended and run.data.tags.get(STAMP_TAG) == stamp and not self.lacks(run, files):
             return
         changed = [p for p in values if run.data.metrics.get(safe_key(p.name)) != p.value]
         self._log(run, changed, int(time.time() * 1000), tags=tags)
@@ -129,25 +187,27 @@ class MlflowLog:
         folders = (self.folder(run).parent for run in (_pages(search) if experiments else ()))
         return [folder for folder in folders if folder.exists()]
 
-    def _lacks(self, run: "Run", files: Mapping[str, bytes | Path]) -> bool:
+    def lacks(self, run: "Run", files: Mapping[str, bytes | Path]) -> bool:
         """Whether an artifact in the workspace is gone or torn."""
         return self.local and any(
             not (path := self.folder(run) / name).is_file() or path.read_bytes() != content
             for name, content in _contents(files)
         )
 
-    def _experiment(self, board: Board) -> str:
-        if found := self.experiments(board.key):
-            return str(found[0].experiment_id)
-        # A deleted experiment keeps its name, and restoring it would bring back its runs.
-        title = f"{board.title[:200]} · {board.key[:8]}"
-        names = (title if count == 1 else f"{title} ({count})" for count in itertools.count(1))
-        name = next(name for name in names if not self.client.get_experiment_by_name(name))
-        tags = {BOARD_TAG: board.key, "mlflow.experimentKind": "custom_model_development"}
-        location = self.workspace.path("artifacts", board.key).as_uri() if self.local else None
-        experiment: str = self.client.create_experiment(name, location, tags)
-        self._boards[experiment] = board.key
-        return experiment
+    def experiment(self, board: Board) -> "Experiment":
+        """Created if there is none. Hold `lock`."""
+        if not (found := self.experiments(board.key)):
+            name, kind = self._free(board.title), "custom_model_development"
+            tags = {BOARD_TAG: board.key, NAME_TAG: name, "mlflow.experimentKind": kind}
+            location = self.workspace.path("artifacts", board.key).as_uri() if self.local else None
+            self.client.create_experiment(name, location, tags)
+        return (found or self.experiments(board.key))[0]
+
+    def _free(self, wanted: str, own: str = "") -> str:
+        """A deleted experiment keeps its name, and restoring it would bring back its runs."""
+        wanted = _text(wanted)[:240]
+        names = (wanted if count == 1 else f"{wanted} ({count})" for count in itertools.count(1))
+        return next(n for n in names if n == own or not self.client.get_experiment_by_name(n))
 
     def _log(
         self,

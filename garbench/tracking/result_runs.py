@@ -10,7 +10,7 @@ from garbench.core.errors import describe, warn
 from garbench.storage import formats, record
 from garbench.storage.files import DamagedFileError, read_record, sealed
 from garbench.storage.record import Entry
-from garbench.storage.results import Board, Point, Result
+from garbench.storage.results import Point, Result
 from garbench.storage.workspace import GRID, TRACEBACK, WEIGHTS
 from garbench.tracking.connection import RESULT_COPY
 from garbench.tracking.mlflow_log import ALL, JOB_TAG, KEY_TAG, KIND_TAG, STAMP_TAG, MlflowLog
@@ -49,12 +49,6 @@ class ResultRuns(MlflowLog):
             final = [Point(name, result.board.steps, value) for name, value in values.items()]
             self.log_curves(run, result.history)
             self.finish(run, _stamp(result), files, final, tags)
-
-    def log_board(self, board: Board, files: Mapping[str, bytes]) -> None:
-        """Keep a rendered leaderboard, or its figures, in a run of its own."""
-        with self.lock:
-            run = self.open_run(board, "leaderboard", "leaderboard", {KIND_TAG: "leaderboard"})
-            self.finish(run, digest({name: text.hex() for name, text in files.items()}), files)
 
     def reconcile(self, board: str | None = None) -> tuple[list[Entry], set[str]]:
         """Returns what is on the boards, and the keys of those that this has changed.

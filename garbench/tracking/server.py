@@ -8,6 +8,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.metadata import entry_points
 from pathlib import Path
 
 import psutil
@@ -16,17 +17,28 @@ from garbench.core.errors import InputError
 from garbench.storage.workspace import Workspace
 from garbench.tracking import configure_mlflow
 from garbench.tracking.connection import database_uri, server_uri
-from garbench.tracking.mlflow_log import MlflowLog
+from garbench.tracking.mlflow_log import KIND_TAG, MlflowLog
+from garbench.tracking.views import VIEW, VIEW_TAG
 
 HOST = "127.0.0.1"
 START_SECONDS = 180
 
 
-def runs_page(address: str, log: MlflowLog) -> str:
-    """Without `workflowType`, MLflow opens its GenAI pages, which show no runs."""
-    newest = log.experiments()
-    page = f"experiments/{newest[0].experiment_id}/runs" if newest else "experiments"
-    return f"{address.rstrip('/')}/#/{page}?workflowType=machine_learning"
+def runs_page(address: str, log: MlflowLog, prepared: bool) -> str:
+    """Of the board with the newest result. A server that is not `prepared` is told the view."""
+    boards = [each for each in log.experiments() if VIEW_TAG in each.tags] or log.experiments()
+    ids, query = [each.experiment_id for each in boards], "workflowType=machine_learning"
+    if not ids:
+        return f"{address.rstrip('/')}/#/experiments?{query}"
+    newest = log.client.search_runs(ids, f"tags.`{KIND_TAG}` = 'method'", max_results=1)
+    chosen = boards[ids.index(newest[0].info.experiment_id) if newest else 0]
+    query += f"&viewStateShareKey={VIEW}" * (VIEW_TAG in chosen.tags and not prepared)
+    return f"{address.rstrip('/')}/#/experiments/{chosen.experiment_id}/runs?{query}"
+
+
+def has_app() -> bool:
+    """An editable install learns of web_app.py's entry point only when it is installed again."""
+    return bool(entry_points(group="mlflow.app", name="garbench"))
 
 
 @contextmanager
@@ -42,6 +54,7 @@ def serve(workspace: Workspace, port: int) -> Iterator[tuple[str, subprocess.Pop
         "1",
     ]
     command += ["--artifacts-destination", str(workspace.root / "artifacts")]
+    command += ["--app-name", "garbench"] * has_app()
     environment = os.environ | {
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",  # spares nine processes
         # If it finds docker on the PATH, MLflow removes other servers' sandbox containers.

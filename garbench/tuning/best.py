@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from garbench.core.digest import digest
 from garbench.core.errors import InputError, warn
 from garbench.interfaces.method import Method
 from garbench.planning.choice import Choice
@@ -83,12 +84,18 @@ def _no_study(on_task: Sequence[Study], plan: Plan, method: Choice[Method]) -> I
 def _warn_if_unequal(on_task: Sequence[Study], plan: Plan) -> None:
     """Methods that this command leaves out count too, since they come to share its board."""
     named = {method.name: method for method in plan.methods}
-    trials = {
-        study.method: len(study.finished)
+    last = {
+        study.method: study
         for study in on_task
         if study.objective.target_shares == plan.spec.target_shares
         and (study.method not in named or _fits(study, plan, named[study.method]))
     }
+    trials = {name: len(study.finished) for name, study in last.items()}
+    if len({digest(sorted(study.floors.items())) for study in last.values() if study.floors}) > 1:
+        warn(
+            "The methods were tuned under different floors. "
+            f"`garbench tune --methods {','.join(sorted(last))}` gives them the same."
+        )
     if len(set(trials.values())) > 1:
         counts = ", ".join(f"{name} {count}" for name, count in sorted(trials.items()))
         warn(

@@ -53,6 +53,8 @@ class Study(BaseModel):
     """The protected metrics of preferred real images that are not in the reference."""
     board: Board | None = None
     """The validator's. The first release did not store it."""
+    shared_floors: dict[str, float] = {}
+    """The strictest own floors of the methods that it was last tuned with."""
     opened: float = 0
     """When `garbench tune` last worked on it."""
     trials: list[Trial] = []
@@ -67,10 +69,14 @@ class Study(BaseModel):
 
     @property
     def floors(self) -> dict[str, float]:
-        """The worst value allowed for each metric.
+        """The worst value allowed for each metric."""
+        return self.own_floors | self.shared_floors | self.objective.floors
 
-        Quality has no scale that holds across encoders and datasets, so floors are measured from
-        the defaults; or, if those are flagged and so no measure, from the first sound trial.
+    @property
+    def own_floors(self) -> dict[str, float]:
+        """Quality has no scale that holds across encoders and datasets, so floors are measured
+        from the defaults; or, if those are flagged and so no measure, from the first sound trial.
+
         Beating the real images raises no floor: an unselective generator is the more diverse.
         """
         objective, floors = self.objective, {}
@@ -79,7 +85,7 @@ class Study(BaseModel):
             levels = anchor[name], self.real.get(name, anchor[name])
             level = max(levels, key=partial(objective.loss, name))
             floors[name] = level + objective.loss(name, SLACK * abs(level))
-        return floors | objective.floors
+        return floors
 
     def shortfalls(self, trial: Trial) -> dict[str, float]:
         """The floors that a trial misses, each by what share of the floor."""

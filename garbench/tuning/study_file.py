@@ -70,6 +70,10 @@ class StudyFile:
             for trial in filter(wanted, study.trials):
                 study.trials[trial.number] = Trial(number=trial.number, options=trial.options)
 
+    def share(self, floors: dict[str, float]) -> None:
+        with self._editing() as study:
+            study.shared_floors = floors
+
     def abandon(self) -> list[int]:
         """Leave this process's unfinished trials to whoever comes next. Returns their numbers."""
         numbers = list(self._claims)
@@ -88,9 +92,9 @@ class StudyFile:
     def _editing(self) -> Iterator[Study]:
         with lock_for(self.path):
             study = self.read()
-            before = list(study.trials)
+            before = list(study.trials), study.shared_floors
             yield study
-            if study.trials != before:
+            if (study.trials, study.shared_floors) != before:
                 self._write(study)
 
     def _write(self, study: Study) -> None:

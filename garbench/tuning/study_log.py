@@ -8,14 +8,22 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from garbench.core.digest import digest
+from garbench.reporting.boards.names import board_names
 from garbench.storage.results import Board, Point
 from garbench.storage.workspace import GRID, TRACEBACK
-from garbench.tracking.mlflow_log import ALL, JOB_TAG, KEY_TAG, KIND_TAG, MlflowLog
+from garbench.tracking.mlflow_log import ALL, JOB_TAG, KEY_TAG, KIND_TAG, PARENT_TAG, MlflowLog
+from garbench.tracking.views import VIEW_TAG, tuning_view
 from garbench.tuning.study import Study, Trial
 from garbench.tuning.study_file import STUDIES, studies
 
 if TYPE_CHECKING:
     from mlflow.entities import Run
+
+
+_ABOUT = (
+    "A study for each method, with its trials under it. The validator gave these numbers, and the "
+    "best of many trials is partly luck: report those of `garbench run --tuned`."
+)
 
 
 class _TuningBoard(Board):
@@ -60,7 +68,14 @@ class StudyLog:
             file.name: file for file in self.mlflow.workspace.path(STUDIES, study.key).glob("[!.]*")
         }
         with self.mlflow.lock:
-            self.mlflow.finish(self._parent(), digest(study.trials), files, final, tags)
+            stamp = digest(study.trials, *[study.shared_floors] * bool(study.shared_floors))
+            self.mlflow.finish(parent := self._parent(), stamp, files, final, tags)
+            self.mlflow.log_dataset(parent, self.board)
+            view = tuning_view([study.objective.metric, study.objective.quality])
+            self.mlflow.describe(self.mlflow.experiment(self.board), _ABOUT, {VIEW_TAG: view})
+        boards = (each.board for each in studies(self.mlflow.workspace) if each.board)
+        names = board_names(boards).items()
+        self.mlflow.name_experiments({key: f"Tuning · {name}" for key, name in names})
 
     def mark_interrupted(self, trial: Trial) -> None:
         with self.mlflow.lock:
@@ -84,7 +99,7 @@ class StudyLog:
             self.board,
             digest(study.key, trial.number, trial.options),
             f"{study.method} trial {trial.number}",
-            {KIND_TAG: "trial", "mlflow.parentRunId": self._parent().info.run_id},
+            {KIND_TAG: "trial", PARENT_TAG: self._parent().info.run_id},
             {"method": study.method, "trial": trial.number, "seed": trial.seed}
             | {f"method.{k}": v for k, v in (study.defaults | trial.options).items()},
         )

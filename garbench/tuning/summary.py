@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from garbench.reporting.boards.cells import ARROWS, number
+from garbench.reporting.boards.cells import ARROWS
+from garbench.reporting.boards.numbers import MISSING, decimals_for, number
 from garbench.tuning.study import Study, Trial
 
 FAR_OFF = 0.1  # of the samples would have to change class to reach the target
@@ -42,16 +43,20 @@ def flat_records(study: Study) -> list[dict[str, Any]]:
 
 
 def cells(study: Study) -> list[dict[str, str]]:
-    """One for each trial, for people."""
+    """One for each trial, for people. The options come last, since they may not fit."""
+    directions = study.objective.directions
+    digits = {n: decimals_for(t.values.get(n, 0) for t in study.trials) for n in directions}
     return [
         {
             "trial": str(trial.number),
-            **{name: _text(value) for name, value in trial.options.items()},
             **{
-                f"{name} {ARROWS[way]}": number(trial.values[name]) if name in trial.values else "–"
-                for name, way in study.objective.directions.items()
+                f"{n} {ARROWS[way]}": number(trial.values[n], digits[n])
+                if n in trial.values
+                else MISSING
+                for n, way in directions.items()
             },
             "notes": ", ".join(_notes(study, trial)),
+            **{name: _text(value) for name, value in trial.options.items()},
         }
         for trial in study.trials
     ]
@@ -72,7 +77,8 @@ def verdict(study: Study, best: Trial) -> str:
         f"{name} {signs[study.objective.directions[name]]} {number(floor)}"
         for name, floor in study.floors.items()
     ]
-    return f"{study.method}: {text}" + (f" Floors: {', '.join(floors)}." if floors else "")
+    shared = ", shared" * bool(study.shared_floors)
+    return f"{study.method}: {text}" + (f" Floors{shared}: {', '.join(floors)}." if floors else "")
 
 
 def caveat(study: Study) -> str | None:
@@ -80,7 +86,8 @@ def caveat(study: Study) -> str | None:
     if best is None:
         return (
             f"No trial of {study.method} is feasible: each failed, was flagged or missed a floor. "
-            "`garbench run --tuned` will use its defaults. More --steps or --trials may help."
+            "`garbench run --tuned` will use its defaults. More --steps or --trials may help, or a "
+            "looser --floor."
         )
     if objective.kind == "mix" and (distance := best.values[objective.metric]) > FAR_OFF:
         return (

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
+from functools import partial
 
 from garbench.core.errors import InputError, warn
 from garbench.evaluation.samples import directions_of
@@ -31,7 +32,9 @@ def tune(runner: Runner, spec: Spec, tuning: Tuning) -> Findings:
     """Bring each method's study up to `tuning.trials` trials."""
     campaigns = _prepare(runner, spec, tuning)
     try:
+        _share_floors(campaigns)
         _run_trials(runner, campaigns)
+        _share_floors(campaigns)  # another command may have run the last trials
     except BaseException:
         for campaign in campaigns:
             campaign.interrupt()
@@ -92,10 +95,25 @@ def _run_trials(runner: Runner, campaigns: Sequence[Campaign]) -> None:
             for future in wait(running, POLL_SECONDS, FIRST_COMPLETED).done:
                 campaign, trial = running.pop(future)
                 campaign.finish(trial, future)
+                _share_floors(campaigns)
         elif any(campaign.remaining for campaign in campaigns):  # a space may just have run out
             runner.display.update("waiting", "tuning", Progress("waiting for another command"))
             time.sleep(POLL_SECONDS)
     runner.display.remove("waiting")
+
+
+def _share_floors(campaigns: Sequence[Campaign]) -> None:
+    """Or the method with the worse defaults could give up more quality for its preference."""
+    if len(campaigns) > 1:
+        objective = campaigns[0].objective
+        own = [campaign.study_file.read().own_floors for campaign in campaigns]
+        strictest = {
+            name: min(levels, key=partial(objective.loss, name))
+            for name in objective.protected
+            if (levels := [floors[name] for floors in own if name in floors])
+        }
+        for campaign in campaigns:
+            campaign.study_file.share(strictest)
 
 
 def _claim(campaigns: Sequence[Campaign]) -> tuple[Campaign, Trial] | None:

@@ -78,4 +78,4 @@ def test_rows_that_tie_share_a_rank_and_flagged_ones_have_none():
         result.measurements["win_rate"].values["win_rate"] = 0.9
         result.measurements["likeness"].flags = ["degenerate"] * (result.method == "gan2")
     [board] = make_leaderboards(results)
-    assert {row.label: row.rank for row in board.rows} == {"garnet": 1, "fbgan": 1, "gan2": None}
+    assert {row.name: row.rank for row in board.rows} == {"garnet": 1, "fbgan": 1, "gan2": None}

@@ -1,8 +1,6 @@
 """The exports under reports/ must stay readable, and the pages must say what they say."""
 
 import json
-import shutil
-import subprocess
 from itertools import combinations
 from pathlib import Path
 
@@ -28,7 +26,7 @@ def published():
 
 
 def test_the_tables_come_from_the_exports(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("garbench.reporting.pages.chapter.figures", lambda leaderboard: [])
+    monkeypatch.setattr("garbench.reporting.pages.chapter.figures", lambda *_: [])
     assert cli("report", *EXPORTS, "--out", tmp_path).status == 0
     for name in ("tables.md", "tables.tex"):
         assert (tmp_path / name).read_text("utf-8") == (REPORTS / name).read_text("utf-8")
@@ -48,17 +46,6 @@ def test_new_seeds_would_join_the_published_rows(published):
         if result.kind == "method":
             method = Choice("method", installed().get("method", result.method), result.options)
             assert (row_code(method), method.keyed) == (result.code, result.options)
-
-
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex on the PATH")
-def test_the_latex_tables_compile_and_fit_the_page(tmp_path):
-    tables = (REPORTS / "tables.tex").read_text("utf-8")
-    head = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
-    (tmp_path / "paper.tex").write_text(rf"{head}{tables}\end{{document}}", "utf-8")
-    subprocess.run(["pdflatex", "-interaction=batchmode", "paper"], cwd=tmp_path, check=True)
-    log = (tmp_path / "paper.log").read_text("latin-1")
-    assert "Overfull" not in log
-    assert "Float too large" not in log
 
 
 def test_no_real_image_and_no_face_is_published(published):

@@ -1,15 +1,17 @@
 import shutil
+from pathlib import Path
 
 import pytest
 from matplotlib.figure import Figure
 from playwright.sync_api import sync_playwright
 
+from boards import board_with, result, seeds
 from garbench.core.digest import digest
-from garbench.reporting.boards.chances import chance, chance_table
 from garbench.reporting.boards.leaderboard import make_leaderboards
 from garbench.reporting.figures.confusion import matrix
 from garbench.reporting.figures.labels import label_marks
 from garbench.reporting.figures.trade_off import pareto_front
+from garbench.reporting.pages.overview import Overview
 from garbench.runs.results_file import export_text
 from garbench.runs.selection import on_boards
 from garbench.storage.results import Measurement
@@ -31,23 +33,6 @@ def made_up(template, method, win_rate, fd, seed=0, flags=()):
     return template.model_copy(update={"key": digest(method, seed), **changes})
 
 
-def test_chance_counts_pairs_of_seeds():
-    assert chance([1, 3, 5], [2, 3]) == pytest.approx((0 + 1.5 + 2) / 6)
-
-
-def test_chances_leave_out_single_seeds(results):
-    values = {"a": [0.9, 0.7], "b": [0.8, 0.6], "alone": [1.0]}
-    [leaderboard] = make_leaderboards(
-        made_up(results[0], name, value, 1, seed)
-        for name, seeds in values.items()
-        for seed, value in enumerate(seeds)
-    )
-    assert chance_table(leaderboard)[1].to_numpy().tolist() == [
-        ["1. a", "", "0.75"],
-        ["2. b", "0.25", ""],
-    ]
-
-
 def test_a_confusion_matrix_has_the_true_classes_down_its_side(results):
     shares = {"0/0": 1.0, "0/1": 0.0, "1/0": 0.25, "1/1": 0.75}
     found = Measurement(version="1", values={f"confusion/with/{k}": v for k, v in shares.items()})
@@ -61,7 +46,7 @@ def test_the_front_has_no_beaten_or_flagged_row(results):
     points = {"keen": (0.9, 300), "sharp": (0.6, 100), "beaten": (0.6, 200), "tie": (0.9, 300)}
     rows = [made_up(results[0], name, *point) for name, point in points.items()]
     [leaderboard] = make_leaderboards([*rows, made_up(results[0], "x", 1, 1, flags=["collapsed"])])
-    assert [row.label for row in pareto_front(leaderboard)] == ["keen", "tie", "sharp"]
+    assert [row.name for row in pareto_front(leaderboard)] == ["keen", "tie", "sharp"]
 
 
 def test_names_of_close_marks_keep_apart_and_inside_the_plot():
@@ -73,8 +58,8 @@ def test_names_of_close_marks_keep_apart_and_inside_the_plot():
 
 
 def test_generated_images_exclude_whatever_may_be_real(results):
-    def pictures(result, images, *other_seeds):
-        [preview] = on_boards([result, *other_seeds], images)[0].previews
+    def pictures(first, images, *other_seeds):
+        [preview] = on_boards([first, *other_seeds], images)[0].previews
         assert preview.scores
         return [name for name in ("samples", "axis", "neighbours") if getattr(preview, name)]
 
@@ -84,7 +69,7 @@ def test_generated_images_exclude_whatever_may_be_real(results):
     assert pictures(sound, "none") == []
     assert pictures(sound, "generated", made_up(sound, "sound", 1, 1, 1, ["memorised"])) == []
     for real in (
-        next(result for result in results if result.kind == "reference"),
+        next(each for each in results if each.kind == "reference"),
         made_up(sound, "copier", 1, 1, flags=["memorised"]),
         sound.model_copy(update={"replays_data": True}),
         sound.model_copy(update={"measurements": {"m": Measurement(version="1", error="x")}}),
@@ -106,6 +91,9 @@ def test_a_report_is_logged_and_replaces_only_an_earlier_one(cli, workspace, tmp
         [store.experiments()[0].experiment_id], "tags.`garbench.kind` = 'leaderboard'"
     )
     assert {file.name for file in store.folder(run).glob("figures/*")} == figures()
+    assert cli(*command, "--pdf").status == 0
+    assert {"trade-off.pdf", "neighbours.pdf"} < figures()
+    assert all(path.read_bytes().startswith(b"%PDF") for path in out.glob("figures/*.pdf"))
 
     (out / "figures" / "photo-of-20250314-mine.png").touch()
     assert cli(*command, "--images", "generated").status == 0
@@ -151,15 +139,44 @@ def test_the_page_sorts_offline_and_names_stay_text(cli, results, tmp_path):
         page.goto(alone.as_uri())
 
         def order():
-            return page.locator(".board td:first-child").all_text_contents()
+            return page.locator(".brief td.method").all_text_contents()
 
-        assert order() == [HOSTILE, "second", "third", "flagged †"]
+        assert order() == [HOSTILE, "second", "third", "flagged"]
         page.get_by_role("button", name="fd").click()
-        assert order() == ["second", "third", HOSTILE, "flagged †"]
+        assert order() == ["second", "third", HOSTILE, "flagged"]
         page.get_by_role("button", name="fd").click()
-        assert order() == [HOSTILE, "third", "second", "flagged †"]
+        assert order() == [HOSTILE, "third", "second", "flagged"]
         widths = page.evaluate("[...document.images].map((image) => image.naturalWidth)")
         assert len(widths) == 4 + 3  # four grids, the trade-off, the curves and the neighbours
         assert all(widths)
         assert page.title() == "garbench report"
         assert (requests, errors) == ([alone.as_uri()], [])
+
+
+@pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH")
+def test_the_replication_opens_on_its_ranks_and_its_main_board():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM)
+        page = browser.new_page(offline=True, viewport={"width": 1280, "height": 720})
+        page.goto((Path(__file__).parents[2] / "reports" / "index.html").as_uri())
+        assert page.locator("h2").all_text_contents()[:2] == [
+            "Ranks",
+            "utzap · open · quick · proxy",
+        ]
+        assert page.evaluate("document.body.scrollHeight") < 5000
+        flags = page.locator(".brief th.flags").first.bounding_box()
+        assert flags["x"] + flags["width"] < 1280
+        assert "judge prefers a sample" in page.locator(".brief thead").first.inner_text()
+        folded = page.locator(".chapter .brief:visible")
+        assert folded.count() == 0
+        page.get_by_role("link", name="sporty").click()
+        assert folded.count() == 1
+
+
+def test_the_overview_takes_a_methods_row_with_most_seeds_and_not_its_luckiest():
+    lucky = result("a", 0.9, variant="d=1", options={"d": 1})
+    rows = [lucky, *seeds("a", [0.6, 0.61]), *seeds("b", [0.7, 0.71])]
+    alone = result("a", 0.5, board=board_with(attr="sporty"))
+    overview = Overview.of(make_leaderboards([*rows, alone]))
+    ranks = {method: [row.rank for row in rows] for method, rows in overview.methods.items()}
+    assert list(ranks.items()) == [("b", [2]), ("a", [3])]

@@ -177,3 +177,19 @@ def test_a_study_from_a_later_garbench_is_refused(tuned, study):
     path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 99}))
     with pytest.raises(InputError, match="Upgrade garbench"):
         studies(Workspace.open(tuned))
+
+
+def test_methods_that_are_tuned_together_share_the_stricter_floors(tune, tmp_path, cli):
+    class Keen(Blend):
+        name = "keen"
+        presets = {"smoke": {"top": 0.1}}
+
+    [alone] = tune(tmp_path, Blend, trials=2).studies
+    blend, keen = tune(tmp_path, Blend, Keen, trials=2).studies
+    assert blend.floors == keen.floors
+    assert blend.floors["fd"] == keen.own_floors["fd"] < alone.floors["fd"] / 2
+    assert blend.trials[0] not in blend.feasible
+    assert (blend.key, tune(tmp_path, Blend, trials=2).studies[0].floors) == (
+        alone.key,
+        keen.floors,
+    )

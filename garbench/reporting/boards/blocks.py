@@ -1,9 +1,12 @@
 """Splits a wide table, so that no number is cut short or shrunk."""
 
 from collections.abc import Mapping
+from typing import TypeVar
+
+C = TypeVar("C")
 
 
-def blocks(widths: Mapping[str, float], room: float) -> list[list[str]]:
+def blocks(widths: Mapping[C, float], room: float) -> list[list[C]]:
     """Runs of columns that fit the room, each led by the first column."""
     first, *others = widths
     found = [[first]]

@@ -6,27 +6,28 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from garbench.reporting.boards.cells import Table, frame, one_line, tables
+from garbench.reporting.boards.cells import Table, all_tables, one_line
 from garbench.reporting.boards.latex import latex
 from garbench.reporting.boards.leaderboard import Leaderboard
+from garbench.reporting.boards.paper import paper_table
+from garbench.reporting.boards.records import frame, records
 
 
 def render(leaderboards: Sequence[Leaderboard], form: str) -> str:
     """`form` is json, csv, md or latex."""
     if form == "json":
-        return json.dumps([row.as_json() for each in leaderboards for row in each.rows], indent=2)
+        return json.dumps(records(leaderboards), indent=2)
     if form == "csv":
         return csv(frame(leaderboards))
-    return document([tables(each) for each in leaderboards], form)
+    if form == "latex":
+        return paper_table(leaderboards)
+    return document([table for each in leaderboards for table in all_tables(each)], form)
 
 
-def document(boards: Sequence[Sequence[Table]], form: str) -> str:
-    """Each board's tables in md or latex."""
-    # LaTeX holds back only so many floats, so each board's are set before the next begins.
-    write, between = {"md": (markdown, "\n\n"), "latex": (latex, "\n\n\\clearpage\n")}[form]
-    return between.join(
-        "\n\n".join(write(table, title, notes) for title, table, notes in board) for board in boards
-    )
+def document(tables: Sequence[Table], form: str) -> str:
+    """`form` is md or latex."""
+    write = {"md": markdown, "latex": latex}[form]
+    return "\n\n".join(write(table, title, notes) for title, table, notes in tables)
 
 
 def csv(table: pd.DataFrame) -> str:
@@ -44,16 +45,17 @@ def csv(table: pd.DataFrame) -> str:
 
 
 def markdown(table: pd.DataFrame, title: str = "", notes: Sequence[str] = ()) -> str:
-    def escape(text: object) -> str:
-        # An underscore between letters, as in win_rate, is no markup.
-        marks = r"[\\`*\[\]<>|&~#$!]|(?<![^\W_])_|_(?![^\W_])"
-        return re.sub(marks, r"\\\g<0>", one_line(text))
-
     def line(values: Sequence[object]) -> str:
-        return f"| {' | '.join(map(escape, values))} |"
+        return f"| {' | '.join(map(as_markdown, values))} |"
 
     body = [line(list(table.columns)), "|" + "---|" * len(table.columns)]
     body += [line(row) for row in table.itertuples(index=False)]
-    heading = f"### {escape(title)}" if title else ""
-    blocks = [heading, "\n".join(body), "\n".join(f"- {escape(note)}" for note in notes)]
+    heading = f"### {as_markdown(title)}" if title else ""
+    blocks = [heading, "\n".join(body), "\n".join(f"- {as_markdown(note)}" for note in notes)]
     return "\n\n".join(filter(None, blocks))
+
+
+def as_markdown(text: object) -> str:
+    # An underscore between letters, as in win_rate, is no markup.
+    marks = r"[\\`*\[\]<>|&~#$!]|(?<![^\W_])_|_(?![^\W_])"
+    return re.sub(marks, r"\\\g<0>", one_line(text))

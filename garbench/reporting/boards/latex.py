@@ -23,52 +23,53 @@ _ESCAPES = {
     "·": r"$\cdot$",
     "†": r"\dag{}",
     "–": "--",
+    "≈": r"$\approx$",
+    "…": r"\dots{}",
 }
 # In points, at \footnotesize.
-_TEXT, _CHARACTER, _GAP, _WIDEST_COLUMN = 345, 4.3, 8, 115
+TEXT, CHARACTER, GAP, WIDEST_COLUMN = 345, 4.3, 8, 115
 
 
 def latex(table: pd.DataFrame, title: str = "", notes: Sequence[str] = ()) -> str:
-    """A float, or several if the table is wide."""
+    """Any table, as one float. Columns that do not fit go below the others."""
     if table.columns.empty:
         return ""
-    widths = {
-        column: _CHARACTER * max(len(str(text)) for text in (column, *table[column]))
-        for column in table.columns
-    }
-    first, *others = blocks({c: min(w, _WIDEST_COLUMN) + _GAP for c, w in widths.items()}, _TEXT)
-    parts = [(first, " ".join([f"{title}.", *notes]))]
-    parts += [(columns, f"{title}, continued.") for columns in others]
-    return "\n\n".join(
-        _float(table[columns], caption, [widths[column] for column in columns])
-        for columns, caption in parts
-    )
+    widths = {c: CHARACTER * max(len(str(text)) for text in (c, *table[c])) for c in table.columns}
+    tabulars = []
+    for columns in blocks({c: min(w, WIDEST_COLUMN) + GAP for c, w in widths.items()}, TEXT):
+        head, *body = (
+            line([*map(escape, row)]) for row in (columns, *table[columns].itertuples(index=False))
+        )
+        sides = (aligned(widths[c], "r" if index else "l") for index, c in enumerate(columns))
+        tabulars.append(tabular("".join(sides), [head, r"\midrule", *body]))
+    return floated(tabulars, escape(" ".join([f"{title}.", *notes])))
 
 
-def _float(table: pd.DataFrame, caption: str, widths: Sequence[float]) -> str:
-    def line(values: Sequence[object]) -> str:
-        return " & ".join(map(_escape, values)) + r" \\"
+def aligned(width: float, side: str) -> str:
+    return f"p{{{WIDEST_COLUMN}pt}}" if width > WIDEST_COLUMN else side
 
-    alignment = "".join(
-        f"p{{{_WIDEST_COLUMN}pt}}" if width > _WIDEST_COLUMN else "r" if index else "l"
-        for index, width in enumerate(widths)
-    )
+
+def line(cells: Sequence[str]) -> str:
+    return " & ".join(cells) + r" \\"
+
+
+def tabular(alignment: str, lines: Sequence[str]) -> str:
+    begin, end = rf"\begin{{tabular}}{{{alignment}}}", r"\end{tabular}"
+    return "\n".join([begin, r"\toprule", *lines, r"\bottomrule", end])
+
+
+def floated(tabulars: Sequence[str], caption: str, label: str = "") -> str:
     return "\n".join(
         [
-            r"\begin{table}",
-            rf"\centering\footnotesize\setlength{{\tabcolsep}}{{{_GAP // 2}pt}}",
-            rf"\caption{{{_escape(caption)}}}\smallskip",
-            rf"\begin{{tabular}}{{{alignment}}}",
-            r"\toprule",
-            line(list(table.columns)),
-            r"\midrule",
-            *(line(row) for row in table.itertuples(index=False)),
-            r"\bottomrule",
-            r"\end{tabular}",
+            r"\begin{table}[tbp]",
+            r"\centering",
+            rf"\caption{{{caption}}}" + rf"\label{{{label}}}" * bool(label),
+            rf"\footnotesize\setlength{{\tabcolsep}}{{{GAP // 2}pt}}\smallskip",
+            "\\par\\medskip\n".join(tabulars),
             r"\end{table}",
         ]
     )
 
 
-def _escape(text: object) -> str:
+def escape(text: object) -> str:
     return "".join(_ESCAPES.get(char, char) for char in one_line(text))

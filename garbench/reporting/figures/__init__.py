@@ -1,6 +1,8 @@
 """Each painter draws from any board that supports it, and gives nothing for the others."""
 
+import io
 import warnings
+from collections.abc import Callable, Iterator, Sequence
 
 import matplotlib
 
@@ -8,7 +10,8 @@ from garbench.reporting.boards.leaderboard import Leaderboard
 from garbench.reporting.figures import confusion, curves, placed, scores, shares, trade_off
 from garbench.reporting.figures.canvas import STYLE, Picture
 
-_PAINTERS = (
+Painter = Callable[[Leaderboard], Iterator[Picture]]
+PAINTERS = (
     trade_off.trade_off,
     curves.learning_curves,
     shares.class_shares,
@@ -20,7 +23,20 @@ _PAINTERS = (
 )
 
 
-def figures(leaderboard: Leaderboard) -> list[Picture]:
+def figures(
+    leaderboard: Leaderboard,
+    pdf: bool = False,
+    painters: Sequence[Painter] = PAINTERS,
+) -> list[Picture]:
+    """With `pdf`, each comes a second time as one."""
+    found = []
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the tables show such names in full
-        return [picture for paint in _PAINTERS for picture in paint(leaderboard)]
+        for picture in (picture for paint in painters for picture in paint(leaderboard)):
+            found.append(shown := picture._replace(figure=None))
+            if pdf and picture.figure:
+                picture.figure.savefig(
+                    file := io.BytesIO(), format="pdf", dpi=300, metadata={"CreationDate": None}
+                )
+                found.append(shown._replace(file=f"{shown.file[:-4]}.pdf", content=file.getvalue()))
+    return found

@@ -10,8 +10,9 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from garbench.core.images import encoded
-from garbench.reporting.boards.cells import ARROWS
-from garbench.reporting.boards.leaderboard import Leaderboard, Row
+from garbench.reporting.boards.cells import heading
+from garbench.reporting.boards.leaderboard import Leaderboard
+from garbench.reporting.boards.rows import Row
 
 STYLE = {
     "text.parse_math": False,  # users' names stay text
@@ -23,6 +24,7 @@ STYLE = {
     "axes.spines.right": False,
     "legend.frameon": False,
     "figure.dpi": 100,
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
 }
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, RED, GREEN, ORANGE, PINK, SKY = COLOURS = (
@@ -38,6 +40,8 @@ class Picture(NamedTuple):
     title: str
     caption: str
     content: bytes
+    figure: Figure | None = None
+    """Kept only until it is known whether a PDF is wanted."""
 
 
 def finish(figure: Figure, file: str, title: str, caption: str) -> Picture:
@@ -49,7 +53,7 @@ def finish(figure: Figure, file: str, title: str, caption: str) -> Picture:
         content = encoded(image, "JPEG", quality=85, subsampling=0, optimize=True)
     else:
         content = encoded(image.quantize(128, Image.Quantize.MAXCOVERAGE), optimize=True)
-    return Picture(file, title, caption, content)
+    return Picture(file, title, caption, content, figure)
 
 
 def panels(
@@ -70,25 +74,23 @@ def panels(
 
 
 def name(row: Row) -> str:
-    tuned = " (tuned)" if row.first.trials else ""
-    label = row.first.method if tuned else row.label
-    return short(label) + tuned + (" (flagged)" if row.flags else "")
+    return short(row.name) + " †" * bool(row.flags)
 
 
 def short(text: str) -> str:
-    return (line[:27] + "…") if len(line := " ".join(text.split())) > 28 else line
+    return (line[:35] + "…") if len(line := " ".join(text.split())) > 36 else line
 
 
 def axis_label(leaderboard: Leaderboard, metric: str) -> str:
-    return f"{short(metric)} {ARROWS[leaderboard.columns[metric]]}"
+    return short(heading(leaderboard, metric))
 
 
 def generators(leaderboard: Leaderboard) -> list[Row]:
-    return [row for row in leaderboard.rows if row.finished and row.first.kind != "reference"]
+    return [row for row in leaderboard.rows if row.finished and not row.is_reference]
 
 
 def real_row(leaderboard: Leaderboard) -> Row | None:
-    references = (row for row in leaderboard.rows if row.first.kind == "reference")
+    references = (row for row in leaderboard.rows if row.is_reference)
     return next((row for row in references if row.first.method == "real"), None)
 
 

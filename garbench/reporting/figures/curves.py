@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from statistics import fmean
 
-from garbench.reporting.boards.leaderboard import Leaderboard, Row
+from garbench.reporting.boards.leaderboard import Leaderboard
+from garbench.reporting.boards.rows import Row
 from garbench.reporting.figures.canvas import BLUE, Picture, axis_label, finish, generators, panels
 from garbench.storage.results import CURVE
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from garbench.reporting.boards.leaderboard import Leaderboard, Row
+from garbench.reporting.boards.leaderboard import Leaderboard
+from garbench.reporting.boards.rows import Row
 from garbench.reporting.figures.canvas import (
     COLOURS,
     Picture,

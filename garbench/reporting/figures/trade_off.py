@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
-from garbench.reporting.boards.leaderboard import Leaderboard, Row
+from garbench.reporting.boards.leaderboard import Leaderboard
+from garbench.reporting.boards.rows import Row
 from garbench.reporting.figures.canvas import (
     GREY,
     Picture,
@@ -70,7 +71,7 @@ def _draw(axes: Axes, leaderboard: Leaderboard, rows: list[Row]) -> dict[str, Li
     point = partial(_point, leaderboard)
     legend = {}
     for row in rows:
-        if row.first.kind == "reference":
+        if row.is_reference:
             axes.plot(*point(row), "*", color=GREY, ms=9)
             continue
         colour, marker = look(leaderboard, row)
@@ -107,7 +108,7 @@ def _curves(rows: list[Row]) -> list[list[Row]]:
 
 
 def _sound(rows: list[Row]) -> list[Row]:
-    return [row for row in rows if row.first.kind != "reference" and not row.flags]
+    return [row for row in rows if row.sound]
 
 
 def _placed(leaderboard: Leaderboard) -> list[Row]:

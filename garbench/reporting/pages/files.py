@@ -5,8 +5,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from garbench.core.errors import InputError
+from garbench.reporting.boards.choosing import weight
 from garbench.reporting.boards.formats import document
 from garbench.reporting.boards.leaderboard import Leaderboard
+from garbench.reporting.boards.paper import Wording, paper_table
 from garbench.reporting.pages.chapter import Chapter
 from garbench.reporting.pages.page import page
 from garbench.storage.files import within, write_bytes
@@ -16,23 +18,20 @@ _FIGURE = re.compile(rb'<img data-file="(figures/[a-z0-9-]+\.(?:png|jpg))"')
 
 
 def in_order(leaderboards: Sequence[Leaderboard]) -> list[Leaderboard]:
-    """By task, and within a task the fullest board first."""
-
-    def place(leaderboard: Leaderboard) -> tuple[object, ...]:
-        board = leaderboard.board
-        terms = (board.preferences, board.target_shares or (), board.key)
-        return board.dataset, board.attr, -len(leaderboard.rows), *terms
-
-    return sorted(leaderboards, key=place)
+    """The main board first, and then by task, each with its main board first."""
+    by_weight = sorted(sorted(leaderboards, key=lambda each: each.name), key=weight, reverse=True)
+    return by_weight[:1] + sorted(by_weight[1:], key=lambda e: (e.board.dataset, e.board.attr))
 
 
 def report_files(chapters: Sequence[Chapter]) -> dict[str, bytes]:
     """By their paths within the report's folder."""
-    tables = [chapter.tables for chapter in chapters]
+    tables = [table for chapter in chapters for table in chapter.tables]
+    floats = (paper_table([c.leaderboard], Wording(label=f"tab:{c.slug}")) for c in chapters)
     texts = {
         "index.html": page(chapters),
         "tables.md": document(tables, "md"),
-        "tables.tex": document(tables, "latex"),
+        # LaTeX holds back only so many floats, so each is set before the next begins.
+        "tables.tex": "\n\\clearpage\n\n".join(floats),
     }
     figures = {c.path_of(f): f.content for c in chapters for f in c.figures}
     return {name: f"{text}\n".encode() for name, text in texts.items()} | figures
@@ -55,6 +54,7 @@ def write_report(folder: Path, files: Mapping[str, bytes]) -> None:
     # An earlier report's figures may show the real images that this one is to leave out.
     if (index := folder / "index.html").exists():
         for figure in _FIGURE.findall(index.read_bytes()):
-            within(folder, figure.decode()).unlink(missing_ok=True)
+            for name in (figure, figure[:-3] + b"pdf"):
+                within(folder, name.decode()).unlink(missing_ok=True)
     for name, content in files.items():
         write_bytes(within(folder, name), content)

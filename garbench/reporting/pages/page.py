@@ -8,16 +8,31 @@ from itertools import groupby
 from typing import Any
 
 import jinja2
+import pandas as pd
 from markupsafe import Markup
 
-from garbench.reporting.boards.leaderboard import Row
+from garbench.reporting.boards.cells import brief_table, heading, rank_text
+from garbench.reporting.boards.glossary import meaning
+from garbench.reporting.boards.leaderboard import Leaderboard
+from garbench.reporting.boards.rows import Row
 from garbench.reporting.figures.canvas import Picture
 from garbench.reporting.pages.chapter import Chapter
+from garbench.reporting.pages.overview import Overview, last_rank
 
 _ASSETS = files("garbench.reporting.pages") / "assets"
+_MEANINGS = {
+    "rank": "Among unflagged rows. ≈: the seeds cannot tell it from the first.",
+    "method": "With the options that set it apart.",
+    "flags": "Checks that it failed, such as for collapse or copying.",
+    "time": "Of training, for one seed.",
+    "seeds": "How often it was trained.",
+    "trials": "Of tuning, on the validator.",
+    "notes": "Its flags, and where its terms differ from the other rows'.",
+}
 
 
-def page(chapters: Sequence[Chapter]) -> str:
+def page(chapters: Sequence[Chapter], alone: bool = False) -> str:
+    """A board that stands `alone` gets no introduction."""
     template, style, script = (
         (_ASSETS / name).read_text("utf-8") for name in ("page.html", "page.css", "sort.js")
     )
@@ -26,30 +41,46 @@ def page(chapters: Sequence[Chapter]) -> str:
     )
     return environment.from_string(template).render(
         chapters=chapters,
+        alone=alone,
         style=Markup(style),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        overview=Overview.of([chapter.leaderboard for chapter in chapters]),
+        slugs={chapter.leaderboard.board.key: chapter.slug for chapter in chapters},
+        brief_table=brief_table,
+        rank_text=rank_text,
+        last_rank=last_rank,
+        meanings=_meanings,
         row_groups=_row_groups,
         data_url=_data_url,
     )
 
 
-def _row_groups(chapter: Chapter) -> list[tuple[str, list[list[tuple[str, Any]]]]]:
-    """Sound, flagged and reference rows apart, each cell with the number that it sorts by."""
-    leaderboard, cells = chapter.leaderboard, chapter.tables[0][1]
+def _meanings(leaderboard: Leaderboard) -> dict[str, str]:
+    """By heading."""
+    return _MEANINGS | {
+        heading(leaderboard, m): meaning(leaderboard, m) for m in leaderboard.columns
+    }
 
-    def line(row: Row, texts: Sequence[str]) -> list[tuple[str, Any]]:
-        means = [row.metrics[m].mean if m in row.metrics else None for m in leaderboard.columns]
-        others = {"seeds": len(row.seeds), "trials": row.first.trials, "time": row.seconds}
-        numbers = [None, *means, *map(others.get, cells.columns[1 + len(means) :])]
-        return list(zip(texts, numbers, strict=True))
+
+def _row_groups(
+    leaderboard: Leaderboard, cells: pd.DataFrame
+) -> list[tuple[str, list[tuple[Row, list[tuple[str, str, Any]]]]]]:
+    """Sound, flagged and reference rows apart. A cell is its heading, its text and its number."""
+
+    def line(row: Row, texts: Sequence[str]) -> list[tuple[str, str, Any]]:
+        numbers: dict[str, Any] = {"seeds": len(row.seeds), "trials": row.first.trials}
+        numbers |= {"rank": row.rank, "time": row.seconds}
+        for metric in leaderboard.columns.keys() & row.metrics.keys():
+            numbers[heading(leaderboard, metric)] = row.metrics[metric].mean
+        return [(c, text, numbers.get(c)) for c, text in zip(cells.columns, texts, strict=True)]
 
     def kind(row: Row) -> str:
-        return "reference" if row.first.kind == "reference" else "flagged" if row.flags else "sound"
+        return "reference" if row.is_reference else "flagged" if row.flags else "sound"
 
-    rows = zip(leaderboard.rows, cells.itertuples(index=False), strict=True)
+    rows = zip(leaderboard.shown, cells.itertuples(index=False), strict=True)
     groups = groupby(rows, lambda pair: kind(pair[0]))
-    return [(name, [line(row, texts) for row, texts in group]) for name, group in groups]
+    return [(name, [(row, line(row, texts)) for row, texts in group]) for name, group in groups]
 
 
 def _data_url(picture: Picture) -> str:

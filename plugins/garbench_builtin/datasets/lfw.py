@@ -35,6 +35,7 @@ class Lfw(Dataset):
     """Faces from LFW, with people's comparisons of 2,000 of them from LFW-10."""
 
     name = "lfw"
+    display_name = "LFW"
     version = 1
     licence = (
         "LFW, by Huang, Ramesh, Berg and Learned-Miller (2008), states no licence. LFW-10 is by "

@@ -43,6 +43,7 @@ class Mnist(Dataset):
     """Handwritten digits at 28 px; smaller digits are preferred."""
 
     name = "mnist"
+    display_name = "MNIST"
     version = 1
     _official = OFFICIAL / name
     licence = "MNIST, by Yann LeCun, Corinna Cortes and Christopher Burges. CC BY-SA 3.0."

@@ -20,6 +20,7 @@ class MnistImbalanced(Mnist):
     """
 
     name = "mnist-imbalanced"
+    display_name = "imbalanced MNIST"
     version = 1
 
     class Options(Mnist.Options):

@@ -31,6 +31,7 @@ class Utzap(Dataset):
     """Shoes, compared by people on open, pointy, sporty and comfort."""
 
     name = "utzap"
+    display_name = "UT-Zap50K"
     version = 2
     _official = OFFICIAL / name
     licence = (

@@ -14,6 +14,7 @@ class BestOfN(PlainGan):
     """A GAN on all the data. Each sample is the one of n that the proxy rates highest."""
 
     name = "best-of-n"
+    display_name = "Best-of-N"
     version = 1
 
     class Options(PlainGan.Options):

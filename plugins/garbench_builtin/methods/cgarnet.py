@@ -15,6 +15,7 @@ class Cgarnet(Garnet):
     """
 
     name = "cgarnet"
+    display_name = "CGARNet"
     version = 1
     conditioning = "native"
 

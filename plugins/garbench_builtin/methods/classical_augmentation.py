@@ -14,6 +14,7 @@ class ClassicalAugmentation(Oversample):
     """A control that repeats the lists' winners, randomly turned, scaled and shifted."""
 
     name = "classical-augmentation"
+    display_name = "Classical augmentation"
     version = 1
 
     class Options(Oversample.Options):

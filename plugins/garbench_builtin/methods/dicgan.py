@@ -21,6 +21,7 @@ class Dicgan(FeedbackGan):
     """
 
     name = "dicgan"
+    display_name = "DiCGAN"
     version = 1
 
     class Options(FeedbackGan.Options):

@@ -23,6 +23,7 @@ class ElasticInfoGan(PlainGan):
     """
 
     name = "elastic-infogan"
+    display_name = "Elastic-InfoGAN"
     version = 1
     conditioning = "separate"
 

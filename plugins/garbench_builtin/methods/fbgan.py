@@ -15,6 +15,7 @@ class Fbgan(FeedbackGan):
     """A GAN whose oldest training images are replaced by samples that the proxy rates highly."""
 
     name = "fbgan"
+    display_name = "FBGAN"
     version = 1
 
     class Options(FeedbackGan.Options):

@@ -23,6 +23,7 @@ class FlowDpo(Method):
     """
 
     name = "flow-dpo"
+    display_name = "Flow-DPO"
     version = 1
     own_network = True
 

@@ -7,4 +7,5 @@ class Gan0(PlainGan):
     """A GAN on all the data. It ignores the preferences."""
 
     name = "gan0"
+    display_name = "GAN-0"
     version = 1

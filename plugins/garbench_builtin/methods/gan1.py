@@ -9,6 +9,7 @@ class Gan1(PlainGan):
     """A GAN on each list's winner. An image counts once for every list that it wins."""
 
     name = "gan1"
+    display_name = "GAN-1"
     version = 1
 
     def reals(self, n: int) -> Tensor:

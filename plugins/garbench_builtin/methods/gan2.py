@@ -13,6 +13,7 @@ class Gan2(PlainGan):
     """A GAN on the images that the proxy ranks highest."""
 
     name = "gan2"
+    display_name = "GAN-2"
     version = 1
 
     class Options(PlainGan.Options):

@@ -17,6 +17,7 @@ class GanRk(PlainGan):
     """
 
     name = "gan-rk"
+    display_name = "GAN-RK"
     version = 1
 
     class Options(PlainGan.Options):

@@ -18,6 +18,7 @@ class Garnet(Gan):
     """
 
     name = "garnet"
+    display_name = "GARNet"
     version = 1
     conditioning: ClassVar[Literal["separate", "native"]] = "separate"
 

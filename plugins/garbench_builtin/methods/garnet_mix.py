@@ -23,6 +23,7 @@ class GarnetMix(PlainGan):
     """
 
     name = "garnet-mix"
+    display_name = "GARNet-mix"
     version = 1
 
     class Options(PlainGan.Options):

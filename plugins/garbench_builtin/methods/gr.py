@@ -15,6 +15,7 @@ class Gr(Method):
     """A generator that only maximises the proxy's score, L_G = −E R(fake), with no critic."""
 
     name = "gr"
+    display_name = "GR"
     version = 1
 
     class Options(garbench.Options):

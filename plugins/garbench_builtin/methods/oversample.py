@@ -11,6 +11,7 @@ class Oversample(Method):
     """A control that repeats the lists' winners. It is rightly flagged as memorised."""
 
     name = "oversample"
+    display_name = "Oversampling"
     version = 1
     conditioning = "separate"
     own_network = True

@@ -13,6 +13,7 @@ class RewardWeighted(PlainGan):
     """A GAN whose reals are drawn with weight exp(β × the proxy's score)."""
 
     name = "reward-weighted"
+    display_name = "Reward-weighted"
     version = 1
 
     class Options(PlainGan.Options):

@@ -27,6 +27,7 @@ class ClassTv(Metric):
     """The total variation between the generated class shares and --target-shares."""
 
     name = "class_tv"
+    display_name = "Class TV"
     version = 1
     default, order = True, 6
     role = "mix"

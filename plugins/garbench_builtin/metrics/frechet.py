@@ -13,6 +13,7 @@ class Fd(Metric):
     """The Fréchet distance to the preferred real images, in the run's encoder's features."""
 
     name = "fd"
+    display_name = "FD"
     version = 1
     default, order = True, 9
     role = "quality"
@@ -26,6 +27,7 @@ class Fid(Fd):
     """The same distance, when the encoder is torch-fidelity's Inception."""
 
     name = "fid"
+    display_name = "FID"
     version = 1
     default, order = True, 8
 

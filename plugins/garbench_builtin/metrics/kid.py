@@ -10,6 +10,7 @@ class Kid(Metric):
     """The kernel distance to the preferred real images. Unlike fd, it is unbiased on few."""
 
     name = "kid"
+    display_name = "KID"
     version = 1
     default, order = True, 10
     direction = "lower"

@@ -9,6 +9,7 @@ class MeanDigit(Metric):
     """The mean of the digits that the judge reads in the samples."""
 
     name = "md"
+    display_name = "MD"
     version = 1
     default, order = True, 4
     direction = "lower"

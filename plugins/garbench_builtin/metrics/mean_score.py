@@ -9,6 +9,7 @@ class MeanScore(Metric):
     """The judge's mean score, in standard deviations above the real mean."""
 
     name = "ms"
+    display_name = "MS"
     version = 1
     default, order = True, 2
     direction = "higher"
@@ -20,9 +21,10 @@ class MeanScore(Metric):
 
 
 class ProxyMeanScore(Metric):
-    """The same by the proxy, as the paper measures it. Methods can fool this one."""
+    """The proxy's mean score, as the paper measures it. Methods can fool this one."""
 
     name = "ms_proxy"
+    display_name = "MS (proxy)"
     version = 1
     default, order = True, 3
     direction = "higher"

@@ -1,9 +1,9 @@
 // The first click puts the best first, and the next reverses. Each group of rows is sorted apart,
 // so that a flagged row never rises to the top, and cells without a value stay last.
-for (const header of document.querySelectorAll(".board th")) {
+for (const header of document.querySelectorAll(".board th:has(button)")) {
   header.addEventListener("click", () => {
     const before = header.getAttribute("aria-sort");
-    const descending = before ? before === "ascending" : header.textContent.endsWith("↑");
+    const descending = before ? before === "ascending" : header.firstChild.textContent.endsWith("↑");
     for (const other of header.parentElement.cells) other.removeAttribute("aria-sort");
     header.setAttribute("aria-sort", descending ? "descending" : "ascending");
 

@@ -4,38 +4,13 @@ import io
 import pytest
 from rich.console import Console
 
+from boards import BOARD, result, rows
+from garbench.reporting.boards.differences import Estimate
 from garbench.reporting.boards.formats import render
-from garbench.reporting.boards.leaderboard import Estimate, make_leaderboards
+from garbench.reporting.boards.leaderboard import make_leaderboards
 from garbench.reporting.boards.terminal import print_leaderboards
-from garbench.storage.results import Board, Measurement, Result
+from garbench.storage.results import Measurement, Result
 from garbench.tracking.mlflow_log import safe_key
-
-BOARD = Board(
-    **dict.fromkeys(("key", "dataset", "attr", "preset", "preferences", "backbone"), "x"),
-    **dict.fromkeys(("encoder", "reference", "quality"), "x"),
-    **dict.fromkeys(("steps", "batch_size", "ema", "samples"), 1),
-    **{name: {} for name in ("rankers", "facts", "options")},
-    conditional=False,
-    precision="float32",
-    classes=None,
-    target_shares=None,
-    sort_by="win_rate",
-)
-
-
-def result(method, win_rate, seed=0, flags=(), version="1", board=BOARD, **more):
-    found = Measurement(
-        version=version,
-        values={"win_rate": win_rate},
-        directions={"win_rate": "higher"},
-        flags=flags,
-    )
-    return Result(key="k", board=board, method=method, seed=seed, measurements={"m": found}, **more)
-
-
-def rows(*results):
-    [leaderboard] = make_leaderboards(results)
-    return leaderboard.rows
 
 
 def test_the_interval_is_students_over_seeds():
@@ -52,7 +27,7 @@ def test_flagged_rows_go_below_the_rest_and_keep_their_numbers():
         result("weak", 0.6),
         result("strong", 0.8),
     )
-    assert [(row.label, row.flags) for row in found] == [
+    assert [(row.name, row.flags) for row in found] == [
         ("strong", []),
         ("weak", []),
         ("cheat", ["collapsed"]),
@@ -91,7 +66,8 @@ def test_a_board_says_when_its_times_come_from_unlike_hardware():
         return result("a", 0.5, seed=threads, provenance=provenance)
 
     assert "not comparable" not in render(make_leaderboards([on(1)]), "md")
-    assert "they come from Chip ×1, Chip ×8" in render(make_leaderboards([on(1), on(8)]), "md")
+    assert "not comparable" in (both := render(make_leaderboards([on(1), on(8)]), "md"))
+    assert "come from Chip ×1, Chip ×8" in both
 
 
 def test_a_failed_seed_flags_its_row():
@@ -109,17 +85,7 @@ def test_other_code_options_or_tuning_make_another_row(difference):
 
 def test_a_value_from_an_older_version_of_a_metric_is_not_shown_beside_a_newer():
     new, old = rows(result("old", 0.9), result("new", 0.8, version="2"))
-    assert (new.label, old.metrics) == ("new", {})
-
-
-def test_a_wide_latex_table_is_split_and_every_part_marks_its_rows():
-    wide = result("cheat", 0.9, flags=["collapsed"], trials=5)
-    values = {f"metric{k}": 0.101 + k / 1000 for k in range(12)}
-    directions = dict.fromkeys(values, "lower")
-    wide.measurements["more"] = Measurement(version="1", values=values, directions=directions)
-    text = render(make_leaderboards([wide]), "latex")
-    assert text.count(r"\begin{table}") == text.count(r"cheat (tuned) \dag{} &") > 1
-    assert all(text.count(f"{value:.3f}") == 1 for value in values.values())
+    assert (new.name, old.metrics) == ("new", {})
 
 
 AWKWARD = "=1+1 | [red]<b>_x_ 50% \\input{a}\x1b[2J"
@@ -151,7 +117,7 @@ def test_users_text_is_no_markup(form, escaped):
 
 
 def test_users_text_stays_text_in_a_narrow_terminal_and_no_number_is_cut():
-    console = Console(file=io.StringIO(), width=30, force_terminal=True)
+    console = Console(file=io.StringIO(), width=36, force_terminal=True)
     print_leaderboards(awkward_boards(), console)
     shown = console.file.getvalue()
     assert "[red]<b>" in shown

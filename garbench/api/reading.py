@@ -1,0 +1,61 @@
+"""What has been recorded, as DataFrames."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from garbench.core.isolation import isolated
+from garbench.reporting.boards.comparisons import compare_named
+from garbench.reporting.boards.leaderboard import Leaderboard
+from garbench.reporting.boards.records import frame, headline_first, seed_frame
+from garbench.runs.recorded_boards import recorded_boards
+
+Names = str | Sequence[str] | None
+
+
+def leaderboard(
+    *,
+    dataset: Names = None,
+    attr: Names = None,
+    preset: Names = None,
+    board: Names = None,
+    published: bool = False,
+    per_seed: bool = False,
+    workspace: str | Path | None = None,
+) -> pd.DataFrame:
+    """The rows of the recorded boards, best first, or with `per_seed` each of their seeds.
+
+    `published` adds the official boards' published rows, and needs no workspace.
+    """
+    with isolated():
+        found = recorded_boards(workspace, published, dataset, attr, preset, _listed(board))
+    return as_frame(found, per_seed)
+
+
+def compare(
+    *rows: str,
+    metrics: Names = None,
+    dataset: Names = None,
+    attr: Names = None,
+    preset: Names = None,
+    board: Names = None,
+    published: bool = False,
+    workspace: str | Path | None = None,
+) -> pd.DataFrame:
+    """The difference within each pair of these rows, or else between each row and the best.
+
+    The 95% intervals, in `low` and `high`, are corrected for the number of comparisons.
+    """
+    with isolated():
+        found = recorded_boards(workspace, published, dataset, attr, preset, _listed(board))
+    by_board = compare_named(found, rows, _listed(metrics))
+    return pd.DataFrame([each.as_json() for own in by_board for each in own])
+
+
+def as_frame(leaderboards: Sequence[Leaderboard], per_seed: bool) -> pd.DataFrame:
+    return headline_first((seed_frame if per_seed else frame)(leaderboards), leaderboards)
+
+
+def _listed(names: Names) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names or ()

@@ -1,0 +1,96 @@
+"""The command line's flags as typed keywords. A plugin is a name, or a class."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypedDict, TypeVar, get_args
+
+from garbench.core.errors import unknown
+from garbench.core.isolation import isolated
+from garbench.interfaces.backbone import Backbone
+from garbench.interfaces.dataset import Dataset
+from garbench.interfaces.encoder import Encoder
+from garbench.interfaces.method import Method
+from garbench.interfaces.metric import Metric
+from garbench.interfaces.plugin import Preset
+from garbench.interfaces.preferences import PreferenceSource
+from garbench.interfaces.ranker import Ranker
+from garbench.planning.plan import KIND_OF_ROLE
+from garbench.planning.registry import installed
+from garbench.planning.spec import Precision, Resources, Spec
+
+Methods = str | type[Method] | Sequence[str | type[Method]] | None
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class TaskSettings(TypedDict, total=False):
+    dataset: str | Path | type[Dataset] | None
+    comparisons: str | Path | None
+    attr: str | Sequence[str] | None
+    conditional: bool | None
+    preset: Preset | None
+    steps: int | None
+    samples: int | None
+    batch_size: int | None
+    ema: float | None
+    preferred_fraction: float | None
+    set: Mapping[str, Any] | Sequence[str] | None
+    target_shares: str | Sequence[float] | None
+    precision: Precision | None
+    preferences: str | type[PreferenceSource] | None
+    backbone: str | type[Backbone] | None
+    proxy: str | type[Ranker] | None
+    judge: str | type[Ranker] | None
+    encoder: str | type[Encoder] | None
+    metrics: str | type[Metric] | Sequence[str | type[Metric]] | None
+    device: str | None
+    threads: int | None
+
+
+class TrainingSettings(TaskSettings, total=False):
+    jobs: int | None
+    ray: str | None
+    capture: bool | None
+
+
+class RunSettings(TrainingSettings, total=False):
+    seeds: int | str | Sequence[int] | None
+    tuned: bool | None
+
+
+def spelled_out(function: F) -> F:
+    """Lists its `**settings` in its signature, where `help` and a notebook's completion look."""
+    signature = inspect.signature(function)
+    *own, rest = signature.parameters.values()
+    listed = [
+        inspect.Parameter(name, rest.KEYWORD_ONLY, default=None, annotation=kind)
+        for name, kind in get_args(rest.annotation)[0].__annotations__.items()
+    ]
+    function.__signature__ = signature.replace(parameters=[*own, *listed])  # type: ignore[attr-defined]
+    return function
+
+
+def read_settings(
+    function: Callable[..., Any], methods: Methods, settings: Mapping[str, Any]
+) -> tuple[Spec, Resources]:
+    """Those given to a function that is `spelled_out`."""
+    known, given = inspect.signature(function).parameters, dict(settings)
+    for name in given.keys() - known.keys():
+        raise unknown("setting", name, known)
+    resources = Resources.read(
+        {name: given.pop(name, None) for name in Resources.model_fields}, str
+    )
+    with isolated():  # plugins are imported here
+        registry = installed()
+    for role, kind in {**KIND_OF_ROLE, "dataset": "dataset", "metrics": "metric"}.items():
+        given[role] = _by_name(kind, given.get(role))
+    spec = Spec.read({"methods": methods, **given}, str)
+    for method in spec.methods or ():
+        registry.method(method)
+    return spec, resources
+
+
+def _by_name(kind: str, value: object) -> object:
+    if isinstance(value, list | tuple):
+        return [_by_name(kind, each) for each in value]
+    return installed().admit(kind, value) if isinstance(value, type) else value

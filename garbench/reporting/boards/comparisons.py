@@ -1,0 +1,124 @@
+"""Differences between a board's rows, for any of its metrics."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Any
+
+import pandas as pd
+
+from garbench.core.errors import InputError
+from garbench.reporting.boards.cells import ARROWS, Table
+from garbench.reporting.boards.choosing import named_rows, picked, row_names
+from garbench.reporting.boards.differences import MOST_SEEDS, Difference
+from garbench.reporting.boards.leaderboard import Leaderboard
+from garbench.reporting.boards.numbers import decimals, number
+from garbench.reporting.boards.rows import Row
+
+
+@dataclass(frozen=True)
+class Comparison:
+    leaderboard: Leaderboard
+    row: Row
+    other: Row
+    metric: str
+    difference: Difference
+
+    @property
+    def verdict(self) -> str:
+        """Of the row, against the other."""
+        if not (real := self.difference.real):
+            return "untested" if real is None else "undecided"
+        higher = self.difference.estimate.mean > 0
+        if way := self.leaderboard.columns.get(self.metric):
+            return "better" if higher == (way == "higher") else "worse"
+        return "higher" if higher else "lower"
+
+    def as_json(self) -> dict[str, Any]:
+        gap, low, high = self.difference.estimate
+        return {
+            "row": self.row.name,
+            "against": self.other.name,
+            "metric": self.metric,
+            "difference": gap,
+            "low": low,
+            "high": high,
+            "verdict": self.verdict,
+            "seeds_to_settle": self.difference.seeds_to_settle,
+            "comparisons": self.difference.comparisons,
+            "board": self.leaderboard.board.key,
+        }
+
+
+def compare(
+    leaderboard: Leaderboard, rows: Sequence[Row] = (), metrics: Sequence[str] = ()
+) -> list[Comparison]:
+    """Every pair of these rows, on these metrics or else the headline ones.
+
+    Without rows, each ranked one is set against the best, by default on what ranks them.
+    """
+    if rows:
+        wanted = [
+            (*pair, m) for pair in combinations(rows, 2) for m in metrics or leaderboard.headline
+        ]
+    else:
+        wanted = list(_against_best(leaderboard, metrics))
+    found = [
+        Comparison(leaderboard, row, other, metric, leaderboard.difference(row, other, metric))
+        for row, other, metric in wanted
+        if metric in row.metrics and metric in other.metrics
+    ]
+    tested = sum(each.difference.real is not None for each in found)
+    family = max(1, tested if rows else leaderboard.pairs * len(metrics or [None]))
+    return [replace(c, difference=replace(c.difference, comparisons=family)) for c in found]
+
+
+def compare_named(
+    leaderboards: Sequence[Leaderboard], rows: Sequence[str], metrics: Sequence[str]
+) -> list[list[Comparison]]:
+    """For each board that has any. Rows of different boards are never compared."""
+    names = row_names(leaderboards, rows)
+    measured = {name for each in leaderboards for row in each.rows for name in row.metrics}
+    metrics = picked("metric", metrics, measured)
+    chosen = [(each, named_rows(each, names)) for each in leaderboards]
+    found = [compare(each, own, metrics) for each, own in chosen if own or not names]
+    if leaderboards and not any(found):
+        raise InputError("No board has two such rows to compare. Name two, or none for all.")
+    return list(filter(None, found))
+
+
+def comparison_table(title: str, comparisons: Sequence[Comparison]) -> Table:
+    others = {each.other.name for each in comparisons}
+    cells = pd.DataFrame([_cells(each) for each in comparisons])
+    if len(others) == 1:
+        title, cells = f"{title}: each row less {others.pop()}", cells.drop(columns="against")
+    family = comparisons[0].difference.comparisons
+    note = (
+        f"± is the 95% interval over seeds, corrected for {family} comparison{'s' * (family > 1)}. "
+        "To settle: the seeds that each row would need. A row with one seed is untested."
+    )
+    return title, cells, [note]
+
+
+def _against_best(
+    leaderboard: Leaderboard, metrics: Sequence[str]
+) -> Iterator[tuple[Row, Row, str]]:
+    best = leaderboard.best
+    for row in leaderboard.rows:
+        if best and row.rank and row is not best:
+            yield from ((row, best, metric) for metric in metrics or [leaderboard.decider(row)])
+
+
+def _cells(comparison: Comparison) -> dict[str, str]:
+    leaderboard, metric = comparison.leaderboard, comparison.metric
+    (gap, _, high), digits = comparison.difference.estimate, decimals(leaderboard, metric)
+    margin = "" if high is None else f" ± {number(high - gap, digits)}"
+    seeds = comparison.difference.seeds_to_settle or f">{MOST_SEEDS}"
+    return {
+        "row": comparison.row.name,
+        "against": comparison.other.name,
+        "metric": f"{metric} {ARROWS.get(leaderboard.columns.get(metric, ''), '')}".strip(),
+        "difference": "+" * (round(gap, digits) > 0) + number(gap, digits) + margin,
+        "verdict": comparison.verdict,
+        "to settle": str(seeds) if comparison.verdict == "undecided" else "",
+    }

@@ -1,0 +1,24 @@
+"""What the installed plugins say of themselves: their names in print, and what they measure."""
+
+import inspect
+
+from garbench.planning.registry import installed
+from garbench.reporting.boards.leaderboard import Leaderboard
+
+
+def display_name(kind: str, name: str) -> str:
+    """A subclass does not inherit its parent's."""
+    plugin = installed().known(kind).get(name)
+    declared = vars(plugin).get("display_name") if plugin else None
+    if isinstance(declared, str):
+        return declared
+    return name.replace("_", " ").capitalize() if kind == "metric" else name
+
+
+def meaning(leaderboard: Leaderboard, column: str) -> str:
+    """The first line of the docstring of the metric that gives it."""
+    results = (result for row in leaderboard.rows for result in row.results)
+    found = (name for r in results for name, m in r.measurements.items() if column in m.directions)
+    plugin = installed().known("metric").get(source := next(found))
+    said = inspect.cleandoc(plugin.__doc__ or "").partition("\n")[0] if plugin else ""
+    return said or f"From the metric {source}."

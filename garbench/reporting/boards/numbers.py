@@ -1,0 +1,45 @@
+"""Numbers as text. A column has one precision, for its means and their intervals alike."""
+
+import math
+from collections.abc import Iterable
+from statistics import median
+
+from garbench.reporting.boards.leaderboard import Leaderboard
+from garbench.reporting.boards.rows import Row
+
+MISSING = "–"
+
+
+def decimals(leaderboard: Leaderboard, metric: str) -> int:
+    rows = [row for row in leaderboard.shown if metric in row.metrics]
+    compared = [row for row in rows if not row.is_reference] or rows
+    return decimals_for(row.metrics[metric].mean for row in compared)
+
+
+def decimals_for(values: Iterable[float]) -> int:
+    """Three figures of a typical value; at most three decimals, unless those would show none."""
+    if not (sizes := [abs(value) for value in values if value]):
+        return 3
+    most = 3 if max(sizes) >= 1e-3 else 6
+    return min(most, max(0, 2 - math.floor(math.log10(median(sizes)))))
+
+
+def number(value: float, digits: int | None = None) -> str:
+    digits = decimals_for([value]) if digits is None else digits
+    return f"{round(value, digits) + 0.0:.{digits}f}"  # adding zero turns -0.0 into 0.0
+
+
+def mean_and_margin(row: Row, metric: str, digits: int) -> list[str]:
+    """With one seed, the mean alone."""
+    if metric not in row.metrics:
+        return [MISSING]
+    mean, _, high = row.metrics[metric]
+    return [number(value, digits) for value in ([mean] if high is None else [mean, high - mean])]
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    if seconds < 600:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"

@@ -1,0 +1,216 @@
+"""Boards as one LaTeX table for a paper: a line for each method, and the tasks side by side."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import groupby
+
+from garbench.core.errors import InputError, unknown
+from garbench.reporting.boards import latex
+from garbench.reporting.boards.blocks import blocks
+from garbench.reporting.boards.captions import seed_counts
+from garbench.reporting.boards.cells import ARROWS, flags_of
+from garbench.reporting.boards.glossary import display_name
+from garbench.reporting.boards.leaderboard import Leaderboard
+from garbench.reporting.boards.numbers import MISSING, decimals, mean_and_margin
+from garbench.reporting.boards.rows import Row
+
+_SMALL = 3.4  # the width of an interval's characters, in points
+_MOST_LINES = 44  # that a page holds under a caption
+_REFERENCES = {"real": "Real", "real-top": "Real, preferred", "real-blurred": "Real, blurred"}
+
+
+@dataclass(frozen=True)
+class Wording:
+    """What the user has the table say. All of it is text, and none is LaTeX."""
+
+    names: Mapping[str, str] = field(default_factory=dict)
+    """In place of those of rows, methods, metrics, datasets and attributes."""
+    caption: str | None = None
+    label: str | None = None
+
+    @classmethod
+    def read(
+        cls,
+        leaderboards: Sequence[Leaderboard],
+        renames: Sequence[str],
+        caption: str | None,
+        label: str | None,
+    ) -> "Wording":
+        """Each of `renames` is OLD=NEW, and either side may hold an = of its own."""
+        if label and not re.fullmatch(r"[\w:./-]+", label, re.ASCII):
+            raise InputError(f"Bad --label {label!r}: use letters, digits and : . / - _ only.")
+        known = {
+            name
+            for each in leaderboards
+            for row in each.shown
+            for name in (row.name, row.first.method, *each.headline, *each.name.split(" · "))
+        }
+        names: dict[str, str] = {}
+        for text in renames:
+            splits = [
+                (text[: m.start()].strip(), text[m.end() :].strip()) for m in re.finditer("=", text)
+            ]
+            if not splits:
+                raise InputError(f"Bad --rename {text!r}: write OLD=NEW.")
+            if not (fitting := [split for split in splits if split[0] in known]):
+                raise unknown("name to --rename", splits[0][0], known)
+            names.update(fitting[-1:])
+        return cls(names, caption, label)
+
+    def of(self, kind: str, name: str) -> str:
+        return self.names.get(name, display_name(kind, name))
+
+    def of_row(self, row: Row) -> str:
+        method = row.first.method
+        if row.name in self.names:
+            return self.names[row.name]
+        if row.is_reference:
+            return _REFERENCES.get(method, method)
+        shown = self.of("method", method) if row.first.kind == "method" else method
+        return shown + row.name.removeprefix(method)
+
+
+@dataclass(frozen=True)
+class _Column:
+    leaderboard: Leaderboard
+    metric: str
+    heading: str
+
+    @cached_property
+    def texts(self) -> dict[Row, list[str]]:
+        digits = decimals(self.leaderboard, self.metric)
+        return {row: mean_and_margin(row, self.metric, digits) for row in self.leaderboard.shown}
+
+    @property
+    def width(self) -> float:
+        cells = (
+            latex.CHARACTER * (len(mean) + 1) + sum(_SMALL * (len(each) + 2) for each in margin)
+            for mean, *margin in self.texts.values()
+        )
+        return max(latex.CHARACTER * len(self.heading), *cells) + latex.GAP
+
+    def cell(self, name: str) -> str:
+        leaderboard, metric = self.leaderboard, self.metric
+        row = next((row for row in leaderboard.shown if row.name == name), None)
+        if row is None or metric not in row.metrics:
+            return latex.escape(MISSING)
+        mean, *margin = self.texts[row]
+        text = mean.replace("-", "$-$")
+        if row.sound:
+            rivals = (each for each in leaderboard.shown if each.sound)
+            best = min(rivals, key=lambda each: leaderboard.loss(each, metric))
+            if mean == self.texts[best][0]:
+                text = rf"\textbf{{{text}}}"
+            elif leaderboard.difference(row, best, metric).real is False:
+                text = rf"\underline{{{text}}}"
+        text += r"$^\dagger$" * bool(row.flags)
+        return text + "".join(rf"{{\tiny$\,\pm${each}}}" for each in margin)
+
+
+def paper_table(leaderboards: Sequence[Leaderboard], wording: Wording | None = None) -> str:
+    """Columns that do not fit go below the others, and only a full page begins another float."""
+    wording = wording or Wording()
+    columns = [
+        _Column(each, metric, f"{wording.of('metric', metric)} {ARROWS[each.columns[metric]]}")
+        for each in leaderboards
+        for metric in each.headline
+    ]
+    if not columns:
+        return ""
+    pages: list[list[str]] = [[]]
+    for tabular in _tabulars(columns, _task_names(leaderboards, wording), wording):
+        if pages[-1] and "\n".join([*pages[-1], tabular]).count("\n") > _MOST_LINES:
+            pages.append([])
+        pages[-1].append(tabular)
+    caption = wording.caption or _caption(leaderboards, wording, "".join(map("".join, pages)))
+    words = dict.fromkeys(
+        w for each in leaderboards for w in re.findall("[a-z0-9]+", each.name.lower())
+    )
+    label = wording.label or "tab:" + "-".join(words)[:60].strip("-")
+    floats = [latex.floated(pages[0], latex.escape(caption), label)]
+    floats += [latex.floated(page, rf"Table~\ref{{{label}}}, continued.") for page in pages[1:]]
+    return "\n\n".join(floats)
+
+
+def _tabulars(columns: list[_Column], tasks: dict[str, str], wording: Wording) -> Iterator[str]:
+    rows = [row for column in columns for row in column.leaderboard.shown]
+    first = latex.CHARACTER * max(len(wording.of_row(row)) + 1 for row in rows)
+    widths = {-1: min(first, latex.WIDEST_COLUMN) + latex.GAP}
+    room = latex.TEXT - widths[-1]
+    # A task's columns stay together if they can.
+    groups: list[list[_Column]] = []
+    for key, own in groupby(columns, lambda column: column.leaderboard.board.key):
+        together = list(own)
+        width = sum(column.width for column in together)
+        for group in [together] if width <= room else [[column] for column in together]:
+            title = latex.CHARACTER * len(tasks.get(key, "")) + latex.GAP
+            widths[len(groups)] = max(title, sum(column.width for column in group))
+            groups.append(group)
+    for _, *indices in blocks(widths, latex.TEXT):
+        shown = [column for index in indices for column in groups[index]]
+        lines = [*_task_lines(shown, tasks), *_lines(shown, wording)]
+        yield latex.tabular(latex.aligned(first, "l") + "l" * len(shown), lines)
+
+
+def _task_lines(columns: Sequence[_Column], tasks: dict[str, str]) -> list[str]:
+    cells, rules, start = [""], "", 2
+    for key, own in groupby(columns, lambda column: column.leaderboard.board.key) if tasks else ():
+        count = len(list(own))
+        cells.append(rf"\multicolumn{{{count}}}{{c}}{{{latex.escape(tasks[key])}}}")
+        rules += rf"\cmidrule(lr){{{start}-{start + count - 1}}}"
+        start += count
+    return [latex.line(cells), rules] if tasks else []
+
+
+def _lines(columns: Sequence[_Column], wording: Wording) -> Iterator[str]:
+    yield latex.line(["Method", *(latex.escape(column.heading) for column in columns)])
+    rows = {row.name: row for column in columns for row in column.leaderboard.shown}
+    in_order = sorted(rows.values(), key=lambda row: row.is_reference)
+    for _, group in groupby(in_order, lambda row: row.is_reference):
+        yield r"\midrule"
+        for row in group:
+            name = latex.escape(wording.of_row(row)) + r"$^*$" * ("external" in flags_of(row))
+            yield latex.line([name, *(column.cell(row.name) for column in columns)])
+
+
+def _task_names(leaderboards: Sequence[Leaderboard], wording: Wording) -> dict[str, str]:
+    """The parts of the boards' names that they do not all share. One board needs none."""
+    parts = {each.board.key: each.name.split(" · ") for each in leaderboards}
+    shared = set.intersection(*map(set, parts.values()))
+    return {
+        key: ", ".join(wording.of("dataset", part) for part in own if part not in shared)[:52]
+        for key, own in parts.items()
+        if len(parts) > 1
+    }
+
+
+def _caption(leaderboards: Sequence[Leaderboard], wording: Wording, body: str) -> str:
+    boards = [each.board for each in leaderboards]
+    datasets = _listed([wording.of("dataset", board.dataset) for board in boards])
+    attributes = _listed([wording.names.get(board.attr, board.attr) for board in boards])
+    steps = _listed([f"{count:,}" for count in sorted(board.steps for board in boards)], "or")
+    counts = sorted(count for each in leaderboards for count in seed_counts(each))
+    seeds = _listed([str(count) for count in counts], "or")
+    official = _listed([str(board.official) for board in boards])
+    sentences = {
+        f"Results on {datasets} for {attributes}, after {steps} training steps.": True,
+        f"The judge is garbench's official one, version {official}.": all(
+            b.official for b in boards
+        ),
+        f"Means over {seeds} seeds, with 95% intervals.": r"\pm" in body,
+        "Each method was trained once.": set(counts) == {1},
+        "The best is in bold.": r"\textbf" in body,
+        "Underlined values cannot be told from it (5% level, corrected for all pairs of "
+        "methods).": r"\underline" in body,
+        "†Failed a check, such as for collapse or copying, and does not compete.": r"\dagger"
+        in body,
+        "*Samples made by another program.": "$^*$" in body,
+    }
+    return " ".join(sentence for sentence, applies in sentences.items() if applies)
+
+
+def _listed(words: Sequence[str], last: str = "and") -> str:
+    *others, final = dict.fromkeys(words or [""])
+    return f"{', '.join(others)} {last} {final}" if others else final

@@ -1,0 +1,94 @@
+"""Leaderboards for programs. Keys and columns are promised: add to the end, and never rename."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from garbench.reporting.boards.leaderboard import Leaderboard
+from garbench.reporting.boards.rows import Row
+
+_OF_A_SEED = ("method", "seed", "flags", "variant", "kind", "trials", "seconds")
+
+
+def records(leaderboards: Sequence[Leaderboard]) -> list[dict[str, Any]]:
+    return [_measured(row) | _standing(each, row) for each in leaderboards for row in each.shown]
+
+
+def frame(leaderboards: Sequence[Leaderboard]) -> pd.DataFrame:
+    """A metric's mean is under its name, and its interval in `_low` and `_high`."""
+    measured, standing = [], []
+    for leaderboard in leaderboards:
+        for row in leaderboard.shown:
+            record = _measured(row) | {"board": leaderboard.board.key}
+            del record["metrics"]
+            for name, (mean, low, high) in row.metrics.items():
+                record |= {name: mean, f"{name}_low": low, f"{name}_high": high}
+            measured.append(record)
+            standing.append(_standing(leaderboard, row))
+    return _joined(measured, standing)
+
+
+def seed_frame(leaderboards: Sequence[Leaderboard]) -> pd.DataFrame:
+    """A line for each seed of each row."""
+    measured, standing = [], []
+    for leaderboard in leaderboards:
+        board = leaderboard.board
+        for row in leaderboard.shown:
+            for result in row.results:
+                values = {} if result.error else result.values
+                measured.append(
+                    {name: getattr(result, name) for name in _OF_A_SEED}
+                    | {"run": result.key, "errors": result.problems}
+                    | {"dataset": board.dataset, "attr": board.attr, "board": board.key}
+                    | {name: values.get(name) for name in row.metrics}
+                )
+                standing.append(_standing(leaderboard, row))
+    return _joined(measured, standing).astype({"seed": "Int64"} if measured else {})
+
+
+def headline_first(table: pd.DataFrame, leaderboards: Sequence[Leaderboard]) -> pd.DataFrame:
+    """A wide DataFrame prints only its first and last columns."""
+    headline = [metric for each in leaderboards for metric in each.headline]
+    wanted = ["method", *headline, "seed", "rank", "flags", "name", "near_best"]
+    return table[list(dict.fromkeys([*(c for c in wanted if c in table), *table.columns]))]
+
+
+def _joined(measured: list[dict[str, Any]], standing: list[dict[str, Any]]) -> pd.DataFrame:
+    left, right = pd.DataFrame(measured), pd.DataFrame(standing)
+    right = right.astype({"rank": "Int64"} if standing else {})
+    return left.join(right.drop(columns=left.columns, errors="ignore"))  # a metric keeps its name
+
+
+def _standing(leaderboard: Leaderboard, row: Row) -> dict[str, Any]:
+    return {
+        "board_name": leaderboard.name,
+        "name": row.name,
+        "published": row.published,
+        "near_best": row.near_best,
+        "rank": row.rank,
+    }
+
+
+def _measured(row: Row) -> dict[str, Any]:
+    first, board = row.first, row.first.board
+    shared = ("kind", "trials", "samples", "own_network", "sampling_cost", "package", "code")
+    return {
+        "method": first.method,
+        "variant": first.variant,
+        "options": first.options,
+        "dataset": board.dataset,
+        "attr": board.attr,
+        "preset": board.preset,
+        "seeds": row.seeds,
+        "flags": row.flags,
+        "metrics": {name: estimate._asdict() for name, estimate in row.metrics.items()},
+        **{name: getattr(first, name) for name in shared},
+        "version": next((r.version for r in row.results if r.version), None),
+        "predicted_shares": first.predicted_shares,
+        "hardware": row.hardware,
+        "seconds": row.seconds,
+        "runs": [result.key for result in row.finished],
+        "errors": [problem for result in row.results for problem in result.problems],
+        "board": board.model_dump(mode="json"),
+    }

@@ -1,0 +1,80 @@
+"""Renders boards for MLflow."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+from statistics import fmean
+
+from garbench.core.errors import printable
+from garbench.reporting.boards.cells import flags_of, rank_text
+from garbench.reporting.boards.formats import render
+from garbench.reporting.boards.leaderboard import Leaderboard, make_leaderboards
+from garbench.reporting.boards.names import board_names
+from garbench.reporting.boards.rows import Row
+from garbench.reporting.pages import descriptions
+from garbench.runs.published import beside_published
+from garbench.storage import record
+from garbench.storage.results import CURVE, Point, Result
+from garbench.tracking.board_runs import PAGE_FILE, BoardRuns, RowRun
+from garbench.tracking.mlflow_log import MlflowLog
+from garbench.tracking.views import board_view
+
+
+def log_boards(mlflow: MlflowLog, results: Sequence[Result]) -> None:
+    """Those of these results, which must be all that are on them."""
+    if results:
+        boards = [*record.boards(mlflow.workspace), *(result.board for result in results)]
+        for own in make_leaderboards(results, among=boards):
+            _log(mlflow, own)
+        mlflow.name_experiments(board_names(boards))  # a new board may rename its neighbours
+
+
+def _log(mlflow: MlflowLog, own: Leaderboard) -> None:
+    [shown] = beside_published([own])
+    runs, rows = BoardRuns(mlflow, own.board), [_row_run(row) for row in shown.rows]
+    runs.log_rows(rows)
+    tables = {
+        "md": render([shown], "md"),
+        "csv": render([own], "csv"),
+        "json": render([own], "json"),
+    }
+    files = {f"leaderboard.{form}": printable(text).encode() for form, text in tables.items()}
+    followed = {point.name.removeprefix(CURVE) for row in rows for point in row.curves}
+    curves = [name for name in dict.fromkeys([*shown.headline, *shown.columns]) if name in followed]
+    runs.log_page(
+        files,
+        partial(_page, shown),
+        partial(descriptions.of_run, shown),
+        partial(descriptions.of_experiment, shown),
+        board_view(shown.headline, curves[:4]),
+    )
+
+
+def _row_run(row: Row) -> RowRun:
+    first = row.first
+    means = {name: estimate.mean for name, estimate in row.metrics.items()}
+    means |= {"seconds": row.seconds} if row.seconds else {}
+    values = {
+        name: float(f"{mean:.6g}") for name, mean in means.items()
+    }  # the UI prints every digit
+    params = {"method": first.method, "trials": first.trials, "seeds": row.seeds}
+    params |= {f"method.{name}": value for name, value in first.options.items()}
+    tags = {"rank": rank_text(row), "flags": ",".join(flags_of(row))}
+    return RowRun(row.name, row.results, row.published, values, _mean_curves(row), params, tags)
+
+
+def _mean_curves(row: Row) -> list[Point]:
+    seen = defaultdict(list)
+    for point in (point for result in row.finished for point in result.history):
+        if point.name.startswith(CURVE):
+            seen[point.step, point.name].append(point.value)
+    return [Point(name, step, fmean(values)) for (step, name), values in sorted(seen.items())]
+
+
+def _page(leaderboard: Leaderboard) -> dict[str, bytes]:
+    from garbench.reporting.figures import trade_off  # matplotlib is slow to import
+    from garbench.reporting.pages.chapter import Chapter
+    from garbench.reporting.pages.page import page
+
+    chapter = Chapter.of(leaderboard, painters=[trade_off.trade_off])
+    return {PAGE_FILE: printable(page([chapter], alone=True)).encode()}

@@ -1,0 +1,43 @@
+"""The boards that a command or a call asks for, of those recorded and those published."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from garbench.core.errors import warn
+from garbench.reporting.boards.choosing import main_boards, named_boards
+from garbench.reporting.boards.leaderboard import Leaderboard, make_leaderboards
+from garbench.runs.history import open_workspace, recorded_results
+from garbench.runs.published import published_results
+from garbench.runs.selection import Wanted, only
+from garbench.storage.workspace import NoWorkspaceError
+
+NOTHING_RECORDED = "No run is recorded yet. Start one with `garbench run`."
+
+
+def recorded_boards(
+    workspace: str | Path | None,
+    published: bool | None,
+    dataset: Wanted = None,
+    attr: Wanted = None,
+    preset: Wanted = None,
+    board: Sequence[str] | None = None,
+    main: bool = False,
+) -> list[Leaderboard]:
+    """`published=None` adds those rows to the recorded boards, and `True` adds their boards too."""
+    try:
+        results = recorded_results(open_workspace(workspace))
+    except NoWorkspaceError as error:
+        if not published:
+            raise
+        if workspace:
+            warn(str(error))
+        results = []
+    own = {result.board.key for result in results if result.board.official}
+    shipped = published_results() if published or (own and published is None) else []
+    shipped = [result for result in shipped if published or result.board.key in own]
+    by_key = {each.board.key: each for each in make_leaderboards(results, shipped)}
+    wanted = dict.fromkeys(r.board.key for r in only(results + shipped, dataset, attr, preset))
+    if not (found := [by_key[key] for key in wanted]):
+        warn(NOTHING_RECORDED)
+    found = named_boards(found, board) if board else found
+    return main_boards(found) if main else found
