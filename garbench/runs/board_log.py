@@ -57,8 +57,9 @@ def _row_run(row: Row) -> RowRun:
     values = {
         name: float(f"{mean:.6g}") for name, mean in means.items()
     }  # the UI prints every digit
-    params = {"method": first.method, "trials": first.trials, "seeds": row.seeds}
-    params |= {f"method.{name}": value for name, value in first.options.items()}
+    # Under names of their own, so that a search for a method's runs finds only its seeds.
+    params = {"row.method": first.method, "row.trials": first.trials, "row.seeds": row.seeds}
+    params |= {f"row.options.{name}": value for name, value in first.options.items()}
     tags = {"rank": rank_text(row), "flags": ",".join(flags_of(row))}
     return RowRun(row.name, row.results, row.published, values, _mean_curves(row), params, tags)
 

@@ -134,7 +134,7 @@ def test_methods_that_raise_or_diverge_are_recorded_as_failed_and_the_others_fin
         "draws-nan seed 0 failed: SamplingError: DivergedError: its samples hold NaN or infinity",
     ]
     first, *failed = outcome.leaderboards[0].rows[:4]
-    assert (first.label, first.seeds) == ("gan0", [0])
+    assert (first.name, first.seeds) == ("gan0", [0])
     assert [(row.flags, row.metrics) for row in failed] == [(["failed"], {})] * 3
     statuses = {run.info.run_name: run.info.status for run in runs_in(workspace)[1]}
     assert (statuses["raises seed 0"], statuses["gan0 seed 0"]) == ("FAILED", "FINISHED")

@@ -6,6 +6,7 @@ import pytest
 
 from garbench.core.errors import InputError
 from garbench.planning.spec import Spec
+from garbench.reporting.boards.records import records
 from garbench.runs.runner import Runner
 from garbench.storage.workspace import Workspace
 from garbench.tuning.best import best_options
@@ -93,7 +94,7 @@ def test_the_defaults_run_if_there_is_nothing_better(best, study, caplog):
 def test_a_tuned_row_is_the_judges_on_another_seed(tuned, study):
     with Runner(Workspace.open(tuned), quiet=True, best_options=best_options) as runner:
         [board] = runner.run([Spec.parse(methods=Blend, tuned=True, **TASK)]).leaderboards
-    [row] = [row.as_json() for row in board.rows if row.first.kind == "method"]
+    [row] = [row for row in records([board]) if row["kind"] == "method"]
     assert (row["options"], row["trials"], row["seeds"]) == (study.best.options, 5, [0])
     assert row["metrics"]["win_rate"]["mean"] > 0.65
     assert row["runs"][0] not in {trial.job for trial in study.trials}
@@ -112,7 +113,7 @@ def test_the_command_tunes_garnet_for_a_mix(cli, tuned):
     assert drawn["metrics"]["class_tv"] == pytest.approx(1 - overlap)
     assert "No trial of garnet is feasible" in ended.err  # two steps draw no digits
     table = cli("tune", *task, "--trials", 2, "--format", "md").out
-    assert "| trial | d | generator_step | class_tv ↓ |" in table
+    assert "| trial | class_tv ↓ | fd ↓ | diversity ↑ | notes | d | generator_step |" in table
     assert "| 0 | 5 | null |" in table
 
 

@@ -52,7 +52,8 @@ def test_all_of_a_boards_intervals_hold_together_in_simulation(counts, noises):
         )
         held += all(low <= truth <= high for truth, (_, low, high) in found)
     print(f"{counts} seeds, noise {noises}: {held / repeats:.1%}")
-    assert 0.93 <= held / repeats <= 0.995
+    assert held / repeats >= 0.93
+    assert held / repeats < 0.98 or len(set(counts)) > 1  # only unequal seeds make it cautious
 
 
 def test_the_seeds_that_it_asks_for_settle_a_gap_four_times_in_five():
@@ -122,7 +123,7 @@ def test_compare(cli, tmp_path):
         ("close", "best", "win_rate", "undecided", 2),
         ("close", "best", "fd", "better", 2),
     ]
-    assert "-109 ± 24" in cli("compare", "close,best", "--metrics", "fd", *place).out
+    assert "-109 ± 25" in cli("compare", "close,best", "--metrics", "fd", *place).out
     [line] = garbench.compare("close", "best", metrics="fd", workspace=tmp_path).itertuples()
     assert (line.difference, line.high < 0) == (-109, True)
     for arguments, cause in [

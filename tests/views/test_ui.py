@@ -12,7 +12,7 @@ RANKED = ["garnet (tuned)", "garnet (published)", "gan2 (published)", "fbgan (pu
 WIDTH = 1366
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH")
-expect.set_options(timeout=120_000)
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +47,7 @@ def assert_ranked(page):
     heights = [link(page, name).bounding_box()["y"] for name in (*RANKED, "fbgan (tuned)")]
     assert heights == sorted(heights)
     for text in ("win_rate", "0.800", "fd", "446.8", "≈2"):
-        expect(page.get_by_role("treegrid").get_by_text(text).first).to_be_attached()
+        expect(page.locator(".ag-root").get_by_text(text).first).to_be_attached()
 
 
 def test_it_opens_on_the_ranked_methods_with_their_seeds_under_them(page, address):
@@ -56,7 +56,7 @@ def test_it_opens_on_the_ranked_methods_with_their_seeds_under_them(page, addres
     flag = page.get_by_text("collapsed").first.bounding_box()
     assert flag["x"] + flag["width"] < WIDTH
     expect(link(page, "garnet (tuned) seed 11")).to_have_count(0)
-    page.get_by_role("gridcell").filter(has=link(page, "garnet (tuned)")).get_by_role(
+    page.locator(".ag-cell").filter(has=link(page, "garnet (tuned)")).get_by_role(
         "button"
     ).first.click()
     expect(link(page, "garnet (tuned) seed 11")).to_be_visible()
