@@ -27,7 +27,8 @@ def no_training(monkeypatch):
 
 def runs_in(workspace):
     store = MlflowLog(Workspace.open(workspace))
-    runs = store.client.search_runs([e.experiment_id for e in store.experiments()])
+    experiments = [each.experiment_id for each in store.experiments()]
+    runs = store.client.search_runs(experiments, "tags.`garbench.kind` != 'row'")
     return store, sorted(runs, key=lambda run: run.info.run_name)
 
 
