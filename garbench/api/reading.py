@@ -16,10 +16,11 @@ Names = str | Sequence[str] | None
 
 def leaderboard(
     *,
-    dataset: Names = None,
+    dataset: Names | Path = None,
     attr: Names = None,
     preset: Names = None,
     board: Names = None,
+    main: bool = False,
     published: bool = False,
     per_seed: bool = False,
     workspace: str | Path | None = None,
@@ -29,17 +30,18 @@ def leaderboard(
     `published` adds the official boards' published rows, and needs no workspace.
     """
     with isolated():
-        found = recorded_boards(workspace, published, dataset, attr, preset, _listed(board))
+        found = recorded_boards(workspace, published, dataset, attr, preset, _listed(board), main)
     return as_frame(found, per_seed)
 
 
 def compare(
     *rows: str,
     metrics: Names = None,
-    dataset: Names = None,
+    dataset: Names | Path = None,
     attr: Names = None,
     preset: Names = None,
     board: Names = None,
+    main: bool = False,
     published: bool = False,
     workspace: str | Path | None = None,
 ) -> pd.DataFrame:
@@ -48,7 +50,7 @@ def compare(
     The 95% intervals, in `low` and `high`, are corrected for the number of comparisons.
     """
     with isolated():
-        found = recorded_boards(workspace, published, dataset, attr, preset, _listed(board))
+        found = recorded_boards(workspace, published, dataset, attr, preset, _listed(board), main)
     by_board = compare_named(found, rows, _listed(metrics))
     return pd.DataFrame([each.as_json() for own in by_board for each in own])
 

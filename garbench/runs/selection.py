@@ -9,14 +9,14 @@ from garbench.reporting.boards.rows import Row
 from garbench.storage.results import Result
 
 _PICTURES = ("samples", "axis", "neighbours")
-Wanted = str | Sequence[str] | None
+Wanted = str | Path | Sequence[str] | None
 
 
 def only(results: list[Result], dataset: Wanted, attr: Wanted, preset: Wanted) -> list[Result]:
     """In the order in which the attributes, and the datasets, were named."""
     for field, wanted in {"dataset": dataset, "attr": attr, "preset": preset}.items():
         if wanted and results:
-            texts = [wanted] if isinstance(wanted, str) else wanted
+            texts = [str(wanted)] if isinstance(wanted, str | Path) else wanted
             texts = [Path(text).name for text in texts] if field == "dataset" else texts
             known = {getattr(result.board, field) for result in results}
             values = picked(f"recorded {field}", texts, known)

@@ -113,7 +113,8 @@ class BoardRuns:
         for result in () if row.published else row.results:
             if seed := runs.get(result.subject[1]):
                 name = row.name if result.seed is None else f"{row.name} seed {result.seed}"
-                mlflow.annotate(seed, name, {}, {PARENT_TAG: run.info.run_id})
+                first = result.model_copy(update={"trials": 0}).label
+                mlflow.annotate(seed, name, {}, {PARENT_TAG: run.info.run_id}, first)
 
 
 def ascending(had: Sequence[int | None], low: int, high: int) -> list[int]:

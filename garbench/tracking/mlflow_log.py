@@ -80,11 +80,19 @@ class MlflowLog:
         return run
 
     def annotate(
-        self, run: "Run", name: str, values: Mapping[str, float], tags: Mapping[str, str]
+        self,
+        run: "Run",
+        name: str,
+        values: Mapping[str, float],
+        tags: Mapping[str, str],
+        first: str = "",
     ) -> None:
-        """Writes only what differs. A name that the user gave it stays."""
+        """Writes only what differs. A name that the user gave it stays.
+
+        `first` is the name that the first release, which did not note it, would have given.
+        """
         name, had = _text(name)[:250], run.data.tags
-        if name != run.info.run_name == had.get(NAME_TAG, run.info.run_name):
+        if name != run.info.run_name == had.get(NAME_TAG, first[:250]):
             self.client.update_run(run.info.run_id, name=name)
         points = [
             Point(k, 0, v) for k, v in values.items() if run.data.metrics.get(safe_key(k)) != v
@@ -118,8 +126,10 @@ class MlflowLog:
         with self.lock:
             for each in self.experiments():
                 key, given = each.tags[BOARD_TAG], each.tags.get(NAME_TAG)
-                # The first release's have no such tag, and a part of the key in their names.
-                ours = given == each.name if given else f" · {key[:8]}" in each.name
+                # The first release's have no such tag, and end in a part of the key.
+                start = re.escape(names.get(key, "").partition(" · ")[0])
+                first = rf"{start} · .* · {key[:8]}( \(\d+\))?"
+                ours = given == each.name if given else re.fullmatch(first, each.name)
                 if (
                     key in names
                     and ours

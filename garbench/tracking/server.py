@@ -30,7 +30,9 @@ def runs_page(address: str, log: MlflowLog, prepared: bool) -> str:
     ids, query = [each.experiment_id for each in boards], "workflowType=machine_learning"
     if not ids:
         return f"{address.rstrip('/')}/#/experiments?{query}"
-    newest = log.client.search_runs(ids, f"tags.`{KIND_TAG}` = 'method'", max_results=1)
+    kinds = (f"tags.`{KIND_TAG}` = '{kind}'" for kind in ("method", "external"))
+    newest = [run for kind in kinds for run in log.client.search_runs(ids, kind, max_results=1)]
+    newest.sort(key=lambda run: -run.info.start_time)
     chosen = boards[ids.index(newest[0].info.experiment_id) if newest else 0]
     query += f"&viewStateShareKey={VIEW}" * (VIEW_TAG in chosen.tags and not prepared)
     return f"{address.rstrip('/')}/#/experiments/{chosen.experiment_id}/runs?{query}"

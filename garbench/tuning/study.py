@@ -70,7 +70,9 @@ class Study(BaseModel):
     @property
     def floors(self) -> dict[str, float]:
         """The worst value allowed for each metric."""
-        return self.own_floors | self.shared_floors | self.objective.floors
+        return (
+            strictest([self.own_floors, self.shared_floors], self.objective) | self.objective.floors
+        )
 
     @property
     def own_floors(self) -> dict[str, float]:
@@ -116,3 +118,11 @@ class Study(BaseModel):
     def _losses(self, trial: Trial) -> list[float]:
         objective = self.objective
         return [objective.loss(n, trial.values[n]) for n in (objective.metric, objective.quality)]
+
+
+def strictest(floors: list[dict[str, float]], objective: Objective) -> dict[str, float]:
+    return {
+        name: min(levels, key=partial(objective.loss, name))
+        for name in objective.protected
+        if (levels := [each[name] for each in floors if name in each])
+    }

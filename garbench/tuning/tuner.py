@@ -4,7 +4,6 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
-from functools import partial
 
 from garbench.core.errors import InputError, warn
 from garbench.evaluation.samples import directions_of
@@ -17,7 +16,7 @@ from garbench.tuning.campaign import Campaign
 from garbench.tuning.objective import Objective
 from garbench.tuning.request import Tuning
 from garbench.tuning.space import Space, check_names, space_of, why_nothing_to_search
-from garbench.tuning.study import Study, Trial
+from garbench.tuning.study import Study, Trial, strictest
 
 POLL_SECONDS = 0.5  # between looks at the trials that other commands hold
 
@@ -105,15 +104,9 @@ def _run_trials(runner: Runner, campaigns: Sequence[Campaign]) -> None:
 def _share_floors(campaigns: Sequence[Campaign]) -> None:
     """Or the method with the worse defaults could give up more quality for its preference."""
     if len(campaigns) > 1:
-        objective = campaigns[0].objective
         own = [campaign.study_file.read().own_floors for campaign in campaigns]
-        strictest = {
-            name: min(levels, key=partial(objective.loss, name))
-            for name in objective.protected
-            if (levels := [floors[name] for floors in own if name in floors])
-        }
         for campaign in campaigns:
-            campaign.study_file.share(strictest)
+            campaign.study_file.share(strictest(own, campaign.objective))
 
 
 def _claim(campaigns: Sequence[Campaign]) -> tuple[Campaign, Trial] | None:

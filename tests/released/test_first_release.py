@@ -13,6 +13,8 @@ import torch
 import garbench
 from garbench import Shape, find_images, read_images
 from garbench.planning.registry import installed
+from garbench.storage.workspace import Workspace
+from garbench.tracking.mlflow_log import MlflowLog
 from garbench.training.stepping import Stepper
 
 TASK = ("--dataset", "bars", "--preset", "smoke", "--format", "json")
@@ -153,3 +155,16 @@ def test_a_lost_preview_comes_back_with_the_same_samples(cli, stored):
     for path, (preview,) in previews().items():
         for goal, scores in old[path][0]["scores"].items():
             assert preview["scores"][goal] == pytest.approx(scores, abs=0.02)  # two decimals
+
+
+def test_its_runs_join_their_rows_in_mlflow_and_keep_the_names_that_users_gave(cli, stored):
+    store = MlflowLog(Workspace.open("workspace"))
+    [experiment] = [each for each in store.experiments() if "Tuning" not in each.name]
+    [keen] = [run for run in store.runs_in(experiment) if run.info.run_name == "keen seed 0"]
+    store.client.update_run(keen.info.run_id, name="For the paper")
+    store.client.rename_experiment(experiment.experiment_id, f"KEEP {experiment.name}")
+    assert cli("run", *TASK, "--methods", "garnet").status == 0
+    runs = {run.info.run_name: run for run in store.runs_in(experiment)}
+    assert runs["For the paper"].data.tags["mlflow.parentRunId"] == runs["keen"].info.run_id
+    assert "blend (tuned) seed 0" in runs
+    assert store.client.get_experiment(experiment.experiment_id).name.startswith("KEEP ")

@@ -72,3 +72,9 @@ def test_a_mix_that_stays_far_off_is_said_so(distance, far):
     study = study_of(done(0.5), done(distance), kind="mix")
     study.objective.directions["liking"] = "lower"
     assert ("stays far from the target shares" in (summary.caveat(study) or "")) == far
+
+
+def test_a_shared_floor_never_loosens_a_studys_own():
+    study = study_of(done(0.5, distance=80))
+    study.shared_floors = {"distance": 183, "spread": 0.9}
+    assert study.floors == {"distance": 100, "spread": 0.9}

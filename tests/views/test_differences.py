@@ -133,3 +133,18 @@ def test_compare(cli, tmp_path):
     ]:
         ended = cli("compare", *arguments, *place)
         assert (ended.status, cause in ended.err) == (2, True), ended.err
+
+
+def test_the_ceiling_is_found_without_class_shares():
+    board = board_with(rankers={"judge": CLASSIFIER}, classes=10, preferred_fraction=0.1)
+    rows = [
+        *seeds("blurred", [0.95], [300], board=board),
+        *seeds("sharp", [0.949], [40], board=board),
+    ]
+    top = result("real-top", 0.95, board=board, kind="reference", values={"fd": 9})
+    assert leaderboard(*rows, top).best.name == "sharp"
+
+
+def test_quality_decides_nothing_if_the_best_row_lacks_it():
+    board = leaderboard(result("top", 1), *seeds("a", [0.985], [9]), *seeds("b", [0.984], [1]))
+    assert [row.name for row in board.rows] == ["top", "a", "b"]

@@ -114,3 +114,28 @@ def test_every_kind_of_table_compiles_and_fits_the_page(
     log = (tmp_path / "paper.log").read_text("latin-1")
     assert "Overfull" not in log
     assert "Float too large" not in log
+
+
+def test_rows_of_two_tasks_share_a_line_by_their_settings_and_not_their_names():
+    def row(board, weight, **more):
+        options = {"critic_steps": 5, "rank_weight": weight}
+        variant = f"critic_steps=5 rank_weight={weight}"
+        return result("a", 0.5, board=board, options=options, variant=variant, **more)
+
+    first, second = board_with(), board_with(attr="sporty")
+    rows = [row(first, 1), row(second, 100), row(first, 2, trials=20), row(first, 3, trials=5)]
+    text = paper_table(make_leaderboards([*rows, row(second, 4, trials=20)]))
+    lines = {
+        line.split(" & ")[0]: line.count("--") for line in text.splitlines() if line[:2] == "a "
+    }
+    assert lines == {
+        r"a critic\_steps=5 rank\_weight=1": 1,
+        r"a critic\_steps=5 rank\_weight=100": 1,
+        "a (20 trials)": 0,
+        "a (5 trials)": 1,
+    }
+
+
+def test_small_values_keep_two_figures():
+    rows = [*seeds("a", [0.5], [0.00121]), *seeds("b", [0.6], [0.00141])]
+    assert r"a & 0.500 & \textbf{0.0012}" in paper_table([leaderboard(*rows)])

@@ -87,7 +87,7 @@ def _certainty(leaderboard: Leaderboard) -> Iterator[str]:
     if not (best and tested):
         return
     if not (close := [row for row in tested if row.near_best]):
-        yield f"The lead of {best.name} over each other row with ± is real."
+        yield f"The lead of {best.name} over each ranked row with ± is real."
         return
     yield f"{NEAR_BEST} marks a row that the seeds cannot tell from the first."
     metric = leaderboard.decider(rival := close[0])

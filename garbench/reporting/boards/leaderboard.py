@@ -48,11 +48,9 @@ class Leaderboard:
         return row.metrics[metric].mean * (-1 if self.columns.get(metric) == "higher" else 1)
 
     def at_ceiling(self, row: Row) -> bool:
-        return (
-            self.ceiling is not None
-            and row.sound
-            and -self.loss(row, self.ranked_by) >= self.ceiling
-        )
+        if self.ceiling is None or not row.sound or self.board.quality not in row.metrics:
+            return False
+        return -self.loss(row, self.ranked_by) >= self.ceiling
 
     def decider(self, row: Row) -> str:
         """The metric that sets it apart from the best."""
@@ -93,17 +91,27 @@ def _leaderboard(
 
 
 def _ceiling(leaderboard: Leaderboard) -> float | None:
-    """A share cannot pass one, and a classifier likes nothing better than its best class."""
     board, metric = leaderboard.board, leaderboard.ranked_by
-    rows = [r for r in leaderboard.rows if r.sound and r.metrics.keys() >= {metric, board.quality}]
+    rows = [row for row in leaderboard.rows if row.sound and metric in row.metrics]
     if len(rows) < 2 or len(leaderboard.headline) < 2 or leaderboard.columns[metric] != "higher":
         return None
-    best, second, *_ = sorted(rows, key=lambda row: leaderboard.loss(row, metric))
-    top = best.metrics[metric].mean
-    by_class = "share/0" in best.metrics and any(r.unit == "labels" for r in board.rankers.values())
-    perfect = PERFECT <= (best.metrics["share/0"].mean if by_class else top) <= 1
-    tied = second.metrics[metric].mean >= top - CEILING_GAP
-    return top - CEILING_GAP if perfect and tied else None
+    best = min(rows, key=lambda row: leaderboard.loss(row, metric))
+    floor = best.metrics[metric].mean - CEILING_GAP
+    tied = [row for row in rows if row.metrics[metric].mean >= floor]
+    comparable = len(tied) > 1 and all(board.quality in row.metrics for row in tied)
+    return floor if comparable and _is_perfect(leaderboard, best) else None
+
+
+def _is_perfect(leaderboard: Leaderboard, row: Row) -> bool:
+    """A share cannot pass one, and a classifier likes nothing better than its best class."""
+    board, metric = leaderboard.board, leaderboard.ranked_by
+    if any(ranker.unit == "labels" for ranker in board.rankers.values()):
+        if "share/0" in row.metrics:
+            return row.metrics["share/0"].mean >= PERFECT
+        top = [r for r in leaderboard.rows if r.is_reference and r.first.method == "real-top"]
+        if top and (board.preferred_fraction or 1) * (board.classes or 2) <= 1:  # one class alone
+            return leaderboard.loss(row, metric) <= leaderboard.loss(top[0], metric) + CEILING_GAP
+    return PERFECT <= row.metrics[metric].mean <= 1
 
 
 def _ranked(leaderboard: Leaderboard) -> Leaderboard:

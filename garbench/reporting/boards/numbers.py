@@ -17,11 +17,11 @@ def decimals(leaderboard: Leaderboard, metric: str) -> int:
 
 
 def decimals_for(values: Iterable[float]) -> int:
-    """Three figures of a typical value; at most three decimals, unless those would show none."""
+    """Three figures of a typical value; below 0.1, at least two."""
     if not (sizes := [abs(value) for value in values if value]):
         return 3
-    most = 3 if max(sizes) >= 1e-3 else 6
-    return min(most, max(0, 2 - math.floor(math.log10(median(sizes)))))
+    order = math.floor(math.log10(median(sizes)))
+    return max(0, min(2 - order, 3), min(1 - order, 8))
 
 
 def number(value: float, digits: int | None = None) -> str:

@@ -1,10 +1,12 @@
 """Boards as one LaTeX table for a paper: a line for each method, and the tasks side by side."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby
+from typing import NamedTuple
 
 from garbench.core.errors import InputError, unknown
 from garbench.reporting.boards import latex
@@ -13,6 +15,7 @@ from garbench.reporting.boards.captions import seed_counts
 from garbench.reporting.boards.cells import ARROWS, flags_of
 from garbench.reporting.boards.glossary import display_name
 from garbench.reporting.boards.leaderboard import Leaderboard
+from garbench.reporting.boards.names import row_names
 from garbench.reporting.boards.numbers import MISSING, decimals, mean_and_margin
 from garbench.reporting.boards.rows import Row
 
@@ -62,14 +65,20 @@ class Wording:
     def of(self, kind: str, name: str) -> str:
         return self.names.get(name, display_name(kind, name))
 
-    def of_row(self, row: Row) -> str:
-        method = row.first.method
-        if row.name in self.names:
-            return self.names[row.name]
-        if row.is_reference:
-            return _REFERENCES.get(method, method)
-        shown = self.of("method", method) if row.first.kind == "method" else method
-        return shown + row.name.removeprefix(method)
+    def of_line(self, name: str, rows: Sequence[Row]) -> str:
+        first = rows[0].first
+        if renamed := [self.names[row.name] for row in rows if row.name in self.names]:
+            return renamed[0]
+        if rows[0].is_reference:
+            return _REFERENCES.get(first.method, first.method)
+        shown = self.of("method", first.method) if first.kind == "method" else first.method
+        return shown + name.removeprefix(first.method)
+
+
+class _Line(NamedTuple):
+    name: str
+    rows: list[Row]
+    """At most one of each board."""
 
 
 @dataclass(frozen=True)
@@ -91,9 +100,9 @@ class _Column:
         )
         return max(latex.CHARACTER * len(self.heading), *cells) + latex.GAP
 
-    def cell(self, name: str) -> str:
+    def cell(self, line: _Line) -> str:
         leaderboard, metric = self.leaderboard, self.metric
-        row = next((row for row in leaderboard.shown if row.name == name), None)
+        row = next((row for row in leaderboard.shown if row in line.rows), None)
         if row is None or metric not in row.metrics:
             return latex.escape(MISSING)
         mean, *margin = self.texts[row]
@@ -120,7 +129,9 @@ def paper_table(leaderboards: Sequence[Leaderboard], wording: Wording | None = N
     if not columns:
         return ""
     pages: list[list[str]] = [[]]
-    for tabular in _tabulars(columns, _task_names(leaderboards, wording), wording):
+    for tabular in _tabulars(
+        columns, _task_names(leaderboards, wording), _lines(leaderboards, wording)
+    ):
         if pages[-1] and "\n".join([*pages[-1], tabular]).count("\n") > _MOST_LINES:
             pages.append([])
         pages[-1].append(tabular)
@@ -134,9 +145,31 @@ def paper_table(leaderboards: Sequence[Leaderboard], wording: Wording | None = N
     return "\n\n".join(floats)
 
 
-def _tabulars(columns: list[_Column], tasks: dict[str, str], wording: Wording) -> Iterator[str]:
-    rows = [row for column in columns for row in column.leaderboard.shown]
-    first = latex.CHARACTER * max(len(wording.of_row(row)) + 1 for row in rows)
+def _lines(leaderboards: Sequence[Leaderboard], wording: Wording) -> list[_Line]:
+    """Rows of several boards share a line if they have the same options, or equal tuning."""
+    alike: dict[tuple[object, ...], list[Row]] = defaultdict(list)
+    for each in leaderboards:
+        seen: Counter[object] = Counter()
+        for row in each.shown:
+            first = row.first
+            kind = (
+                first.kind,
+                first.method,
+                first.trials or first.variant,
+                row.published and not row.is_reference,
+            )
+            seen[kind] += 1
+            alike[kind, seen[kind]].append(row)
+    groups = sorted(alike.values(), key=lambda rows: rows[0].is_reference)
+    names = row_names([(rows[0].first, rows[0].published) for rows in groups])
+    names = names if len(leaderboards) > 1 else [rows[0].name for rows in groups]
+    return [
+        _Line(wording.of_line(name, rows), rows) for name, rows in zip(names, groups, strict=True)
+    ]
+
+
+def _tabulars(columns: list[_Column], tasks: dict[str, str], lines: list[_Line]) -> Iterator[str]:
+    first = latex.CHARACTER * max(len(line.name) + 1 for line in lines)
     widths = {-1: min(first, latex.WIDEST_COLUMN) + latex.GAP}
     room = latex.TEXT - widths[-1]
     # A task's columns stay together if they can.
@@ -150,8 +183,8 @@ def _tabulars(columns: list[_Column], tasks: dict[str, str], wording: Wording) -
             groups.append(group)
     for _, *indices in blocks(widths, latex.TEXT):
         shown = [column for index in indices for column in groups[index]]
-        lines = [*_task_lines(shown, tasks), *_lines(shown, wording)]
-        yield latex.tabular(latex.aligned(first, "l") + "l" * len(shown), lines)
+        body = [*_task_lines(shown, tasks), *_body(shown, lines)]
+        yield latex.tabular(latex.aligned(first, "l") + "l" * len(shown), body)
 
 
 def _task_lines(columns: Sequence[_Column], tasks: dict[str, str]) -> list[str]:
@@ -164,15 +197,15 @@ def _task_lines(columns: Sequence[_Column], tasks: dict[str, str]) -> list[str]:
     return [latex.line(cells), rules] if tasks else []
 
 
-def _lines(columns: Sequence[_Column], wording: Wording) -> Iterator[str]:
+def _body(columns: Sequence[_Column], lines: Sequence[_Line]) -> Iterator[str]:
     yield latex.line(["Method", *(latex.escape(column.heading) for column in columns)])
-    rows = {row.name: row for column in columns for row in column.leaderboard.shown}
-    in_order = sorted(rows.values(), key=lambda row: row.is_reference)
-    for _, group in groupby(in_order, lambda row: row.is_reference):
+    here = {row for column in columns for row in column.leaderboard.shown}
+    present = (line for line in lines if here.intersection(line.rows))
+    for _, group in groupby(present, lambda line: line.rows[0].is_reference):
         yield r"\midrule"
-        for row in group:
-            name = latex.escape(wording.of_row(row)) + r"$^*$" * ("external" in flags_of(row))
-            yield latex.line([name, *(column.cell(row.name) for column in columns)])
+        for line in group:
+            name = latex.escape(line.name) + r"$^*$" * ("external" in flags_of(line.rows[0]))
+            yield latex.line([name, *(column.cell(line) for column in columns)])
 
 
 def _task_names(leaderboards: Sequence[Leaderboard], wording: Wording) -> dict[str, str]:
@@ -181,6 +214,7 @@ def _task_names(leaderboards: Sequence[Leaderboard], wording: Wording) -> dict[s
     shared = set.intersection(*map(set, parts.values()))
     return {
         key: ", ".join(wording.of("dataset", part) for part in own if part not in shared)[:52]
+        or own[1]
         for key, own in parts.items()
         if len(parts) > 1
     }
@@ -201,6 +235,9 @@ def _caption(leaderboards: Sequence[Leaderboard], wording: Wording, body: str) -
         ),
         f"Means over {seeds} seeds, with 95% intervals.": r"\pm" in body,
         "Each method was trained once.": set(counts) == {1},
+        "Methods that tie at the ceiling of preference are ordered by quality.": any(
+            each.ceiling is not None for each in leaderboards
+        ),
         "The best is in bold.": r"\textbf" in body,
         "Underlined values cannot be told from it (5% level, corrected for all pairs of "
         "methods).": r"\underline" in body,

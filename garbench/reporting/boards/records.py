@@ -1,6 +1,7 @@
 """Leaderboards for programs. Keys and columns are promised: add to the end, and never rename."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -8,7 +9,7 @@ import pandas as pd
 from garbench.reporting.boards.leaderboard import Leaderboard
 from garbench.reporting.boards.rows import Row
 
-_OF_A_SEED = ("method", "seed", "flags", "variant", "kind", "trials", "seconds")
+_OF_A_SEED = ("method", "seed", "variant", "kind", "trials", "seconds")
 
 
 def records(leaderboards: Sequence[Leaderboard]) -> list[dict[str, Any]]:
@@ -39,6 +40,7 @@ def seed_frame(leaderboards: Sequence[Leaderboard]) -> pd.DataFrame:
                 values = {} if result.error else result.values
                 measured.append(
                     {name: getattr(result, name) for name in _OF_A_SEED}
+                    | {"flags": replace(row, results=[result]).flags}
                     | {"run": result.key, "errors": result.problems}
                     | {"dataset": board.dataset, "attr": board.attr, "board": board.key}
                     | {name: values.get(name) for name in row.metrics}

@@ -15,7 +15,7 @@ from garbench.reporting.boards.cells import Table, all_tables, brief_table
 from garbench.reporting.boards.leaderboard import Leaderboard
 
 _NUMBER = re.compile(r"[≈+>–-]?([\d.,/]+(e[+-]?\d+)?( ± [\d.]+| s| min| h)?)?|null")
-_GAP, _LONGEST_WORD, _UNLIMITED = 2, 28, 10_000
+_GAP, _LONGEST_WORD, _UNLIMITED = 2, 22, 10_000
 
 
 def plain(text: object, style: str = "") -> Text:
@@ -46,6 +46,8 @@ def print_table(
     if title:
         console.print(plain(title, "bold"), soft_wrap=True)
     least = {column: _least(cells[column], column) + _GAP for column in cells.columns}
+    if sum(least.values()) > room + _GAP and "method" in least:  # it must lead every part
+        least = {"method": least["method"]} | least
     for index, columns in enumerate(blocks(least, room + _GAP) if least else ()):
         if index:
             console.print()
