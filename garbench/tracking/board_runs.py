@@ -52,7 +52,7 @@ class BoardRuns:
         self.mlflow, self.board = mlflow, board
         with mlflow.lock:
             self.experiment = mlflow.experiment(board)
-        self.end: int = self.experiment.creation_time
+        self.end = self.experiment.creation_time or SPAN
 
     def log_rows(self, rows: Sequence[RowRun]) -> None:
         with self.mlflow.lock:
