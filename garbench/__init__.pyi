@@ -13,6 +13,7 @@ from .core.version import __version__ as __version__
 from .interfaces.backbone import Backbone as Backbone
 from .interfaces.backbone import Critic as Critic
 from .interfaces.backbone import Generator as Generator
+from .interfaces.base import Base as Base
 from .interfaces.corpus import Attribute as Attribute
 from .interfaces.corpus import Corpus as Corpus
 from .interfaces.corpus import Part as Part
@@ -42,6 +43,7 @@ from .runs.sampler import Sampler as Sampler
 from .runs.sampler import load as load
 from .storage.image_files import find_images as find_images
 from .storage.image_files import read_images as read_images
+from .toolkit.aligner import Aligner as Aligner
 from .toolkit.average import Average as Average
 from .toolkit.equilibrium import equilibrium_shares as equilibrium_shares
 from .toolkit.gan import Gan as Gan

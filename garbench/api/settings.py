@@ -8,6 +8,7 @@ from typing import Any, TypedDict, TypeVar, get_args
 from garbench.core.errors import unknown
 from garbench.core.isolation import isolated
 from garbench.interfaces.backbone import Backbone
+from garbench.interfaces.base import Base
 from garbench.interfaces.dataset import Dataset
 from garbench.interfaces.encoder import Encoder
 from garbench.interfaces.method import Method
@@ -37,6 +38,8 @@ class TaskSettings(TypedDict, total=False):
     set: Mapping[str, Any] | Sequence[str] | None
     target_shares: str | Sequence[float] | None
     precision: Precision | None
+    queries: int | None
+    base: str | type[Base] | None
     preferences: str | type[PreferenceSource] | None
     backbone: str | type[Backbone] | None
     proxy: str | type[Ranker] | None
@@ -82,7 +85,12 @@ def read_settings(
     )
     with isolated():  # plugins are imported here
         registry = installed()
-    for role, kind in {**KIND_OF_ROLE, "dataset": "dataset", "metrics": "metric"}.items():
+    for role, kind in {
+        **KIND_OF_ROLE,
+        "dataset": "dataset",
+        "base": "base",
+        "metrics": "metric",
+    }.items():
         given[role] = _by_name(kind, given.get(role))
     spec = Spec.read({"methods": methods, **given}, str)
     for method in spec.methods or ():

@@ -113,7 +113,7 @@ def _advice(method: Method, early: Tensor) -> list[str]:
         "Every seed gives the same samples, so all its batches will be alike. Leave seeding to "
         "garbench.": torch.equal(final, _samples(method, seed=1)),
         "Every condition gives the same samples. Does sample() use its `condition`?": (
-            len(final) > 1 and torch.equal(final[0], final[1])
+            learns and len(final) > 1 and torch.equal(final[0], final[1])
         ),
     }
     return [doubt for doubt, applies in doubts.items() if applies]

@@ -38,7 +38,7 @@ def check_method(method: str | type[Method], /, **options: Any) -> list[str]:
     skipped: list[str] = []
     # Threads may add in any order, and these tensors are too small to gain from them.
     with isolated(threads=1):
-        tasks = toy_tasks(conditional=plugin.conditioning != "none")
+        tasks = toy_tasks(plugin.conditioning != "none", with_base=plugin.works_on == "base")
         for description, task in tasks.items():
             advised = choice.advised({} if plugin.own_network else task.backbone.method_defaults())
             try:

@@ -20,13 +20,14 @@ _DESTINATIONS = {
 }
 
 
-def write_package(name: str, folder: Path) -> Path:
+def write_package(name: str, folder: Path, aligner: bool = False) -> Path:
     """Returns the method's file. It never replaces anything."""
-    words = _words(name)
+    words = _words(name) | {"flags": run_flags(aligner)}
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise InputError(f"{folder} already exists. Choose another folder with --out.")
     try:
         for template, destination in _DESTINATIONS.items():
+            template = "aligner.py" if aligner and template == "method.py" else template
             text = (files("garbench.authoring") / "templates" / f"{template}.txt").read_text(
                 "utf-8"
             )
@@ -36,6 +37,10 @@ def write_package(name: str, folder: Path) -> Path:
     except OSError as error:
         raise InputError(f"Cannot write to {folder}: {error.strerror}.") from error
     return folder / words["module"] / "method.py"
+
+
+def run_flags(aligner: bool) -> str:
+    return f" --base {installed().conventions('smoke').base}" * aligner
 
 
 def _words(name: str) -> dict[str, str]:

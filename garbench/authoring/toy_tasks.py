@@ -1,10 +1,14 @@
 """Tiny synthetic tasks, which between them take every form that a real task can."""
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor, nn
 
 from garbench.core.images import Shape, to_float, to_uint8
+from garbench.core.seeding import seed_everything
 from garbench.interfaces.backbone import Backbone
+from garbench.interfaces.base import Base
 from garbench.interfaces.lists import Lists
 from garbench.interfaces.options import Options
 from garbench.interfaces.ranker import Evidence, Ranker, Subject
@@ -35,7 +39,7 @@ class Brightness(Ranker):
         return (images * self.weight).mean((1, 2, 3))
 
 
-def toy_tasks(conditional: bool) -> dict[str, Task]:
+def toy_tasks(conditional: bool, with_base: bool = False) -> dict[str, Task]:
     """By description."""
     both = ("left", "right")
     tasks = {
@@ -44,7 +48,7 @@ def toy_tasks(conditional: bool) -> dict[str, Task]:
     }
     if conditional:
         tasks["a conditional task"] = _task(COLOUR, both, conditional=True)
-    return tasks
+    return {name: on_base(task) for name, task in tasks.items()} if with_base else tasks
 
 
 def _task(
@@ -72,7 +76,7 @@ def _task(
         conditional=conditional,
         classes=classes,
         proxies=proxies,
-        backbone=_backbone(shape),
+        backbone=_backbone(installed().conventions("smoke").defaults.backbone, shape),
         steps=STEPS,
         batch_size=6,
         ema=0.9,
@@ -80,7 +84,17 @@ def _task(
     )
 
 
-def _backbone(shape: Shape) -> Backbone:
-    name = installed().conventions("smoke").defaults.backbone
+@torch.no_grad()
+def on_base(task: Task) -> Task:
+    """The base is untrained, which is all one to the contract."""
+    plugin: type[Base] = installed().get("base", str(installed().conventions("smoke").base))
+    seed_everything("toy base")
+    base = plugin(Choice.of("base", plugin, "smoke").options, task.shape).requires_grad_(False)
+    pool = to_uint8(base.as_images(base.encode(to_float(task.pool))))
+    backbone = _backbone(plugin.defaults("smoke").backbone, Shape(*pool.shape[1:]))
+    return replace(task, pool=pool, base=base.eval(), backbone=backbone)
+
+
+def _backbone(name: str | None, shape: Shape) -> Backbone:
     plugin: type[Backbone] = installed().get("backbone", str(name))
     return plugin(Choice.of("backbone", plugin, "smoke").options, shape)

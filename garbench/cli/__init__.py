@@ -21,6 +21,7 @@ from garbench.cli import (
     sample,
     score,
     submission,
+    sweep,
     tune,
     ui,
 )
@@ -35,6 +36,7 @@ app = typer.Typer(
 )
 app.command()(run.run)
 app.command()(tune.tune)
+app.command()(sweep.sweep)
 app.command()(leaderboard.leaderboard)
 app.command()(leaderboard.compare)
 app.command()(report.report)

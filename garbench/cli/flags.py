@@ -76,6 +76,12 @@ TASK = {
     ),
     "target_shares": _flag(_Text, "The class mix wanted, best class first.", "Task", "P,Q"),
     "precision": _flag(_Text, "float32 (the default), tf32 or bf16.", "Task", "NAME"),
+    "queries": _flag(
+        _Count, "The most images that a method may have the proxy score.", "Task", "N"
+    ),
+    "base": _flag(
+        _Text, "A pretrained generator for all methods to start from.", "Plugins", "NAME"
+    ),
     "preferences": _flag(_Text, "The preference source.", "Plugins", "NAME"),
     "backbone": _flag(_Text, "The networks that GAN methods share.", "Plugins", "NAME"),
     "proxy": _flag(_Text, "The ranker that methods may use.", "Plugins", "NAME"),
@@ -98,6 +104,7 @@ Tuned = Annotated[
 ]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace existing files.")]
 Methods = Annotated[_Text, Option(metavar="A,B", help="The methods to compare.")]
+Seeds = Annotated[_Text, Option(metavar="0,1,2", help="Training seeds.")]
 Given = dict[str, Any]
 """The flags of a group that the user gave."""
 

@@ -19,18 +19,21 @@ def new(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The folder to create. Default: ./NAME.")
     ] = None,
+    aligner: Annotated[
+        bool, Option("--aligner", help="A method that tunes a base's flow, in place of a GAN.")
+    ] = False,
     workspace: flags.Unused = None,
     data_dir: flags.Unused = None,
 ) -> None:
     """Write an installable package with a working method and its test."""
-    from garbench.authoring.scaffold import write_package
+    from garbench.authoring.scaffold import run_flags, write_package
 
     folder = out or Path(name)
-    method_file = write_package(name, folder)
+    method_file = write_package(name, folder, aligner)
     print(f"Wrote {folder}. The method is in {method_file}. Next:\n")
     print(f"  pip install -e {shlex.quote(str(folder.resolve()))}")
     print(f"  garbench plugin check {name}")
-    print(f"  garbench run --methods {name} --preset smoke")
+    print(f"  garbench run --methods {name} --preset smoke{run_flags(aligner)}")
 
 
 @app.command()

@@ -24,7 +24,7 @@ def run(
         Path | None, Argument(metavar="[SUITE.toml]", help="A grid of jobs. Flags override it.")
     ] = None,
     methods: flags.Methods = None,
-    seeds: Annotated[str | None, Option(metavar="0,1,2", help="Training seeds.")] = None,
+    seeds: flags.Seeds = None,
     tuned: flags.Tuned = None,
     dry_run: Annotated[
         bool, Option("--dry-run", help="List the jobs and estimate their time. Train nothing.")

@@ -2,6 +2,7 @@
 
 SAMPLES = 1_000_000  # also of the images in a folder; sampled files have six digits
 STEPS = 100_000_000
+QUERIES = 2**62
 BATCH_SIZE = 65_536
 SEEDS, SEED = 1_000, 2**63 - 1
 TRIALS = 100_000

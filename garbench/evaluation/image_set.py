@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from garbench.core.errors import InputError
+from garbench.interfaces.base import Base
 from garbench.interfaces.encoder import Encoder
 from garbench.interfaces.ranker import Ranker
 from garbench.planning.datasets import Goal
@@ -23,6 +24,7 @@ class MeasuringNetworks:
     judges: Sequence[FrozenNetwork[Ranker]]
     proxies: Sequence[FrozenNetwork[Ranker]]
     encoder: FrozenNetwork[Encoder]
+    base: FrozenNetwork[Base] | None = None
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,12 @@ class Images:
     @property
     def proxy_scores(self) -> Tensor:
         return self._sign * self._measure(self.networks.proxies[self.goal])
+
+    @property
+    def codes(self) -> Tensor:
+        if self.networks.base is None:
+            raise InputError("only a base gives codes: add --base")
+        return self._measure(self.networks.base, "encode")
 
     @property
     def labels(self) -> Tensor:

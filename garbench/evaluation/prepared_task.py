@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import psutil
 import torch
@@ -20,7 +20,8 @@ from garbench.interfaces.corpus import Corpus, Part
 from garbench.interfaces.encoder import Encoder
 from garbench.interfaces.ranker import Ranker
 from garbench.interfaces.task import Task
-from garbench.planning.plan import Plan, leading_metrics
+from garbench.planning.choice import Choice
+from garbench.planning.plan import Plan, drift_metric, leading_metrics
 from garbench.protocol.frozen_network import FrozenNetwork
 from garbench.protocol.preparation import TaskPreparation
 from garbench.protocol.rankers import Shipped, Track, examine
@@ -65,6 +66,8 @@ class Preparation(TaskPreparation):
         self.needed = [key for key in self.fittings if key[0] in ("proxy", assessor)]
         for key in self.needed:
             self.fittings[key].fetch(workspace)
+        if self.pretraining:
+            self.pretraining.fetch(workspace)
 
     @property
     def official(self) -> OfficialTasks | None:
@@ -75,6 +78,7 @@ class Preparation(TaskPreparation):
     def notice(self) -> str:
         """Which board the results will be on."""
         task = f"{self.plan.dataset_name} · {','.join(goal.name for goal in self.plan.goals)}"
+        task += f" · on {self.plan.base.name}" if self.plan.base else ""
         if self.official:
             return f"{task} is on the official board, version {self.official.version}."
         return f"{task} is not on an official board: {'; '.join(self.standing.departures)}."
@@ -90,12 +94,14 @@ class Preparation(TaskPreparation):
             [rankers[role, goal.attribute] for goal in self.plan.goals]
             for role in ("proxy", self.assessor)
         )
+        if self.pretraining:
+            self.base = self.pretraining.fit(self.workspace, device, track)
         task, task_key = self.stored_task(proxies, device)
         setup = make_setup(
             self.plan,
             self.corpus,
             Part.TEST if self.assessor == "judge" else Part.VALIDATION,
-            MeasuringNetworks(self.plan.goals, judges, proxies, self.encoder),
+            MeasuringNetworks(self.plan.goals, judges, proxies, self.encoder, self.base),
             self.setting,
             self.metrics,
             device,
@@ -139,11 +145,16 @@ class Preparation(TaskPreparation):
                 warn(f"The {role} for {attribute!r} is {report.summary}: do not trust its scores.")
         official = self.official if self.assessor == "judge" else None
         plugins = (plan.dataset, plan.preferences, plan.backbone, plan.proxy, plan.judge)
-        shared = {choice.role: choice for choice in (*plugins, plan.encoder)} | self.rankers
+        shared: dict[str, Choice[Any]] = {c.role: c for c in (*plugins, plan.encoder)}
+        shared |= self.rankers
+        shared |= {"base": self.pretraining.choice} if self.pretraining else {}
         key = digest(task_key, setup.key, spec.preset, spec.precision, plan.samples)
         return Board(
             key=official.board_key(plan.goals[0].name) if official else key,
             official=official.version if official else None,
+            base=self.base and f"{spec.base} {self.base.identity[:8]}",
+            drift=drift_metric(spec),
+            queries=spec.queries,
             dataset=plan.dataset_name,
             attr=",".join(goal.name for goal in plan.goals),
             conditional=spec.conditional,

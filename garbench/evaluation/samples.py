@@ -134,6 +134,12 @@ class View:
         return self._seen(self.source.setup.real)
 
     @cached_property
+    def base(self) -> Images:
+        if self.source.setup.base is None:
+            raise InputError("it needs --base")
+        return self._seen(self.source.setup.base)
+
+    @cached_property
     def train(self) -> Corpus:
         return copy.deepcopy(self.source.setup.train)
 

@@ -16,11 +16,13 @@ from garbench.interfaces.metric import Metric, Setting
 from garbench.interfaces.ranker import Ranker
 from garbench.planning.choice import Choice
 from garbench.planning.plan import Plan
+from garbench.protocol.bases import base_samples
 from garbench.protocol.split import indices
 from garbench.storage.keys.versions import raised
 from garbench.storage.workspace import Workspace
 
 FEWEST_REFERENCES = 5  # precision and recall look at three neighbours
+BASE_SAMPLES, MOST_BASE_SAMPLES = 8, 50_000  # for each of a method's, and in all
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +41,7 @@ class EvaluationSetup:
     metrics: Sequence[Choice[Metric]]
     samples: int
     key: str
+    base: Images | None = None
 
 
 def settle_metrics(
@@ -61,6 +64,7 @@ def settle_metrics(
         target_shares=shares,
         gives_fid=plan.encoder.plugin.gives_fid,
         panel=judge.has_members(),
+        on_base=plan.base is not None,
     )
     metrics = []
     for choice in plan.metrics:
@@ -108,11 +112,18 @@ def make_setup(
         _ = reference.features
     for goal in range(len(plan.goals)):
         _ = real.seen_for(goal).scores, real.seen_for(goal).proxy_scores
+    base = None
+    if networks.base:
+        count = min(BASE_SAMPLES * plan.samples, MOST_BASE_SAMPLES)
+        drawn = base_samples(networks.base, count, device, workspace)
+        base = Images(drawn, networks, device, workspace)
+        for goal in range(len(plan.goals)):
+            _ = base.codes, base.seen_for(goal).scores, base.seen_for(goal).proxy_scores
     sizes = " and ".join(f"{len(reference.images):,}" for reference in references.values())
     origin = "training images, as in the paper" if authors_reference else "held-out images"
-    every = [each.identity for each in (*networks.judges, *networks.proxies)]
-    # The judges' identities say as much, and the first release's keys lack it.
-    keyed_setting = {name: value for name, value in vars(setting).items() if name != "panel"}
+    every = [each.identity for each in (*networks.judges, *networks.proxies, networks.base) if each]
+    # The networks' identities say as much, and the first release's keys lack these.
+    keyed_setting = {k: v for k, v in vars(setting).items() if k not in ("panel", "on_base")}
     return EvaluationSetup(
         networks=networks,
         conditions=conditions,
@@ -120,6 +131,7 @@ def make_setup(
         reference_note=f"{sizes} preferred {origin}",
         real=replace(real, workspace=None),
         real_top={c: preferred(apart, c) for c in conditions},
+        base=base and replace(base, workspace=None),
         train=train,
         held_out=parts[held_out],
         setting=setting,

@@ -8,7 +8,7 @@ from pydantic import FiniteFloat, TypeAdapter
 from garbench.core.digest import digest
 from garbench.core.errors import contained, describe
 from garbench.evaluation.prepared_task import PreparedTask
-from garbench.interfaces.method import Method
+from garbench.interfaces.method import SIGNALS, Method, strength_of
 from garbench.interfaces.task import Task
 from garbench.planning.choice import Choice
 from garbench.planning.registry import installed
@@ -50,6 +50,8 @@ class Job:
             seed=seed,
             own_network=bool(method.plugin.own_network),
             replays_data=bool(method.plugin.replays_data),
+            learns_from=signal if (signal := str(method.plugin.learns_from)) in SIGNALS else "",
+            strength=strength_of(method.plugin)[0],
             samples=prepared.setup.samples,
         )
         try:

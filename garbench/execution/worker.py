@@ -1,5 +1,6 @@
 """Runs a job in a folder: reuses it if finished, resumes it if interrupted, then evaluates it."""
 
+import math
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -18,7 +19,7 @@ from garbench.evaluation.prepared_task import PreparedTask
 from garbench.evaluation.samples import Samples, SamplingError
 from garbench.evaluation.stored import measure_all, previews_of
 from garbench.execution.job import Job
-from garbench.interfaces.method import Method
+from garbench.interfaces.method import SIGNALS, Method
 from garbench.storage.files import Stored, lock_for, write_bytes
 from garbench.storage.results import CURVE, Point, Result
 from garbench.storage.thumbnails import save_grid
@@ -67,6 +68,7 @@ class Worker:
             self.emit,
             partial(self._look, method),
             self.prepared.setup.key,
+            self.prepared.setup.samples,
             task=self.prepared.task_key,
             method=job.method.identity | {"options": job.method.values},
             seed=job.seed,
@@ -158,6 +160,15 @@ def _result(job: Job, samples: Samples, folder: Path, stored: Stored) -> Result:
     journal = checkpoints.Journal(**facts["journal"])
     journal.hand_to(samples.setup.key)
     recorded = {name: value for name, value in journal if name in Result.model_fields}
+    if journal.training_queries is not None:  # the first release did not count
+        count = journal.training_queries + math.ceil(samples.count * journal.queries_per_sample)
+        seen = "gradients" if journal.used_gradients else "scores" if count else ""
+        recorded["queries"] = count
+        recorded["learns_from"] = max(seen, job.blank.learns_from, key=SIGNALS.index)
+        if (limit := job.blank.board.queries) is not None and count > limit:
+            raise InputError(
+                f"it takes {count:,} queries with these samples, over --queries {limit:,}."
+            )
     origin = digest(job.key, weights)
     recorded["measurements"] = measure_all(samples, origin, folder)
     recorded["previews"] = previews_of(samples, origin, folder)

@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
 
 from garbench.core.images import Shape
+from garbench.interfaces.base import Base
 from garbench.interfaces.options import Options
 from garbench.interfaces.plugin import Plugin
 
@@ -51,6 +52,11 @@ class Critic(nn.Module, ABC):
 
 class Backbone(Plugin, ABC):
     """Builds networks. Raise `InputError` for a shape that they cannot handle."""
+
+    for_codes: ClassVar[bool] = False
+    """Whether it serves a base's codes, in place of images."""
+    base: Base | None = None
+    """That base, frozen and on the training device. garbench sets it before it builds a network."""
 
     def __init__(self, options: Options, shape: Shape) -> None:
         self.options = options

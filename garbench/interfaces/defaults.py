@@ -42,3 +42,7 @@ class Conventions:
     quality_metric: str | None = None
     diversity_metric: str | None = None
     mix_metric: str | None = None
+    base: str | None = None
+    """The one that `sweep` and `plugin check` take, and that messages suggest."""
+    base_methods: tuple[str, ...] = ()
+    """In place of `methods`, on a base."""

@@ -26,6 +26,12 @@ class Method(Plugin, nn.Module, ABC):
     """Whether it brings a network in place of the task's backbone. Boards mark this."""
     replays_data: ClassVar[bool] = False
     """Whether its samples are training images, altered or not. Reports treat them as real."""
+    works_on: ClassVar[Literal["any", "pixels", "base"]] = "any"
+    """On a base its images are codes. If it needs `pixels` it is then skipped."""
+    learns_from: ClassVar[Literal["nothing", "pairs", "scores", "gradients"] | None] = None
+    """The most that it takes of the preferences and the proxy. Boards add what garbench saw."""
+    strength: ClassVar[Mapping[str, Sequence[float]]] = {}
+    """For `garbench sweep`: one option, and values that pull it ever further from the base."""
 
     def __init__(self, options: Options, task: Task) -> None:
         nn.Module.__init__(self)
@@ -79,3 +85,12 @@ class Method(Plugin, nn.Module, ABC):
             fused=device.type in ("cpu", "cuda"),
             capturable=device.type == "cuda",
         )
+
+
+SIGNALS = ("", "nothing", "pairs", "scores", "gradients")  # each can stand in for those before it
+
+
+def strength_of(plugin: type[Method]) -> tuple[str, Sequence[float]]:
+    """Its option and values, or none. An older plugin may mean something else by `strength`."""
+    declared = plugin.strength if isinstance(plugin.strength, Mapping) else {}
+    return next((d for d in declared.items() if d[0] in plugin.Options.model_fields), ("", ()))

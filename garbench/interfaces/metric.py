@@ -13,7 +13,7 @@ from garbench.interfaces.options import Options
 from garbench.interfaces.plugin import Plugin
 
 Direction = Literal["higher", "lower"]
-Role = Literal["preference", "mix", "quality", "variety"]
+Role = Literal["preference", "mix", "quality", "variety", "drift"]
 T = TypeVar("T")
 
 
@@ -31,6 +31,8 @@ class Setting:
     gives_fid: bool
     panel: bool = False
     """Whether the judge is made of several networks."""
+    on_base: bool = False
+    """Whether the methods start from a pretrained base."""
 
 
 class ImageSet(Protocol):
@@ -54,6 +56,10 @@ class ImageSet(Protocol):
 
     @property
     def proxy_scores(self) -> Tensor: ...
+
+    @property
+    def codes(self) -> Tensor:
+        """The base's encoding of each image, if `setting.on_base`."""
 
     @property
     def labels(self) -> Tensor:
@@ -83,6 +89,10 @@ class Evaluation(Protocol):
     @property
     def real(self) -> ImageSet:
         """Held-out real images, preferred or not."""
+
+    @property
+    def base(self) -> ImageSet:
+        """Many samples of the untouched base, if `setting.on_base`."""
 
     @property
     def train(self) -> Corpus:
@@ -116,6 +126,7 @@ class Metric(Plugin, ABC):
 
     `preference` sorts a board and is what tuning raises, as `mix` is with `--target-shares`.
     Preference is traded against `quality`, and tuning keeps floors under that and `variety`.
+    `drift` is the distance from a base, along which a sweep compares methods.
     """
     per_attribute: ClassVar[bool] = False
     """Whether it is measured for each attribute when one generator serves several."""

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,7 +11,9 @@ from torch import Tensor
 
 from garbench.core.images import Shape, to_float
 from garbench.interfaces.backbone import Backbone
+from garbench.interfaces.base import Base
 from garbench.interfaces.lists import PADDING
+from garbench.interfaces.queries import Queries
 from garbench.interfaces.ranker import Ranker
 
 
@@ -70,6 +72,11 @@ class Task:
     ema: float
     """The decay of the moving average of the generator's weights; 0 for none."""
     preferred_fraction: float
+    base: Base | None = None
+    """Frozen. With one, every image here is a code, and the proxy decodes what it is given."""
+    query_limit: int | None = None
+    """Of the images that the proxy may score, in training and in drawing the board's samples."""
+    queries: Queries = field(default_factory=Queries)
 
     @property
     def images(self) -> Tensor:
@@ -109,7 +116,12 @@ class Task:
 
         Gradients reach the images; the proxy itself is frozen.
         """
+        images = self.pixels(images)
         return torch.stack([(p.ranker(images).float() - p.mean) / p.scale for p in self.proxies], 1)
+
+    def pixels(self, images: Tensor) -> Tensor:
+        """Float images as people see them: on a base, decoded."""
+        return images if self.base is None else self.base.decode(self.base.as_codes(images))
 
     def for_group(self, group: int) -> "Task":
         """The unconditional task of one group alone."""
@@ -126,13 +138,23 @@ class Task:
 
     def to(self, device: torch.device) -> "Task":
         """A private copy on a device, so that no method can alter what another sees."""
+        proxies = [p._replace(ranker=copy.deepcopy(p.ranker).to(device)) for p in self.proxies]
+        queries, backbone, base = Queries(), self.backbone, None
+        for proxy in proxies:
+            proxy.ranker.register_forward_pre_hook(queries)
+        if self.base is not None:
+            backbone = copy.copy(backbone)
+            backbone.base = base = copy.deepcopy(self.base).to(device)
         return replace(
             self,
             pool=self.pool.to(device, copy=True, memory_format=torch.channels_last),
             proxy_scores=self.proxy_scores.to(device, copy=True),
             lists=self.lists.to(device, copy=True),
             list_groups=self.list_groups.to(device, copy=True),
-            proxies=[p._replace(ranker=copy.deepcopy(p.ranker).to(device)) for p in self.proxies],
+            proxies=proxies,
+            queries=queries,
+            backbone=backbone,
+            base=base,
         )
 
     @cached_property

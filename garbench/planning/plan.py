@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from garbench.core.errors import InputError, printable
+from garbench.core.images import Shape
 from garbench.interfaces.backbone import Backbone
+from garbench.interfaces.base import Base
 from garbench.interfaces.corpus import Corpus
 from garbench.interfaces.dataset import Dataset, load_checked
 from garbench.interfaces.defaults import Defaults
@@ -41,6 +43,7 @@ class Plan:
     judge: Choice[Ranker]
     encoder: Choice[Encoder]
     backbone: Choice[Backbone]
+    base: Choice[Base] | None
     metrics: tuple[Choice[Metric], ...]
     named_methods: tuple[Choice[Method], ...]
     """Without the backbone's advice, which needs the data. See `methods`."""
@@ -56,7 +59,17 @@ class Plan:
 
     @cached_property
     def networks(self) -> Backbone:
-        return self.backbone.plugin(self.backbone.options, self.corpus.shape)
+        shape = self.corpus.shape
+        if self.base:
+            try:
+                shape = Shape(self.base.plugin(self.base.options, shape).code_size, 1, 1)
+            except InputError as error:
+                way_out = (
+                    "Give --set dataset.size=N, or drop" if self.dataset.has("size") else "Drop"
+                )
+                problem = f"{self.base.name} does not fit {self.dataset_name}: {error}."
+                raise InputError(f"{problem} {way_out} --base.") from None
+        return self.backbone.plugin(self.backbone.options, shape)
 
     @cached_property
     def methods(self) -> list[Choice[Method]]:
@@ -74,17 +87,20 @@ def make_plan(spec: Spec, data: Path, cache: Path) -> Plan:
     registry = installed()
     conventions = registry.conventions(spec.preset)
     usual = conventions.conditional_methods if spec.conditional else conventions.methods
+    base: type[Base] | None = registry.get("base", spec.base) if spec.base else None
+    usual = (base and conventions.base_methods) or usual
     methods = [registry.method(named) for named in spec.methods or usual]
     dataset, source = open_dataset(spec, data, cache)
     declared = source.defaults(spec.preset)
+    for_codes = base.defaults(spec.preset) if base else Defaults()
 
     def setting(name: str) -> Any:
-        layers = (spec, declared, conventions.defaults)
+        layers = (spec, for_codes, declared, conventions.defaults)
         return next((v for layer in layers if (v := getattr(layer, name, None)) is not None), None)
 
     def choose(role: str, plugin: type[Plugin]) -> Choice[Any]:
         choice = Choice.of(role, plugin, spec.preset)
-        for defaults in (conventions.defaults, declared):
+        for defaults in (conventions.defaults, declared, for_codes):
             choice = _advised(choice, defaults)
         return choice
 
@@ -95,6 +111,7 @@ def make_plan(spec: Spec, data: Path, cache: Path) -> Plan:
         [
             dataset,
             *(choose(r, registry.get(kind, setting(r))) for r, kind in KIND_OF_ROLE.items()),
+            *([choose("base", base)] if base else []),
             *(choose("method", method) for method in methods),
             *(
                 choose("metric", registry.get("metric", m))
@@ -111,22 +128,30 @@ def make_plan(spec: Spec, data: Path, cache: Path) -> Plan:
         goals=find_goals(spec.attr or [declared.attr or attributes[0]], attributes),
         dataset=dataset,
         **{role: by_role[role] for role in KIND_OF_ROLE},
+        base=by_role.get("base"),
         metrics=tuple(choice for choice in choices if choice.role == "metric"),
         named_methods=tuple(choice for choice in choices if choice.role == "method"),
         **{n: setting(n) for n in ("steps", "samples", "batch_size", "ema", "preferred_fraction")},
     )
     _check(plan)
+    _check_base(plan, conventions.base, for_codes.backbone)
     return plan
 
 
-def leading_metrics(spec: Spec) -> tuple[str, str, str]:
-    """The metric that sorts the board and that tuning seeks, and those of quality and variety.
-
-    Of several that claim a role, one that the user names goes first, and then a built-in one.
-    """
-    metrics, usual = installed().known("metric"), installed().conventions(spec.preset)
+def _roles(spec: Spec) -> dict[object, str]:
+    """Of several that claim a role, one that the user names goes first, and then a built-in one."""
+    metrics = installed().known("metric")
     named = [n for n in (*(spec.metrics or ()), *installed().plugins["metric"]) if n in metrics]
-    roles = {vars(metrics[name]).get("role"): name for name in reversed(named)}
+    return {vars(metrics[name]).get("role"): name for name in reversed(named)}
+
+
+def drift_metric(spec: Spec) -> str | None:
+    return _roles(spec).get("drift") if spec.base else None
+
+
+def leading_metrics(spec: Spec) -> tuple[str, str, str]:
+    """The metric that sorts the board and that tuning seeks, and those of quality and variety."""
+    roles, usual = _roles(spec), installed().conventions(spec.preset)
     sought = usual.preference_metric or roles["preference"]
     return (
         (usual.mix_metric or roles["mix"]) if spec.target_shares else sought,
@@ -149,4 +174,18 @@ def _check(plan: Plan) -> None:
     if plan.proxy.plugin.privileged:
         raise InputError(
             f"{plan.proxy.name} knows more than the comparisons say, so it cannot be the proxy."
+        )
+
+
+def _check_base(plan: Plan, usual: str | None, for_codes: str | None) -> None:
+    add = f"Add --base {usual or 'NAME'}."
+    for method in () if plan.base else plan.named_methods:
+        if method.plugin.works_on == "base":
+            raise InputError(f"{method.name} tunes a pretrained generator, and needs one. {add}")
+    if plan.backbone.plugin.for_codes and not plan.base:
+        raise InputError(f"The backbone {plan.backbone.name} draws a base's codes. {add}")
+    if plan.base and not plan.backbone.plugin.for_codes:
+        raise InputError(
+            f"The backbone {plan.backbone.name} draws pixels, and methods on a base see codes. "
+            f"Give --backbone {for_codes or 'one for codes'}, or leave out --base."
         )

@@ -12,6 +12,7 @@ import pluggy
 from garbench.core.errors import InputError, contained, describe, unknown, warn
 from garbench.interfaces import hooks
 from garbench.interfaces.backbone import Backbone
+from garbench.interfaces.base import Base
 from garbench.interfaces.dataset import Dataset
 from garbench.interfaces.defaults import Conventions
 from garbench.interfaces.encoder import Encoder
@@ -29,6 +30,7 @@ KINDS: dict[str, type[Plugin]] = {
     "backbone": Backbone,
     "ranker": Ranker,
     "encoder": Encoder,
+    "base": Base,
     "metric": Metric,
 }
 P = TypeVar("P", bound=Plugin)
@@ -150,8 +152,8 @@ def kind_of(plugin: object) -> str:
     presets = plugin.presets
     if not (isinstance(presets, Mapping) and all(isinstance(v, Mapping) for v in presets.values())):
         raise InputError(f"{plugin.__name__}.presets must map each preset to its options")
-    if issubclass(plugin, Method) and plugin.conditioning not in ("none", "separate", "native"):
-        raise InputError(f'{plugin.__name__}.conditioning must be "none", "separate" or "native"')
+    if issubclass(plugin, Method):
+        _check_declarations(plugin)
     if issubclass(plugin, Metric):
         if vars(plugin).get("default") is True and not isinstance(plugin.order, int | float):
             raise InputError(f"{plugin.__name__}.order must be a number")
@@ -160,6 +162,17 @@ def kind_of(plugin: object) -> str:
         if any(way not in ("higher", "lower") for way in ways):
             raise InputError(f'{plugin.__name__} needs a `direction`, "higher" or "lower"')
     return kinds[0]
+
+
+def _check_declarations(plugin: type[Method]) -> None:
+    allowed = {
+        "conditioning": ("none", "separate", "native"),
+        "works_on": ("any", "pixels", "base"),
+    }
+    for name, (*others, last) in allowed.items():
+        if getattr(plugin, name) not in (*others, last):
+            listed = ", ".join(f'"{each}"' for each in others)
+            raise InputError(f'{plugin.__name__}.{name} must be {listed} or "{last}"')
 
 
 @cache

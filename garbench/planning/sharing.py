@@ -9,7 +9,8 @@ from garbench.planning.plan import Plan
 
 def shared_choices(plan: Plan) -> list[Choice[Any]]:
     """Every plugin but the methods."""
-    networks = (plan.proxy, plan.judge, plan.encoder, plan.backbone)
+    networks: list[Choice[Any]] = [plan.proxy, plan.judge, plan.encoder, plan.backbone]
+    networks += [plan.base] if plan.base else []
     return [plan.dataset, plan.preferences, *networks, *plan.metrics]
 
 

@@ -47,8 +47,8 @@ def assignments(form: str) -> BeforeValidator:
 
 
 Seed = Annotated[int, Field(ge=0, le=limits.SEED)]
-_COMMAS, _DISTINCT = BeforeValidator(_split), AfterValidator(_distinct)
-Names = Annotated[tuple[str, ...], _COMMAS, _DISTINCT]
+COMMAS, _DISTINCT = BeforeValidator(_split), AfterValidator(_distinct)
+Names = Annotated[tuple[str, ...], COMMAS, _DISTINCT]
 
 
 class Request(BaseModel):
@@ -81,13 +81,13 @@ class Request(BaseModel):
 class Spec(Request):
     """One task, and the methods and seeds to run on it."""
 
-    methods: Annotated[tuple[str | type, ...], _COMMAS, _DISTINCT] | None = None
+    methods: Annotated[tuple[str | type, ...], COMMAS, _DISTINCT] | None = None
     dataset: Annotated[str, BeforeValidator(str)] | None = None
     comparisons: Path | None = None
     attr: Names | None = None
     conditional: bool = False
     preset: Preset = "quick"
-    seeds: Annotated[tuple[Seed, ...], Field(max_length=limits.SEEDS), _COMMAS, _DISTINCT] = (0,)
+    seeds: Annotated[tuple[Seed, ...], Field(max_length=limits.SEEDS), COMMAS, _DISTINCT] = (0,)
     steps: int | None = Field(None, ge=1, le=limits.STEPS)
     samples: int | None = Field(None, ge=10, le=limits.SAMPLES)
     batch_size: int | None = Field(None, ge=2, le=limits.BATCH_SIZE)
@@ -95,13 +95,15 @@ class Spec(Request):
     preferred_fraction: float | None = Field(None, gt=0, le=1)
     set: Annotated[dict[str, Any], assignments("NAME.OPTION=VALUE")] = {}
     """Plugin options, keyed like `garnet.d`."""
+    base: str | None = None
+    queries: int | None = Field(None, ge=0, le=limits.QUERIES)
     preferences: str | None = None
     backbone: str | None = None
     proxy: str | None = None
     judge: str | None = None
     encoder: str | None = None
     metrics: Names | None = None
-    target_shares: Annotated[tuple[Annotated[float, Field(ge=0)], ...], _COMMAS] | None = None
+    target_shares: Annotated[tuple[Annotated[float, Field(ge=0)], ...], COMMAS] | None = None
     precision: Precision = "float32"
     tuned: bool = False
     """Use each method's best options from its study."""

@@ -163,14 +163,14 @@ def _checked(settings: Settings, planner: Callable[[Spec], Plan]) -> Spec:
     fields = {name: value for name, value in settings.items() if "." not in name}
 
     def spec_for(used: set[str]) -> Spec:
-        idle = {name for kind in plugins.values() for name in kind} - used
+        idle = {name for kind in plugins.values() for name in kind} - used - {"base"}  # a role too
         options = {k: v for k, v in settings.items() if "." in k and k.split(".")[0] not in idle}
         return Spec.read({**fields, "set": options}, spell=str)
 
     # Only a plan knows which plugins the preset and the dataset choose.
     bare = spec_for(set())
     usual = installed().conventions(bare.preset)
-    named = {*map(str, bare.methods or ()), bare.dataset or usual.dataset}
+    named = {*map(str, bare.methods or ()), bare.dataset or usual.dataset, str(bare.base)}
     spec = spec_for(named | ({usual.folder_dataset} if bare.comparisons else set()))
     try:
         with contained():

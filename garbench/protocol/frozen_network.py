@@ -8,13 +8,14 @@ from torch import Tensor
 
 from garbench.core.digest import digest
 from garbench.core.images import map_batches
+from garbench.interfaces.base import Base
 from garbench.interfaces.encoder import Encoder
 from garbench.interfaces.ranker import Ranker
 from garbench.storage.files import cached_tensor
 from garbench.storage.keys.versions import raised
 from garbench.storage.workspace import Workspace
 
-N = TypeVar("N", Ranker, Encoder)
+N = TypeVar("N", Ranker, Encoder, Base)
 
 
 @dataclass(frozen=True)

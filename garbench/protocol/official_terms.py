@@ -17,7 +17,10 @@ class Standing:
     """How a plan stands to its dataset's official tasks."""
 
     def __init__(self, plan: Plan, corpus: Corpus) -> None:
-        self.plan, self.tasks = plan, OfficialTasks.of(plan.dataset.plugin)
+        on_base = OfficialTasks.of(plan.dataset.plugin, plan.spec.base)
+        self.plan, self.tasks = plan, on_base or OfficialTasks.of(plan.dataset.plugin)
+        self.base_file: Path | None = None
+        """The shipped base, if it is the plan's."""
         self.departures: list[str] = []
         """Each term that takes it off the official board."""
         self._shipped: list[str] = []
@@ -51,6 +54,13 @@ class Standing:
                 self.departures.append(f"--{role} {choice.label} (official: the shipped one)")
             else:
                 self._shipped.append(role)
+        if plan.base and tasks.base and plan.base.overrides:
+            self.departures.append(f"--base {plan.base.label} (official: the shipped one)")
+        elif plan.base and tasks.base:
+            self.base_file = tasks.base_file
+        elif plan.base:  # which changes most other terms too
+            self.departures.append(f"no {plan.base.name} is shipped for {plan.dataset_name}")
+            return
         differing = [name for name in own | tasks.terms if own.get(name) != tasks.terms.get(name)]
         for name in differing:
             role, dot, _ = name.partition(".")
@@ -65,6 +75,7 @@ def terms(plan: Plan) -> dict[str, Any]:
     found = {
         "--preset": spec.preset,
         "--precision": spec.precision,
+        "--queries": spec.queries,
         "--target-shares": spec.target_shares,
         **{f"--{name.replace('_', '-')}": getattr(plan, name) for name in budget},
         "protocol version": HARNESS["protocol"],

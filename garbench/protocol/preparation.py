@@ -3,7 +3,9 @@
 import torch
 
 from garbench.core.errors import InputError, warn
+from garbench.core.images import Shape, to_uint8
 from garbench.core.seeding import generator_for
+from garbench.interfaces.base import Base
 from garbench.interfaces.corpus import Corpus, Part
 from garbench.interfaces.lists import PADDING, Lists
 from garbench.interfaces.preferences import PreferenceSource
@@ -11,6 +13,7 @@ from garbench.interfaces.ranker import Ranker, Subject
 from garbench.interfaces.task import Proxy, Task
 from garbench.planning.plan import Plan
 from garbench.protocol import preferences
+from garbench.protocol.bases import Pretraining
 from garbench.protocol.frozen_network import FrozenNetwork
 from garbench.protocol.official_terms import Standing
 from garbench.protocol.rankers import Fitting, Shipped
@@ -42,6 +45,11 @@ class TaskPreparation:
         self.collected = {a: preferences.collect(self.source, self.train, a) for a in attributes}
         self.classes = self.source.classes(self.train, attributes[0])
         self.standing = Standing(plan, corpus)
+        self.pretraining = plan.base and Pretraining.of(
+            plan.base, self.train.images[: self.drawable], self.standing.base_file
+        )
+        self.base: FrozenNetwork[Base] | None = None
+        """Set before a task is made."""
         self.fittings = {
             (role, attribute): self._shipped_or_fitted(role, attribute)
             for attribute in attributes
@@ -54,7 +62,8 @@ class TaskPreparation:
         """The task, given a proxy for each goal, and the key that it is stored under."""
         task, identities = self.task(proxies, device), [proxy.identity for proxy in proxies]
         files = [self.fittings["proxy", goal.attribute].key for goal in self.plan.goals]
-        return task, store_task(self.workspace, task, self.plan.backbone, files, identities)
+        base = self.pretraining.key if self.pretraining else None
+        return task, store_task(self.workspace, task, self.plan.backbone, files, identities, base)
 
     def task(self, rankers: list[FrozenNetwork[Ranker]], device: torch.device) -> Task:
         plan, proxies, columns = self.plan, [], []
@@ -70,8 +79,13 @@ class TaskPreparation:
             proxies.append(Proxy(ranker.network, mean, scale))
             columns.append((scores - mean) / scale)
         items, list_groups = preferences.stack(groups)
+        pool = self.train.images
+        if self.base:
+            pool = to_uint8(
+                Base.as_images(self.base.measure(pool, device, self.workspace, "encode"))
+            )
         return Task(
-            pool=self.train.images,
+            pool=pool,
             proxy_scores=torch.stack(columns, 1),
             lists=items,
             list_groups=list_groups,
@@ -79,11 +93,15 @@ class TaskPreparation:
             conditional=plan.spec.conditional,
             classes=self.classes,
             proxies=proxies,
-            backbone=plan.networks,
+            backbone=plan.backbone.plugin(plan.backbone.options, Shape(*pool.shape[1:]))
+            if self.base
+            else plan.networks,
             steps=plan.steps,
             batch_size=plan.batch_size,
             ema=plan.ema,
             preferred_fraction=plan.preferred_fraction,
+            base=self.base.network if self.base else None,
+            query_limit=plan.spec.queries,
         )
 
     def _shipped_or_fitted(self, role: str, attribute: str) -> Fitting:

@@ -6,6 +6,7 @@ from garbench.interfaces.backbone import Backbone
 from garbench.interfaces.task import Proxy, Task
 from garbench.planning.choice import Choice
 from garbench.planning.registry import installed
+from garbench.protocol.bases import load_base
 from garbench.protocol.rankers import load_ranker
 from garbench.storage.files import DamagedFileError, lock_for, read_tensors, write_tensors
 from garbench.storage.formats import TASK
@@ -22,11 +23,14 @@ def store_task(
     backbone: Choice[Backbone],
     proxy_files: list[str],
     proxy_weights: list[str],
+    base_file: str | None,
 ) -> str:
     """Returns the task's key."""
     tensors = {name: getattr(task, name) for name in _TENSORS}
     facts = {name: getattr(task, name) for name in (*_VALUES, "groups")}
     facts["backbone"] = backbone.identity
+    later = {"base": base_file, "query_limit": task.query_limit}  # than the first release's keys
+    facts |= {name: value for name, value in later.items() if value is not None}
     # The proxy's weights stand for its scores, whose last digits depend on the hardware.
     inputs = (task.pool, len(task.images), task.lists, task.list_groups, proxy_weights, facts)
     key = digest(*inputs, *raised("protocol"))
@@ -53,4 +57,6 @@ def load_task(workspace: Workspace, key: str) -> Task:
             for file, mean, scale in facts["proxies"]
         ],
         backbone=plugin(options, Shape(*tensors["pool"].shape[1:])),
+        base=load_base(workspace.base(facts["base"])).network if "base" in facts else None,
+        query_limit=facts.get("query_limit"),
     )

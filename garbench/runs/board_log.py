@@ -54,13 +54,14 @@ def _row_run(row: Row) -> RowRun:
     first = row.first
     means = {name: estimate.mean for name, estimate in row.metrics.items()}
     means |= {"seconds": row.seconds} if row.seconds else {}
-    values = {
-        name: float(f"{mean:.6g}") for name, mean in means.items()
-    }  # the UI prints every digit
+    # The UI prints every digit.
+    values = {name: float(f"{mean:.6g}") for name, mean in means.items()}
+    values |= {} if row.queries is None else {"queries": row.queries}
     # Under names of their own, so that a search for a method's runs finds only its seeds.
     params = {"row.method": first.method, "row.trials": first.trials, "row.seeds": row.seeds}
     params |= {f"row.options.{name}": value for name, value in first.options.items()}
     tags = {"rank": rank_text(row), "flags": ",".join(flags_of(row))}
+    tags |= {"needs": first.learns_from} if first.learns_from else {}
     return RowRun(row.name, row.results, row.published, values, _mean_curves(row), params, tags)
 
 
@@ -73,9 +74,12 @@ def _mean_curves(row: Row) -> list[Point]:
 
 
 def _page(leaderboard: Leaderboard) -> dict[str, bytes]:
-    from garbench.reporting.figures import trade_off  # matplotlib is slow to import
+    from garbench.reporting.figures import drift, trade_off  # matplotlib is slow to import
     from garbench.reporting.pages.chapter import Chapter
     from garbench.reporting.pages.page import page
 
-    chapter = Chapter.of(leaderboard, painters=[trade_off.trade_off])
-    return {PAGE_FILE: printable(page([chapter], alone=True)).encode()}
+    chapter = Chapter.of(
+        leaderboard, painters=[trade_off.trade_off, drift.against_drift, drift.fooling]
+    )
+    figures = {f"figures/{figure.file}": figure.content for figure in chapter.figures}
+    return figures | {PAGE_FILE: printable(page([chapter], alone=True)).encode()}

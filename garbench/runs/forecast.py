@@ -44,7 +44,9 @@ class Rehearsal(Preparation):
         self.device, self._paces = device, dict[str, float | None]()
         fittings = [self.fittings["proxy", goal.attribute] for goal in plan.goals]
         proxies = [proxy for fitting in fittings if (proxy := fitting.stored(workspace))]
-        if len(proxies) == len(fittings):
+        pretrained = self.pretraining.stored(workspace) if self.pretraining else None
+        self.base = pretrained or (self.pretraining.untrained() if self.pretraining else None)
+        if len(proxies) == len(fittings) and self.base is pretrained:
             self.stand_in, self.task_key = self.stored_task(proxies, device)
         else:  # then no job on this task has started either
             self.stand_in = self.task([fitting.untrained() for fitting in fittings], device)

@@ -93,7 +93,8 @@ def _files_for(uses: Iterable[Use], workspace: Workspace, rankers: dict[Path, st
             files |= {workspace.ranker(key) for key, *_ in proxies}
         if use.board:
             networks |= {report.weights for report in use.board.rankers.values()}
-            encoders.add(use.board.encoder.rpartition(" ")[2])
+            named = (use.board.encoder, use.board.base or "")
+            encoders |= {each.rpartition(" ")[2] for each in named}
         else:  # as for a study of the first release, any ranker may be its judge
             networks |= set(rankers.values())
     files |= {path for path, identity in rankers.items() if identity in networks}

@@ -30,14 +30,16 @@ def verify(runner: Runner, file: Path, sheets: Path | None) -> list[str]:
         return [f"A submission is for one board, and {file} is not."]
     claimed = results[0].board
     dataset = installed().plugins["dataset"].get(claimed.dataset)
-    official = OfficialTasks.of(dataset) if dataset else None
+    official = OfficialTasks.of(dataset, claimed.base_name) if dataset else None
     if not official or claimed.key not in map(official.board_key, official.attributes):
         return [f"{claimed.title} is not one of this garbench's official boards."]
     if faults := list(_seed_faults(results, official)):
         return faults
     if not (sheets := sheets or sheets_beside(file)).is_file():
         raise InputError(f"There is no {sheets}. Name the submission's samples with --samples.")
-    spec = Spec.parse(dataset=claimed.dataset, attr=claimed.attr, metrics=official.metrics)
+    spec = Spec.parse(
+        dataset=claimed.dataset, attr=claimed.attr, base=official.base, metrics=official.metrics
+    )
     prepared = runner.prepare(runner.plan(spec))
     if not prepared.board.official:
         raise InputError("This machine does not make the official board, so it cannot check one.")
@@ -46,7 +48,7 @@ def verify(runner: Runner, file: Path, sheets: Path | None) -> list[str]:
     setup, seen = prepared.setup, dict[str, str]()
     for result in results:
         runner.display.update("verify", result.label, Progress("scoring its samples"))
-        images = read_sheet(sheets, result.key, setup.samples, prepared.task.shape)
+        images = read_sheet(sheets, result.key, setup.samples, setup.train.shape)
         if (twin := seen.setdefault(digest(images), result.label)) != result.label:
             faults.append(f"{result.label} has the samples of {twin}.")
         measured = measure_official(prepared, official.metrics, images, runner.device)

@@ -4,10 +4,15 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from garbench.core.digest import digest
 
 MANIFEST, MARKS, PUBLISHED = "tasks.json", "marks.safetensors", "published"
+
+
+def manifest_of(base: str | None) -> str:
+    return f"{quote(base, safe='')}-{MANIFEST}" if base else MANIFEST
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,13 +32,19 @@ class OfficialTasks:
     """By role, the default ranker that the shipped one stands in for."""
     proxy_pairs: dict[str, str]
     """By attribute, a hash of the comparisons that its proxy learned from."""
+    base: str | None = None
+    """The shipped one that methods start from. Its tasks have the same data and rankers."""
 
     @classmethod
-    def of(cls, dataset: type) -> "OfficialTasks | None":
+    def of(cls, dataset: type, base: str | None = None) -> "OfficialTasks | None":
         folder = vars(dataset).get("_official")
-        if folder is None or not (folder / MANIFEST).is_file():
+        if folder is None or not (file := folder / manifest_of(base)).is_file():
             return None
-        return cls(folder=folder, **json.loads((folder / MANIFEST).read_bytes()))
+        return cls(folder=folder, **json.loads(file.read_bytes()))
+
+    @property
+    def base_file(self) -> Path:
+        return self.folder / f"{self.base}.safetensors"
 
     @property
     def attributes(self) -> list[str]:
@@ -46,4 +57,6 @@ class OfficialTasks:
 
     def board_key(self, attribute: str) -> str:
         """Declared, since whatever is computed may differ between machines in its last digit."""
-        return digest("official", self.folder.name, attribute, self.version)
+        return digest(
+            "official", self.folder.name, attribute, self.version, *filter(None, [self.base])
+        )

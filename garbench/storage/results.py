@@ -68,12 +68,23 @@ class Board(BaseModel):
     """Each shared plugin's name and options, by role."""
     official: int | None = None
     """The version of the official task that it is the board of."""
+    base: str | None = None
+    """Its name, and a hash of its weights."""
+    drift: str | None = None
+    """The metric of the distance from that base."""
+    queries: int | None = Field(None, ge=0, le=limits.QUERIES)
+    """Each method's limit."""
+
+    @property
+    def base_name(self) -> str | None:
+        return self.base and self.base.partition(" ")[0]
 
     @property
     def title(self) -> str:
         attr = f"{self.attr} (conditional)" if self.conditional else self.attr
         official = f" · official v{self.official}" if self.official else ""
-        return f"{self.dataset} · {attr} · {self.preset}{official}"
+        base = f" · on {self.base_name}" if self.base else ""
+        return f"{self.dataset} · {attr} · {self.preset}{base}{official}"
 
 
 class Measurement(BaseModel):
@@ -135,6 +146,11 @@ class Result(BaseModel):
     own_network: bool = False
     replays_data: bool = False
     sampling_cost: float = 1
+    queries: int | None = Field(None, ge=0, le=limits.QUERIES)
+    """Images that it had the proxy score, in training and in drawing its samples."""
+    learns_from: str = ""
+    strength: str = ""
+    """The option that a sweep varies."""
     samples: Samples = 0
     seconds: float | None = None
     """Spent in the method's steps."""

@@ -68,6 +68,9 @@ class Workspace:
     def ranker(self, key: str) -> Path:
         return self.path("rankers", key, suffix=".safetensors")
 
+    def base(self, key: str) -> Path:
+        return self.path("bases", key, suffix=".safetensors")
+
     def task(self, key: str) -> Path:
         return self.path("tasks", key, suffix=".safetensors")
 

@@ -14,6 +14,8 @@ from garbench.interfaces.task import Task
 def why_skipped(plugin: type[Method], options: Options, task: Task) -> str | None:
     if task.conditional and plugin.conditioning == "none":
         return "it cannot be conditioned"
+    if task.base is not None and plugin.works_on == "pixels":
+        return "it needs pixels, and on a base methods see codes"
     return plugin.unsupported(options, task.for_group(0) if _is_split(plugin, task) else task)
 
 

@@ -18,6 +18,7 @@ class CapturedSteps:
         self.method = method
         self.seen: Counter[Hashable] = Counter()
         self.graphs: dict[Hashable, tuple[torch.cuda.CUDAGraph, Mapping[str, Tensor]]] = {}
+        self.queries: dict[Hashable, int] = {}
         self.stream = torch.cuda.Stream()
 
     def __call__(self) -> Mapping[str, Tensor]:
@@ -25,10 +26,14 @@ class CapturedSteps:
         self.seen[kind] += 1
         if kind is None or self.seen[kind] <= WARM_UP:
             return self._eager()
+        queries = self.method.task.queries
         if kind not in self.graphs:
             graph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(graph, stream=self.stream):  # records the step, but runs nothing
+            # This records the step, but runs nothing.
+            with queries.apart(), torch.cuda.graph(graph, stream=self.stream):
                 self.graphs[kind] = graph, self.method.step()
+                self.queries[kind] = queries.count
+        queries.spend(self.queries[kind])  # a replay calls no hook
         graph, losses = self.graphs[kind]
         graph.replay()
         return losses

@@ -23,6 +23,9 @@ class Journal(BaseModel):
     seconds: float = 0.0
     history: list[Point] = []
     sampling_cost: float = 1
+    training_queries: int | None = None
+    queries_per_sample: float = 0
+    used_gradients: bool = False
     provenance: dict[str, Any] = {}
     measured_by: str = Field("", alias="yardstick")
     """The key of the evaluation setup that measured the history's metric curves."""

@@ -18,8 +18,8 @@ BATCH = 128
 def draw(method: Method, n: int, condition: int | None, *purpose: object) -> Tensor:
     """n uint8 images on the CPU. A longer draw begins with the images of a shorter one."""
     method.eval()
-    shape = method.task.shape
-    images = torch.empty(n, *shape, dtype=torch.uint8)
+    task, shape = method.task, method.task.shape
+    images = torch.empty(n, *(task.base.shape if task.base else shape), dtype=torch.uint8)
     low, high = math.inf, -math.inf
     for start in range(0, n, BATCH):
         seed_everything("sample", *purpose, condition, start)
@@ -28,7 +28,7 @@ def draw(method: Method, n: int, condition: int | None, *purpose: object) -> Ten
             raise ValueError(f"sample({BATCH}) gave {tuple(batch.shape)}, not {(BATCH, *shape)}")
         if not batch.isfinite().all():
             raise DivergedError("its samples hold NaN or infinity")
-        images[start : start + BATCH] = to_uint8(batch[: n - start])
+        images[start : start + BATCH] = to_uint8(task.pixels(batch[: n - start].float()))
         low, high = min(low, float(batch.min())), max(high, float(batch.max()))
     if meant := _other_range(method, low, high, batch.is_floating_point()):
         warn(
@@ -46,3 +46,12 @@ def _other_range(method: Method, low: float, high: float, floats: bool) -> str |
     if max(-low, high) > 3:
         return "on a much wider scale"
     return "in [0, 1]" if low >= 0 and method.task.pool.min() < 64 else None
+
+
+def queries_per_sample(method: Method) -> float:
+    """Summed over the conditions, since each gets samples of its own."""
+    task = method.task
+    with task.queries.apart():
+        for condition in range(len(task.groups)) if task.conditional else [None]:
+            draw(method, BATCH, condition, "queries")
+        return task.queries.count / BATCH

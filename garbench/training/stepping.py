@@ -4,6 +4,7 @@ import math
 
 from garbench.core.seeding import seed_everything
 from garbench.interfaces.method import Method
+from garbench.interfaces.queries import OutOfQueriesError
 from garbench.planning.spec import Precision
 from garbench.training.capture import CapturedSteps
 from garbench.training.devices import arithmetic
@@ -23,6 +24,8 @@ class Stepper:
     ) -> None:
         self.method, self.seed, self.precision = method, seed, precision
         self.step = CapturedSteps(method) if capture else method.step
+        self.stopped_at: int | None = None
+        """The step at which it ran out of queries."""
 
     @property
     def finished(self) -> bool:
@@ -34,8 +37,12 @@ class Stepper:
         seed_everything("train", self.seed, method.updates)
         with arithmetic(method.task.device, self.precision):
             for _ in range(min(STRETCH, method.task.steps - method.updates)):
-                method.before_step()
-                losses = self.step()
+                try:
+                    method.before_step()
+                    losses = self.step()
+                except OutOfQueriesError:
+                    self.stopped_at, method.updates = method.updates, method.task.steps
+                    return {}
                 method.updates += 1
         values = {name: float(loss.detach()) for name, loss in losses.items()}
         for name, value in values.items():

@@ -45,4 +45,6 @@ def garbench_conventions(preset: str) -> Conventions:
         folder_dataset="folder",
         methods=("garnet", "fbgan"),
         conditional_methods=("cgarnet", "garnet"),
+        base="latent-flow",
+        base_methods=("base", "rwr", "flow-dpo", "garnet"),
     )

@@ -11,6 +11,7 @@ from PIL import Image
 
 import garbench
 from garbench import Attribute, Corpus, Evidence, Location, Setting, Shape, Subject, to_float
+from garbench.authoring.toy_tasks import on_base
 from garbench.core.digest import digest
 from garbench.planning.choice import Choice
 from garbench.training.stepping import Stepper
@@ -43,22 +44,35 @@ def summary(values):
 def method(name, folder):
     """Twelve steps reach every phase. The paper's options take other paths through a GAN."""
     task = replace(grey_task(shape=SHAPE, steps=12, batch_size=4), pool=pictures(100))
+    if choose("method", name).plugin.works_on == "base":
+        task = on_base(task)
     if name == "cgarnet":
         task = replace(task, conditional=True)
-    numbers = []
-    for preset in ("smoke", "paper") if name != "flow-dpo" else ("smoke",):
+    numbers, briefly = [], name == "flow-dpo" or task.base
+    for preset in ("smoke",) if briefly else ("smoke", "paper"):
         trained = method_on(task.to(torch.device("cpu")), name, preset)
         numbers += Stepper(trained, seed=0).advance().values()
         numbers += summary(trained.eval().sample(8, 0 if task.conditional else None))
     return numbers
 
 
+def base(name, folder):
+    choice = choose("base", name, steps=3, flow_steps=3)
+    network = choice.plugin(choice.options, SHAPE)
+    network.fit(pictures(40), lambda steps, _: steps)
+    codes = network.eval().encode(to_float(pictures(2)))
+    return summary(codes) + summary(network.decode(network.generate(codes)))
+
+
 def backbone(name, folder):
-    choice = choose("backbone", name)
-    networks = choice.plugin(choice.options, SHAPE)
+    choice, task = choose("backbone", name), replace(grey_task(shape=SHAPE), pool=pictures(8))
+    torch.manual_seed(0)
+    task = on_base(task) if choice.plugin.for_codes else task
+    networks = choice.plugin(choice.options, task.shape)
+    networks.base = task.base
     generator, critic = networks.generator(code_size=2), networks.critic(outputs=2)
     fakes = generator(torch.randn(8, generator.noise_size + 2))
-    scores = torch.cat(critic.contrast(to_float(pictures(8)), fakes))
+    scores = torch.cat(critic.contrast(to_float(task.pool), fakes))
     advice = [value for value in networks.method_defaults().values() if not isinstance(value, str)]
     return summary(fakes) + summary(scores) + advice
 
@@ -94,6 +108,7 @@ def metric(name, folder):
         return SimpleNamespace(
             images=images,
             features=F.avg_pool2d(to_float(images), 8).flatten(1) + shift / 4,
+            codes=images[:, 0, ::4, 0].float() + 50 * shift,
             scores=scores,
             proxy_scores=scores.exp(),
             member_scores=torch.stack([scores, scores.sin(), labels], 1),
@@ -120,6 +135,8 @@ def metric(name, folder):
         at_least=lambda n: samples,
         shared=lambda key, compute: compute(),
     )
+    if name in ("kl", "of_optimum", "overshoot"):
+        evaluation.base = image_set(pictures(1000, 5), 0)
     choice = choose("metric", name)
     found = choice.plugin(choice.options).compute(evaluation)
     return list(found.values()) if isinstance(found, dict) else [found]

@@ -13,7 +13,7 @@ BUILT_IN = [plugin for plugin in PLUGINS if plugin.__module__.startswith("garben
 
 def test_the_harness_names_no_metric_method_or_dataset():
     names = {name for kind in ("metric", "method", "dataset") for name in installed().plugins[kind]}
-    names -= {"precision", "md"}  # these also mean that of arithmetic, and Markdown
+    names -= {"precision", "md", "base"}  # these also mean that of arithmetic, Markdown and a role
     for path in Path(garbench.__file__).parent.rglob("*.py"):
         nodes = ast.walk(ast.parse(path.read_bytes()))
         named = names & {node.value for node in nodes if isinstance(node, ast.Constant)}

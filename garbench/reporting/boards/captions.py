@@ -46,6 +46,10 @@ def terms(leaderboard: Leaderboard) -> list[str]:
     ]
     if board.preferred_fraction:  # the first release did not record it
         lines.insert(1, _RECIPE.format(**dict(board)))
+    if board.base:
+        lines.append(f"Every method starts from the base {board.base}.")
+    if board.queries is not None:
+        lines.append(f"Each may have the proxy score {board.queries:,} images.")
     if board.target_shares:
         lines.append(f"Target shares: {', '.join(f'{s:.3g}' for s in board.target_shares)}.")
     if hardware := _hardware(leaderboard):

@@ -16,7 +16,8 @@ Table = tuple[str, pd.DataFrame, list[str]]
 """A title, the cells, and the lines that go under them."""
 
 
-def brief_table(leaderboard: Leaderboard) -> Table:
+def brief_table(leaderboard: Leaderboard, costs: bool = False) -> Table:
+    """With `costs` if there is room for them."""
     rows = leaderboard.shown
     cells = {
         "rank": [rank_text(row) for row in rows],
@@ -24,6 +25,7 @@ def brief_table(leaderboard: Leaderboard) -> Table:
         **_metric_cells(leaderboard, leaderboard.headline),
         "flags": [", ".join(flags_of(row)) for row in rows],
         "time": [duration(row.seconds) for row in rows],
+        **(cost_cells(leaderboard) if costs or leaderboard.board.queries is not None else {}),
     }
     return leaderboard.name, pd.DataFrame(cells), findings(leaderboard)
 
@@ -40,6 +42,7 @@ def wide_table(leaderboard: Leaderboard) -> Table:
         "seeds": [str(len(row.seeds) or "") for row in rows],
         **(trials if any(row.first.trials for row in rows) else {}),
         "time": [duration(row.seconds) for row in rows],
+        **cost_cells(leaderboard),
         "notes": [", ".join(_notes(row)) for row in rows],
     }
     flagged = ["† marks a flagged row: see its notes."] * any(row.flags for row in rows)
@@ -76,6 +79,17 @@ def share_cells(leaderboard: Leaderboard) -> pd.DataFrame:
     )
 
 
+def cost_cells(leaderboard: Leaderboard) -> dict[str, list[str]]:
+    """What each row took of the preferences, on the boards that compare methods by that."""
+    if not leaderboard.board.base and leaderboard.board.queries is None:
+        return {}
+    rows = leaderboard.shown
+    return {
+        "needs": [row.first.learns_from for row in rows],
+        "queries": ["" if row.queries is None else f"{row.queries:,}" for row in rows],
+    }
+
+
 def heading(leaderboard: Leaderboard, metric: str) -> str:
     return f"{metric} {ARROWS[leaderboard.columns[metric]]}"
 
@@ -107,7 +121,8 @@ def _notes(row: Row) -> list[str]:
     first = row.first
     marks = {
         f"n={first.samples:,}": first.kind != "method",
-        "own network": first.own_network,
+        "own network": first.own_network and not first.board.base,
+        "out of queries": any("out_of_queries_at" in result.provenance for result in row.finished),
         f"{first.sampling_cost:g}× sampling": first.sampling_cost != 1,
     }
     return [*flags_of(row), *(mark for mark, applies in marks.items() if applies)]

@@ -24,6 +24,7 @@ _ESCAPES = {
     "†": r"\dag{}",
     "–": "--",
     "≈": r"$\approx$",
+    "≥": r"$\geq$",
     "…": r"\dots{}",
 }
 # In points, at \footnotesize.

@@ -23,7 +23,7 @@ class Leaderboard:
     """Sound rows, best first; then flagged and failed ones; then the reference rows."""
     columns: dict[str, Direction]
     headline: Sequence[str]
-    """The columns of a brief view: preference and quality, unless the user chose others."""
+    """Of a brief view: preference, quality and any drift, unless the user chose others."""
     ranked_by: str
     results: Sequence[Result] = ()
     """What it was made from, oldest first, without the published ones."""
@@ -84,7 +84,11 @@ def _leaderboard(
     newest = {k: m for r in (*published, *own) for k, m in r.measurements.items() if not m.error}
     columns = {name: way for found in newest.values() for name, way in found.directions.items()}
     key = board.sort_by if board.sort_by in columns else next(iter(columns), "")
-    headline = [metric for metric in dict.fromkeys((key, board.quality)) if metric in columns]
+    headline = [
+        metric
+        for metric in dict.fromkeys((key, board.quality, board.drift or ""))
+        if metric in columns
+    ]
     rows = make_rows(own, published, newest)
     unranked = Leaderboard(board, name, rows, columns, headline, key, own)
     return _compared(_ranked(replace(unranked, ceiling=_ceiling(unranked))))
@@ -93,7 +97,11 @@ def _leaderboard(
 def _ceiling(leaderboard: Leaderboard) -> float | None:
     board, metric = leaderboard.board, leaderboard.ranked_by
     rows = [row for row in leaderboard.rows if row.sound and metric in row.metrics]
-    if len(rows) < 2 or len(leaderboard.headline) < 2 or leaderboard.columns[metric] != "higher":
+    if (
+        len(rows) < 2
+        or board.quality not in leaderboard.columns
+        or leaderboard.columns[metric] != "higher"
+    ):
         return None
     best = min(rows, key=lambda row: leaderboard.loss(row, metric))
     floor = best.metrics[metric].mean - CEILING_GAP

@@ -84,6 +84,7 @@ def _board_name(board: Board) -> _Name:
         "backbone": _cut(board.backbone),
         "precision": board.precision,
         "steps": f"{board.steps:,} steps",
+        "queries": f"{board.queries or 0:,} queries",
         "samples": f"{board.samples:,} samples",
         "batch": f"batch {board.batch_size:,}",
         "ema": f"ema {board.ema:g}",
@@ -92,9 +93,12 @@ def _board_name(board: Board) -> _Name:
     unusual = {
         "preferences": "=" in board.preferences,
         "target": bool(shares),
+        "queries": board.queries is not None,
         "backbone": "=" in board.backbone,
         "precision": board.precision != "float32",
     }
+    if board.queries is None:
+        del traits["queries"]
     if not shares:
         del traits["target"]
     if board.preferred_fraction is None:  # the first release did not record it

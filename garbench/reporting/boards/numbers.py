@@ -34,7 +34,15 @@ def mean_and_margin(row: Row, metric: str, digits: int) -> list[str]:
     if metric not in row.metrics:
         return [MISSING]
     mean, _, high = row.metrics[metric]
+    if is_bound(row, metric):
+        return [f"≥{number(mean, min(digits, 1))}"]
     return [number(value, digits) for value in ([mean] if high is None else [mean, high - mean])]
+
+
+def is_bound(row: Row, metric: str) -> bool:
+    """Whether, on any seed, the metric says that the truth may lie far above its value."""
+    mark = row.metrics.get(f"{metric}/is_bound")
+    return bool(mark and mark.mean)
 
 
 def duration(seconds: float | None) -> str:

@@ -106,8 +106,8 @@ class _Column:
         if row is None or metric not in row.metrics:
             return latex.escape(MISSING)
         mean, *margin = self.texts[row]
-        text = mean.replace("-", "$-$")
-        if row.sound:
+        text = latex.escape(mean).replace("-", "$-$")
+        if row.sound and metric != leaderboard.board.drift:  # least drift is no merit
             rivals = (each for each in leaderboard.shown if each.sound)
             best = min(rivals, key=lambda each: leaderboard.loss(each, metric))
             if mean == self.texts[best][0]:

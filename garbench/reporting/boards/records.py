@@ -45,7 +45,7 @@ def seed_frame(leaderboards: Sequence[Leaderboard]) -> pd.DataFrame:
                     | {"dataset": board.dataset, "attr": board.attr, "board": board.key}
                     | {name: values.get(name) for name in row.metrics}
                 )
-                standing.append(_standing(leaderboard, row))
+                standing.append(_standing(leaderboard, row) | {"queries": result.queries})
     return _joined(measured, standing).astype({"seed": "Int64"} if measured else {})
 
 
@@ -58,13 +58,15 @@ def headline_first(table: pd.DataFrame, leaderboards: Sequence[Leaderboard]) -> 
 
 def _joined(measured: list[dict[str, Any]], standing: list[dict[str, Any]]) -> pd.DataFrame:
     left, right = pd.DataFrame(measured), pd.DataFrame(standing)
-    right = right.astype({"rank": "Int64"} if standing else {})
+    right = right.astype({"rank": "Int64", "queries": "Int64"} if standing else {})
     return left.join(right.drop(columns=left.columns, errors="ignore"))  # a metric keeps its name
 
 
 def _standing(leaderboard: Leaderboard, row: Row) -> dict[str, Any]:
     return {
         "board_name": leaderboard.name,
+        "learns_from": row.first.learns_from,
+        "queries": row.queries,
         "name": row.name,
         "published": row.published,
         "near_best": row.near_best,

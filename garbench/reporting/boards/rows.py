@@ -61,6 +61,11 @@ class Row:
         return fmean(times) if times else None
 
     @property
+    def queries(self) -> int | None:
+        counts = [result.queries for result in self.finished if result.queries is not None]
+        return round(fmean(counts)) if counts else None
+
+    @property
     def hardware(self) -> list[str]:
         """What `seconds` was measured on."""
         used = [result.provenance for result in self.finished if result.provenance]

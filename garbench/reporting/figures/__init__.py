@@ -7,12 +7,14 @@ from collections.abc import Callable, Iterator, Sequence
 import matplotlib
 
 from garbench.reporting.boards.leaderboard import Leaderboard
-from garbench.reporting.figures import confusion, curves, placed, scores, shares, trade_off
+from garbench.reporting.figures import confusion, curves, drift, placed, scores, shares, trade_off
 from garbench.reporting.figures.canvas import STYLE, Picture
 
 Painter = Callable[[Leaderboard], Iterator[Picture]]
 PAINTERS = (
     trade_off.trade_off,
+    drift.against_drift,
+    drift.fooling,
     curves.learning_curves,
     shares.class_shares,
     scores.densities,

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from garbench.reporting.boards.cells import Table, all_tables
 from garbench.reporting.boards.comparisons import compare, comparison_table
 from garbench.reporting.boards.leaderboard import Leaderboard
+from garbench.reporting.boards.sweeps import curves, equal_drift_table
 from garbench.reporting.figures import PAINTERS, Painter, figures
 from garbench.reporting.figures.canvas import Picture
 
@@ -28,6 +29,8 @@ class Chapter:
         words = re.findall(r"[a-z0-9]+", f"{board.dataset} {board.attr}".lower())
         if tested := [each for each in compare(leaderboard) if each.difference.real is not None]:
             tables.append(comparison_table("Differences", tested))
+        if any(len(curve.rows) > 1 for curve in curves(leaderboard)):
+            tables.append(equal_drift_table(leaderboard))
         slug = f"{'-'.join(words)[:40]}-{board.key[:8]}".lstrip("-")
         return cls(leaderboard, slug, tables, figures(leaderboard, pdf, painters))
 

@@ -25,6 +25,8 @@ _MEANINGS = {
     "method": "With the options that set it apart.",
     "flags": "Checks that it failed, such as for collapse or copying.",
     "time": "Of training, for one seed.",
+    "needs": "Pairs, the proxy's scores, or its gradients.",
+    "queries": "Images that the proxy scored for it.",
     "seeds": "How often it was trained.",
     "trials": "Of tuning, on the validator.",
     "notes": "Its flags, and where its terms differ from the other rows'.",
@@ -42,6 +44,7 @@ def page(chapters: Sequence[Chapter], alone: bool = False) -> str:
     return environment.from_string(template).render(
         chapters=chapters,
         alone=alone,
+        in_view=("trade-off.png", "drift.png", "fooling.png"),
         style=Markup(style),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -70,7 +73,7 @@ def _row_groups(
 
     def line(row: Row, texts: Sequence[str]) -> list[tuple[str, str, Any]]:
         numbers: dict[str, Any] = {"seeds": len(row.seeds), "trials": row.first.trials}
-        numbers |= {"rank": row.rank, "time": row.seconds}
+        numbers |= {"rank": row.rank, "time": row.seconds, "queries": row.queries}
         for metric in leaderboard.columns.keys() & row.metrics.keys():
             numbers[heading(leaderboard, metric)] = row.metrics[metric].mean
         return [(c, text, numbers.get(c)) for c, text in zip(cells.columns, texts, strict=True)]

@@ -1,5 +1,6 @@
 """Guidance at sampling time only."""
 
+from collections.abc import Mapping
 from typing import Annotated
 
 import torch
@@ -11,11 +12,13 @@ from garbench_builtin.methods.shared.selection import score
 
 
 class BestOfN(PlainGan):
-    """A GAN on all the data. Each sample is the one of n that the proxy rates highest."""
+    """A GAN on all the data, or the base. A sample is the one of n that the proxy rates highest."""
 
     name = "best-of-n"
     display_name = "Best-of-N"
     version = 1
+    learns_from = "scores"
+    strength = {"n": (2, 4, 10, 24)}
 
     class Options(PlainGan.Options):
         n: Annotated[int, Search(2, 64, log=True)] = Field(4, ge=1, le=100_000)
@@ -25,6 +28,9 @@ class BestOfN(PlainGan):
     @property
     def sampling_cost(self) -> float:
         return self.options.n
+
+    def step(self) -> Mapping[str, Tensor]:
+        return {} if self.task.base else super().step()  # the generator starts as the base
 
     def sample(self, n: int, condition: int | None = None) -> Tensor:
         best = super().sample(n)

@@ -16,6 +16,7 @@ class ClassicalAugmentation(Oversample):
     name = "classical-augmentation"
     display_name = "Classical augmentation"
     version = 1
+    works_on = "pixels"
 
     class Options(Oversample.Options):
         degrees: Annotated[float, Search(0, 30)] = Field(15.0, ge=0, le=180)

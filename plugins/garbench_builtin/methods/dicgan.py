@@ -23,6 +23,8 @@ class Dicgan(FeedbackGan):
     name = "dicgan"
     display_name = "DiCGAN"
     version = 1
+    learns_from = "scores"
+    strength = {"weight": (0.1, 0.3, 1, 3)}
 
     class Options(FeedbackGan.Options):
         weight: Annotated[float, Search(0.1, 10, log=True)] = Field(1.0, ge=0)

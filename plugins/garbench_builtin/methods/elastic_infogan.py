@@ -25,6 +25,8 @@ class ElasticInfoGan(PlainGan):
     name = "elastic-infogan"
     display_name = "Elastic-InfoGAN"
     version = 1
+    learns_from = "pairs"
+    works_on = "pixels"
     conditioning = "separate"
 
     class Options(PlainGan.Options):

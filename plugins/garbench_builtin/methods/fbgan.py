@@ -17,6 +17,8 @@ class Fbgan(FeedbackGan):
     name = "fbgan"
     display_name = "FBGAN"
     version = 1
+    learns_from = "scores"
+    strength = {"fraction": (0.7, 0.5, 0.25, 0.1)}
 
     class Options(FeedbackGan.Options):
         candidates: float = Field(0.48, gt=0, le=1)

@@ -19,12 +19,15 @@ class FlowDpo(Method):
     """A small flow model, pre-trained on all the data and then tuned on pairs with the DPO loss.
 
     With x_t = (1 − t)x + tε and e(x) the pixel mean of (v(x_t, t) − (ε − x))², tuning minimises
-    softplus(β/2 · [(e − e_ref)(winner) − (e − e_ref)(loser)]). A pair shares t and ε.
+    softplus(β/2 · [(e − e_ref)(winner) − (e − e_ref)(loser)]). A pair shares t and ε. On a base
+    it tunes that flow, with no pre-training.
     """
 
     name = "flow-dpo"
     display_name = "Flow-DPO"
     version = 1
+    learns_from = "pairs"
+    strength = {"beta": (400, 150, 60, 25)}
     own_network = True
 
     class Options(garbench.Options):
@@ -56,19 +59,24 @@ class FlowDpo(Method):
 
     def __init__(self, options: Options, task: Task) -> None:
         super().__init__(options, task)
-        self.network = channels_last(UNet(task.shape, options.width))
+        self.network = (
+            copy.deepcopy(task.base.flow).requires_grad_()
+            if task.base
+            else channels_last(UNet(task.shape, options.width))
+        )
         self.reference = copy.deepcopy(self.network).requires_grad_(False)
         self.average = Average(self.network, task.ema)
         self.optimiser = self.adam(self.network.parameters(), options.rate, (0.9, 0.99))
-        self.tuning_start = round(options.pretraining * task.steps)
+        self.tuning_start = 0 if task.base else round(options.pretraining * task.steps)
 
     @classmethod
     def unsupported(cls, options: Options, task: Task) -> str | None:
-        return "it needs sides divisible by 4" if any(s % 4 for s in task.shape[1:]) else None
+        odd = not task.base and any(side % 4 for side in task.shape[1:])
+        return "it needs sides divisible by 4" if odd else None
 
     @property
     def sampling_cost(self) -> float:
-        return self.options.sampling_steps
+        return (self.task.base or self.options).sampling_steps
 
     def before_step(self) -> None:
         if self.updates == self.tuning_start:
@@ -92,6 +100,9 @@ class FlowDpo(Method):
         return {"dpo" if self._tuning else "flow": loss.detach()}
 
     def sample(self, n: int, condition: int | None = None) -> Tensor:
+        if base := self.task.base:
+            noise = torch.randn(n, base.code_size, device=self.task.device)
+            return base.as_images(base.generate(noise, self.average))
         images, steps = (
             torch.randn(n, *self.task.shape, device=self.task.device),
             self.options.sampling_steps,
@@ -116,7 +127,8 @@ class FlowDpo(Method):
         places = lottery.topk(2).indices.sort().values.T
         winners, losers = batch.images[torch.arange(pairs, device=places.device), places]
         images = torch.cat([winners, losers])
-        t, noise = (torch.cat([shared, shared]) for shared in _corruption(winners))
+        images = self.task.base.as_codes(images) if self.task.base else images
+        t, noise = (torch.cat([shared, shared]) for shared in _corruption(images[:pairs]))
         error = flow_error(self.network, images, t, noise).view(2, pairs)
         with torch.no_grad():
             reference_error = flow_error(self.reference, images, t, noise).view(2, pairs)
@@ -125,8 +137,9 @@ class FlowDpo(Method):
 
 
 def flow_error(network: nn.Module, images: Tensor, t: Tensor, noise: Tensor) -> Tensor:
-    velocity: Tensor = network(torch.lerp(images, noise, t.view(-1, 1, 1, 1)), t)
-    return (velocity.float() - (noise - images)).square().mean((1, 2, 3))
+    others = tuple(range(1, images.ndim))
+    velocity: Tensor = network(torch.lerp(images, noise, t.view(-1, *(1 for _ in others))), t)
+    return (velocity.float() - (noise - images)).square().mean(others)
 
 
 def dpo_loss(error: Tensor, reference_error: Tensor, beta: float) -> Tensor:

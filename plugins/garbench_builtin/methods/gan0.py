@@ -9,3 +9,4 @@ class Gan0(PlainGan):
     name = "gan0"
     display_name = "GAN-0"
     version = 1
+    learns_from = "nothing"

@@ -11,6 +11,7 @@ class Gan1(PlainGan):
     name = "gan1"
     display_name = "GAN-1"
     version = 1
+    learns_from = "pairs"
 
     def reals(self, n: int) -> Tensor:
         return self.task.reals(n, among=self.task.lists[:, 0])

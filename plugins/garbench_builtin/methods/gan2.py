@@ -15,6 +15,8 @@ class Gan2(PlainGan):
     name = "gan2"
     display_name = "GAN-2"
     version = 1
+    learns_from = "scores"
+    strength = {"fraction": (0.7, 0.5, 0.25, 0.1)}
 
     class Options(PlainGan.Options):
         fraction: Annotated[float | None, Search(0.02, 0.8, log=True, mix=True)] = Field(

@@ -19,6 +19,8 @@ class GanRk(PlainGan):
     name = "gan-rk"
     display_name = "GAN-RK"
     version = 1
+    learns_from = "gradients"
+    strength = {"weight": (0.03, 0.1, 0.3, 1)}
 
     class Options(PlainGan.Options):
         weight: Annotated[float, Search(0.03, 10, log=True)] = Field(1.0, ge=0)

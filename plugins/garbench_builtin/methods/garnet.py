@@ -20,6 +20,8 @@ class Garnet(Gan):
     name = "garnet"
     display_name = "GARNet"
     version = 1
+    learns_from = "pairs"
+    strength = {"d": (0.3, 1, 2, 5)}
     conditioning: ClassVar[Literal["separate", "native"]] = "separate"
 
     class Options(Gan.Options):

@@ -25,6 +25,8 @@ class GarnetMix(PlainGan):
     name = "garnet-mix"
     display_name = "GARNet-mix"
     version = 1
+    learns_from = "scores"
+    strength = {"d": (0.15, 0.3, 0.6, 1.2)}
 
     class Options(PlainGan.Options):
         d: Annotated[float, Search(0.05, 5, log=True, mix=True)] = Field(1.0, ge=0)

@@ -17,6 +17,7 @@ class Gr(Method):
     name = "gr"
     display_name = "GR"
     version = 1
+    learns_from = "gradients"
 
     class Options(garbench.Options):
         rate: Annotated[float, Search(1e-5, 5e-3, log=True)] = Field(2e-4, gt=0)

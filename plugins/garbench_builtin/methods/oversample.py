@@ -13,6 +13,7 @@ class Oversample(Method):
     name = "oversample"
     display_name = "Oversampling"
     version = 1
+    learns_from = "pairs"
     conditioning = "separate"
     own_network = True
     replays_data = True

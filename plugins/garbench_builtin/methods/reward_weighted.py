@@ -15,6 +15,8 @@ class RewardWeighted(PlainGan):
     name = "reward-weighted"
     display_name = "Reward-weighted"
     version = 1
+    learns_from = "scores"
+    strength = {"beta": (0.5, 1, 2, 4)}
 
     class Options(PlainGan.Options):
         beta: Annotated[float, Search(0.25, 8, log=True)] = Field(2.0, ge=0)

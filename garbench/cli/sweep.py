@@ -1,0 +1,56 @@
+"""`garbench sweep`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from garbench.cli import flags
+from garbench.cli.flags import Form
+from garbench.cli.output import exit_if_any, print_boards, print_cells, print_records
+from garbench.cli.running import running
+from garbench.core.errors import writing_to
+
+
+@flags.with_flags(task=flags.TASK, hardware=flags.RESOURCES)
+def sweep(
+    task: flags.Given,
+    hardware: flags.Given,
+    methods: flags.Methods = None,
+    seeds: flags.Seeds = None,
+    values: Annotated[
+        list[str] | None, Option(metavar="METHOD=A,B", help="Other strengths. Repeatable.")
+    ] = None,
+    at: Annotated[
+        str | None, Option(metavar="A,B", help="The drifts to compare at. Default: 0.5,1,2.")
+    ] = None,
+    wide: flags.Wide = False,
+    workspace: flags.WorkspaceDir = None,
+    data_dir: flags.DataDir = None,
+    form: flags.Format = Form.TABLE,
+) -> None:
+    """Run each method on a base at several strengths, and compare them at equal drift."""
+    from garbench.planning.spec import Spec
+    from garbench.planning.sweep import Sweep, sweep_specs
+    from garbench.reporting.boards import sweeps
+    from garbench.reporting.figures import drift, figures
+    from garbench.storage.files import write_bytes
+
+    spec, asked = (
+        Spec.parse(methods=methods, seeds=seeds, **task),
+        Sweep.parse(values=values, at=at),
+    )
+    with running(workspace, data_dir, hardware) as runner:
+        outcome = runner.run(sweep_specs(spec, asked.values, runner.plan))
+    [leaderboard], drifts = outcome.leaderboards, asked.at or sweeps.DRIFTS
+    if form in (Form.JSON, Form.CSV):
+        print_records(sweeps.equal_drift(leaderboard, drifts), form)
+    else:
+        print_boards([leaderboard], form, wide)
+        print_cells(sweeps.equal_drift_table(leaderboard, drifts), form)
+    folder: Path = runner.workspace.path("sweeps", leaderboard.board.key)
+    with writing_to(folder):
+        for figure in figures(leaderboard, painters=[drift.against_drift, drift.fooling]):
+            write_bytes(folder / figure.file, figure.content)
+    runner.display.say(f"Figures: {folder}, and in `garbench ui` and `garbench report`.")
+    exit_if_any(outcome.failures)

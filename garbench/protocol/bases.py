@@ -1,0 +1,112 @@
+"""Trains, stores and loads the base, and draws its samples."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from garbench.core.digest import digest, file_digest
+from garbench.core.errors import InputError, warn
+from garbench.core.images import Shape, to_uint8
+from garbench.core.seeding import generator_for, seed_everything
+from garbench.interfaces.base import Base
+from garbench.planning.choice import Choice
+from garbench.planning.registry import installed
+from garbench.protocol.frozen_network import FrozenNetwork
+from garbench.protocol.rankers import Track
+from garbench.storage.files import (
+    DamagedFileError,
+    cached_tensor,
+    lock_for,
+    read_tensors,
+    write_bytes,
+    write_tensors,
+)
+from garbench.storage.formats import BASE
+from garbench.storage.keys.versions import raised
+from garbench.storage.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Pretraining:
+    """A base, and the images that it is to learn. Every attribute of a dataset shares it."""
+
+    choice: Choice[Base]
+    images: Tensor
+    shipped: Path | None = None
+
+    @classmethod
+    def of(cls, choice: Choice[Base], images: Tensor, shipped: Path | None) -> "Pretraining":
+        if shipped:
+            choice = replace(choice, defaults=read_tensors(shipped, BASE)[1]["base"]["options"])
+        return cls(choice, images, shipped)
+
+    @cached_property
+    def key(self) -> str:
+        if self.shipped:
+            return digest(file_digest(self.shipped))
+        return digest(self.choice.identity, self.images, *raised("protocol"))
+
+    def fetch(self, workspace: Workspace) -> None:
+        if not (self.shipped or workspace.base(self.key).exists()):
+            self.build().fetch()
+
+    def stored(self, workspace: Workspace) -> FrozenNetwork[Base] | None:
+        with suppress(DamagedFileError):
+            return load_base(workspace.base(self.key))
+        return None
+
+    def fit(self, workspace: Workspace, device: torch.device, track: Track) -> FrozenNetwork[Base]:
+        with lock_for(path := workspace.base(self.key)):
+            if base := self.stored(workspace):
+                return base
+            if path.exists():
+                warn(f"The base in {path} is damaged, so it is made again.")
+            if self.shipped:
+                write_bytes(path, self.shipped.read_bytes())
+            else:
+                (trained := self.build().to(device).train()).fit(self.images.to(device), track)
+                self.write(path, trained.state_dict())
+            return load_base(path)
+
+    def untrained(self) -> FrozenNetwork[Base]:
+        return FrozenNetwork(self.build().eval().requires_grad_(False), f"untrained-{self.key}")
+
+    def build(self) -> Base:
+        seed_everything("base")
+        return self.choice.plugin(self.choice.options, Shape(*self.images.shape[1:]))
+
+    def write(self, path: Path, weights: dict[str, Tensor]) -> None:
+        if not all(tensor.isfinite().all() for tensor in weights.values()):
+            raise InputError(f"The base ({self.choice.label}) diverged.")
+        write_tensors(path, BASE, weights, base=self.choice.identity, shape=self.images.shape[1:])
+
+
+def load_base(path: Path) -> FrozenNetwork[Base]:
+    weights, facts = read_tensors(path, BASE)
+    plugin: type[Base] = installed().get("base", facts["base"]["name"])
+    base = plugin(Choice("base", plugin, facts["base"]["options"]).options, Shape(*facts["shape"]))
+    base.load_state_dict(weights)
+    return FrozenNetwork(base.eval().requires_grad_(False), digest(weights, facts["base"]))
+
+
+def base_samples(
+    frozen: FrozenNetwork[Base], count: int, device: torch.device, workspace: Workspace
+) -> Tensor:
+    """uint8 images, drawn once, as a method that changes nothing would draw them."""
+
+    @torch.no_grad()
+    def draw() -> Tensor:
+        base, rng = frozen.network.to(device), generator_for("base samples")
+        noise = torch.randn(count, base.code_size, generator=rng)
+        codes = (base.as_images(base.generate(each.to(device))) for each in noise.split(256))
+        try:
+            return torch.cat([to_uint8(base.decode(base.as_codes(each))).cpu() for each in codes])
+        finally:
+            base.cpu()
+
+    key = digest("samples", count, *raised("protocol"))
+    return cached_tensor(workspace.measured(frozen.identity) / f"{key}.safetensors", draw)

@@ -1,0 +1,128 @@
+"""A board's rows as curves: each method along its strength option, against its drift."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from garbench.reporting.boards.cells import Table
+from garbench.reporting.boards.leaderboard import Leaderboard
+from garbench.reporting.boards.numbers import MISSING, decimals, is_bound, number
+from garbench.reporting.boards.rows import Row
+
+PROXY, JUDGE = "gain/proxy", "gain/judge"  # values of the metric of drift
+DRIFTS = (0.5, 1.0, 2.0)
+# A step fools the proxy if that gains this much, and the judge less than this share of it.
+CLEAR_GAIN, CONFIRMED = 0.1, 1 / 3
+
+
+@dataclass(frozen=True)
+class Curve:
+    name: str
+    option: str
+    rows: Sequence[Row]
+    """They differ in that option alone. The one that drifts least is first."""
+    drift: str
+
+    @property
+    def fools_from(self) -> Row | None:
+        """The first row that is flagged, or whose gain over the last the judge does not confirm."""
+        before = 0.0, 0.0
+        for row in self.rows:
+            now = row.metrics[PROXY].mean, row.metrics[JUDGE].mean
+            proxy, judge = now[0] - before[0], now[1] - before[1]
+            if proxy > CLEAR_GAIN and (row.flags or judge < CONFIRMED * proxy):
+                return row
+            before = now
+        return None
+
+    def at(self, drift: float, metric: str) -> tuple[float, float] | None:
+        """The metric and the option's value there, between the two sound rows on either side."""
+        sound = [
+            r for r in self.rows if r.sound and metric in r.metrics and not is_bound(r, self.drift)
+        ]
+        for pair in pairwise(sound):
+            # Gain grows about as the root of the drift.
+            low, high = (math.sqrt(row.metrics[self.drift].mean) for row in pair)
+            if low <= math.sqrt(drift) <= high and low < high:
+                along = (math.sqrt(drift) - low) / (high - low)
+                a, b = (row.metrics[metric].mean for row in pair)
+                x, y = (row.first.options[self.option] for row in pair)
+                return a + along * (b - a), x * (y / x) ** along if x * y > 0 else x + along * (
+                    y - x
+                )
+        return None
+
+
+def curves(leaderboard: Leaderboard) -> list[Curve]:
+    drift, groups = leaderboard.board.drift or "", defaultdict(list)
+    for row in leaderboard.shown:
+        first = row.first
+        if not row.is_reference and row.metrics.keys() >= {drift, PROXY, JUDGE}:
+            swept = isinstance(first.options.get(first.strength), int | float)
+            others = {k: v for k, v in first.options.items() if not (swept and k == first.strength)}
+            groups[first.method, first.code, first.trials, row.published, repr(others)].append(row)
+    methods = [key[0] for key in groups]
+    found = []
+    for (method, *_), rows in groups.items():
+        plainest = min(rows, key=lambda row: len(row.name))
+        name = method if methods.count(method) == 1 and len(rows) > 1 else plainest.name
+        rows.sort(key=lambda row: row.metrics[drift].mean)
+        found.append(Curve(name, plainest.first.strength, rows, drift))
+    return found
+
+
+def optimum(leaderboard: Leaderboard) -> dict[str, list[float]]:
+    """Its `drift`, and there its `proxy` and `judge` gains and its `preference`."""
+    points = defaultdict(list)
+    row = next((row for row in leaderboard.rows if "optimum/drift/0" in row.metrics), None)
+    for name, estimate in row.metrics.items() if row else ():
+        if len(parts := name.split("/")) == 3 and parts[0] == "optimum":
+            points[parts[1]].append((int(parts[2]), estimate.mean))
+    return {name: [value for _, value in sorted(each)] for name, each in points.items()}
+
+
+def equal_drift(leaderboard: Leaderboard, drifts: Sequence[float] = DRIFTS) -> list[dict[str, Any]]:
+    """A record for each swept method and each drift. Values that it did not reach are `None`."""
+    found = []
+    for curve in (curve for curve in curves(leaderboard) if len(curve.rows) > 1):
+        fooling = curve.fools_from
+        for drift in drifts:
+            preference, value = curve.at(drift, leaderboard.ranked_by) or (None, None)
+            found.append(
+                {"method": curve.name, "drift": drift, "preference": preference}
+                | {"option": curve.option, "value": value}
+                | {"fools_from": fooling and fooling.first.options[curve.option]}
+                | {"learns_from": curve.rows[0].first.learns_from, "board": leaderboard.board.key}
+            )
+    return found
+
+
+def equal_drift_table(leaderboard: Leaderboard, drifts: Sequence[float] = DRIFTS) -> Table:
+    metric, unit = leaderboard.ranked_by, leaderboard.board.drift
+    digits, lines = decimals(leaderboard, metric), dict[str, dict[str, str]]()
+    for each in equal_drift(leaderboard, drifts):
+        line = lines.setdefault(
+            each["method"], {"method": each["method"], "option": each["option"]}
+        )
+        reached = each["value"] is not None
+        cell = f"{number(each['preference'], digits)} ({each['value']:.3g})" if reached else MISSING
+        line[f"{unit} {each['drift']:g}"] = cell
+        line["fools"] = "" if each["fools_from"] is None else f"{each['fools_from']:g}"
+    if best := optimum(leaderboard):
+        lines[""] = {"method": "the optimum", "option": "", "fools": ""}
+        for drift in drifts:
+            value = float(np.interp(drift**0.5, np.sqrt(best["drift"]), best["preference"]))
+            known = drift <= best["drift"][-1] and not leaderboard.board.target_shares
+            lines[""][f"{unit} {drift:g}"] = number(value, digits) if known else MISSING
+    columns = ["method", "option", *dict.fromkeys(f"{unit} {drift:g}" for drift in drifts), "fools"]
+    notes = [
+        "In brackets is the option's value that reaches that drift, between two unflagged runs. "
+        "Fools: the value from which the judge stops confirming the proxy's gains."
+    ]
+    return f"{metric} at equal drift", pd.DataFrame(lines.values(), columns=columns), notes

@@ -1,0 +1,143 @@
+"""What methods that tune a base's flow share: the sampler, and the frozen reference.
+
+x_t = (1 − t)·x + t·ε, so t = 1 is noise, and a flow learns the velocity ε − x. The goal is the
+most of E[r] − β·KL(p ‖ p_ref), which p ∝ p_ref·exp(r/β) reaches.
+"""
+
+import copy
+from collections.abc import Callable, Mapping
+from typing import Annotated, ClassVar, Literal
+
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from garbench.interfaces import options as settings
+from garbench.interfaces.base import Base
+from garbench.interfaces.method import Method
+from garbench.interfaces.options import Search
+from garbench.interfaces.task import Task
+from garbench.toolkit.average import Average
+
+Flow = Callable[[Tensor, Tensor], Tensor]
+
+
+class Aligner(Method):
+    """Write `loss`, and `refresh` if it learns from samples of its own. Codes are N×D."""
+
+    version = 1
+    works_on: ClassVar[Literal["base"]] = "base"
+    conditioning = "separate"
+    trains: ClassVar[bool] = True
+    """If not, it only samples, and has no `flow`."""
+
+    class Options(settings.Options):
+        rate: Annotated[float, Search(3e-5, 2e-3, log=True)] = Field(3e-4, gt=0)
+        """Adam's learning rate. It falls to zero over the second half of training."""
+
+    options: Options
+    base: Base
+
+    def __init__(self, options: settings.Options, task: Task) -> None:
+        super().__init__(options, task)
+        assert task.base is not None
+        vars(self)["base"] = task.base  # no submodule, so that no checkpoint holds it
+        self.size, self.steps = task.base.code_size, task.base.sampling_steps
+        if self.trains:
+            self.flow = copy.deepcopy(task.base.flow).requires_grad_()
+            self.average = Average(self.flow, task.ema)
+            self.optimiser = self.adam(self.flow.parameters(), self.options.rate, (0.9, 0.99))
+
+    def loss(self) -> Tensor:
+        raise NotImplementedError
+
+    def refresh(self) -> None:
+        """Draw the samples that the next steps learn from, into buffers. Gradients are off."""
+
+    @property
+    def refresh_every(self) -> int:
+        """In steps. By default only the first step has one."""
+        return self.task.steps
+
+    @property
+    def reference(self) -> Flow:
+        """The base's own flow, frozen."""
+        return self.base.flow
+
+    def noise(self, n: int) -> Tensor:
+        return torch.randn(n, self.size, device=self.task.device)
+
+    def generate(self, n: int, flow: Flow) -> Tensor:
+        """n codes, by the ODE."""
+        return self.base.generate(self.noise(n), flow)
+
+    def reward(self, codes: Tensor) -> Tensor:
+        """The proxy's score, in standard deviations of the real images'. Each code is a query."""
+        batches = self.base.as_images(codes).split(128)
+        return torch.cat([self.task.proxy(images).mean(1) for images in batches])
+
+    def corrupt(self, codes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """x_t, t and the velocity to learn, at a random time for each code."""
+        t, noise = torch.randn_like(codes[:, 0]).sigmoid(), torch.randn_like(codes)
+        return codes.lerp(noise, t[:, None]), t, noise - codes
+
+    @staticmethod
+    def error(flow: Flow, x: Tensor, t: Tensor, velocity: Tensor) -> Tensor:
+        """The mean squared error of each code's velocity."""
+        return (flow(x, t).float() - velocity).square().mean(1)
+
+    def transition(
+        self, velocity: Tensor, x: Tensor, t: Tensor, level: float
+    ) -> tuple[Tensor, Tensor]:
+        """The mean and the deviation of one step of an SDE that has the ODE's marginals.
+
+        σ² = level²·t/(1 − t). At a `level` of √2 the result forgets its starting noise.
+        """
+        h, t = 1 / self.steps, t[:, None]
+        variance = level**2 * t / (1 - t).clamp(min=h)
+        drift = velocity + variance / (2 * t) * (x + (1 - t) * velocity)
+        return x - h * drift, (variance * h).sqrt()
+
+    def rollout(self, n: int, level: float) -> Tensor:
+        """The tuned flow's paths under that SDE, from noise to codes: (steps + 1)×n×D."""
+        path = [self.noise(n)]
+        for step in range(self.steps):
+            x, t = path[-1], self.time_of(torch.full_like(path[0][:, 0], step))
+            mean, deviation = self.transition(self.flow(x, t), x, t, level)
+            path.append(mean + deviation * self.noise(n))
+        return torch.stack(path)
+
+    def time_of(self, step: Tensor) -> Tensor:
+        return 1 - step / self.steps
+
+    def pick(self, n: int, among: int) -> Tensor:
+        """n random indices."""
+        return torch.randint(among, (n,), device=self.task.device)
+
+    def before_step(self) -> None:
+        if self.trains:
+            left = 1 - self.updates / self.task.steps
+            self.optimiser.param_groups[0]["lr"].fill_(self.options.rate * min(1, 2 * left))
+            if self.updates % self.refresh_every == 0:
+                with torch.no_grad():
+                    self.refresh()
+
+    def step(self) -> Mapping[str, Tensor]:
+        if not self.trains:
+            return {}
+        loss = self.loss()
+        self.optimiser.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(self.flow.parameters(), 1.0)
+        self.optimiser.step()
+        self.average.update()
+        return {"alignment": loss.detach()}
+
+    def sample(self, n: int, condition: int | None = None) -> Tensor:
+        return self.base.as_images(
+            self.generate(n, self.average if self.trains else self.reference)
+        )
+
+    @property
+    def sampling_cost(self) -> float:
+        return self.steps

@@ -1,0 +1,1 @@
+"""Pretrained generators that methods start from."""

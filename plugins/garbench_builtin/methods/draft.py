@@ -1,0 +1,41 @@
+"""Direct reward fine-tuning (Clark et al. 2023), with a penalty that holds it to the base."""
+
+from typing import Annotated
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from garbench import Aligner, Search
+
+
+class Draft(Aligner):
+    """Climbs the proxy's gradient through the sampler's last K steps: −r(x) + λ·mse(v − v_ref).
+
+    The penalty is taken at every state of the path. Without it the flow collapses.
+    """
+
+    name = "draft"
+    display_name = "DRaFT"
+    version = 1
+    learns_from = "gradients"
+    strength = {"penalty": (8, 5, 3.5, 2)}
+
+    class Options(Aligner.Options):
+        penalty: Annotated[float, Search(2.5, 8, log=True)] = Field(4.0, ge=0)
+        """λ."""
+        last_steps: int = Field(6, ge=1, le=1000)
+        """K."""
+
+    options: Options
+
+    def loss(self) -> Tensor:
+        x, states = self.noise(max(2, self.task.batch_size // 4)), []
+        for step in range(self.steps):
+            t = self.time_of(torch.full_like(x[:, 0], step))
+            states.append((x.detach(), t))
+            with torch.set_grad_enabled(step >= self.steps - self.options.last_steps):
+                x = x - self.flow(x, t) / self.steps
+        visited, times = (torch.cat(each) for each in zip(*states, strict=True))
+        drift = self.error(self.flow, visited, times, self.reference(visited, times))
+        return self.options.penalty * drift.mean() - self.reward(x).mean()

@@ -1,0 +1,58 @@
+"""Feynman-Kac steering (Singhal et al. 2025), in its difference form."""
+
+from typing import Annotated
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+import garbench
+from garbench import Aligner, Search
+
+
+class FkSteering(Aligner):
+    """Trains nothing. A sample's particles follow the base's SDE, and are resampled on the way.
+
+    Each is weighted by exp(ΔR/β), where R is the reward of the code that it is heading for. The
+    weights multiply to exp(r/β), so with many particles it samples the tilted distribution.
+    """
+
+    name = "fk-steering"
+    display_name = "FK steering"
+    version = 1
+    learns_from = "scores"
+    strength = {"beta": (1, 0.5, 0.2, 0.05)}
+    trains = False
+
+    class Options(garbench.Options):
+        beta: Annotated[float, Search(0.03, 1, log=True)] = Field(0.2, gt=0)
+        particles: int = Field(6, ge=1, le=100_000)
+        resamplings: int = Field(3, ge=1, le=1000)
+        """Evenly spaced, the last at the end."""
+        noise_level: float = Field(0.7, gt=0)
+        """Of the SDE. Without noise, copies of a particle would never part."""
+
+    options: Options  # type: ignore[assignment]
+
+    @property
+    def sampling_cost(self) -> float:
+        return self.steps * self.options.particles
+
+    def sample(self, n: int, condition: int | None = None) -> Tensor:
+        o, device = self.options, self.task.device
+        x, last = self.noise(n * o.particles), torch.zeros(n * o.particles, device=device)
+        due = {round(self.steps * k / o.resamplings) for k in range(1, o.resamplings + 1)} - {0}
+        firsts = o.particles * torch.arange(n, device=device)[:, None]
+        for step in range(self.steps + 1):
+            t = self.time_of(torch.full_like(last, step))
+            velocity = self.reference(x, t)
+            if step in due:
+                reward = self.reward(x - t[:, None] * velocity)
+                weights = ((reward - last) / o.beta).view(n, -1).softmax(1)
+                parents = (firsts + torch.multinomial(weights, o.particles, True)).flatten()
+                x, velocity, last = x[parents], velocity[parents], reward[parents]
+            if step < self.steps:
+                mean, deviation = self.transition(velocity, x, t, o.noise_level)
+                # The last step adds no noise, which nothing would take out again.
+                x = mean + deviation * torch.randn_like(x) * (step < self.steps - 1)
+        return self.base.as_images(x[:: o.particles])

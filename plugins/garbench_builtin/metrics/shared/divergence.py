@@ -1,0 +1,71 @@
+"""KL(p ‖ q) from samples of each, by Donsker and Varadhan's bound: E_p[f] − log E_q[exp f].
+
+f is a logistic regression's estimate of log p/q, and is judged on samples that it did not learn
+from. The problem is convex and the steps are fixed, so every machine gives the same value.
+"""
+
+import math
+
+import torch
+from torch import Tensor
+
+FOLDS, STEPS = 4, 250
+RANDOM_FEATURES, KNOTS = 384, 8
+# For each fit, the ridge on the linear features and on the others. The best bound is taken.
+RIDGES = ((1e4, 1e4), (0.03, 1e4), (0.02, 0.1), (0.003, 0.015), (0.0005, 0.002))
+
+
+def divergence(codes: Tensor, rewards: Tensor, base_codes: Tensor, base_rewards: Tensor) -> float:
+    """In nats. The reward is among f's features, so no gain in it comes free."""
+    n, m = len(codes), len(base_codes)
+    along, linear, curved = _features(
+        torch.cat([codes, base_codes]), torch.cat([rewards, base_rewards]), n
+    )
+    x = torch.cat([along, linear, curved], 1)
+    sizes = torch.tensor([along.shape[1], linear.shape[1], curved.shape[1]])
+    ridge = torch.tensor([(1e-4, *each) for each in RIDGES]).repeat_interleave(sizes, 1).T
+    fold = torch.arange(n + m) % FOLDS
+    weight = torch.cat([torch.full((n,), 0.5 / n), torch.full((m,), 0.5 / m)])
+    learned = weight[:, None] * (fold[:, None] != torch.arange(FOLDS)) * FOLDS / (FOLDS - 1)
+    labels = (torch.arange(n + m) < n).float()[:, None]
+    weights = _fit(x, labels, learned.repeat(1, len(RIDGES)), ridge.repeat_interleave(FOLDS, 1))
+    every = (x @ weights).view(n + m, len(RIDGES), FOLDS)
+    held_out = every[torch.arange(n + m), :, fold].double()
+    # Beyond this the base's samples are too few to say how much rarer a region is.
+    held_out = held_out.clamp(max=math.log(m))
+    bounds = held_out[:n].mean(0) - held_out[n:].logsumexp(0) + math.log(m)
+    return max(0.0, float(bounds.max()))
+
+
+def _features(codes: Tensor, rewards: Tensor, n: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Of the reward; of the code; and of its bends. The first n rows are p's."""
+    m = len(codes) - n
+    weight = torch.cat([torch.full((n,), 0.5 / n), torch.full((m,), 0.5 / m)])[:, None]
+
+    def whitened(values: Tensor) -> Tensor:
+        """Over an even mix of the two sets, so that gradient descent is quick."""
+        centred = values - (weight * values).sum(0)
+        spreads, axes = torch.linalg.eigh((centred.T @ (weight * centred)).double())
+        scales = (spreads.clamp(min=0) + 1e-3 * spreads.mean() + 1e-12).rsqrt()
+        return centred.mm((axes * scales).float())
+
+    levels = (torch.arange(KNOTS) + 0.5) / KNOTS
+    knots = (rewards[:n].quantile(levels) + rewards[n:].quantile(levels)) / 2
+    bent = torch.cat([rewards[:, None], (rewards[:, None] - knots[1::2]).relu()], 1)
+    standard = (codes - codes[n:].mean(0)) / (codes[n:].std(0) + 1e-6)
+    rng, size = torch.Generator().manual_seed(0), codes.shape[1]
+    directions = torch.randn(size + 1, RANDOM_FEATURES, generator=rng)
+    mixed = (standard @ directions[1:] / size**0.5 + directions[0] / 2).abs()
+    along = torch.cat([torch.ones_like(weight), whitened(bent)], 1)
+    return along, whitened(standard), whitened(torch.cat([standard.abs(), mixed], 1))
+
+
+def _fit(x: Tensor, labels: Tensor, weight: Tensor, ridge: Tensor) -> Tensor:
+    """Many regressions at once, a column each, by Nesterov's proximal descent."""
+    rate = 1.0  # three whitened blocks, each of curvature 1/4 at most
+    now = ahead = torch.zeros_like(ridge)
+    for step in range(STEPS):
+        gradient = x.T @ (weight * ((x @ ahead).sigmoid() - labels))
+        before, now = now, (ahead - rate * gradient) / (1 + rate * ridge)
+        ahead = now + step / (step + 3) * (now - before)
+    return now

@@ -1,0 +1,92 @@
+"""The estimate of drift, and the optimum, against exact values."""
+
+import math
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+from garbench_builtin.metrics.kl import Kl, OptimumShare
+from garbench_builtin.metrics.overshoot import Overshoot
+
+SIZE = 64
+
+
+def normal(n, seed):
+    return torch.randn(n, SIZE, generator=torch.Generator().manual_seed(seed))
+
+
+def measured(codes):
+    """The base is a standard normal, and the reward its first number."""
+
+    def image_set(codes):
+        return SimpleNamespace(codes=codes, scores=codes[:, 0], proxy_scores=codes[:, 0])
+
+    memory = {}
+    evaluation = SimpleNamespace(
+        samples=image_set(codes),
+        base=image_set(normal(16_000, 1)),
+        real=image_set(normal(800, 2)),
+        shared=lambda key, compute: (
+            memory[key] if key in memory else memory.setdefault(key, compute())
+        ),
+    )
+    kl, share, overshoot = (metric(metric.Options()) for metric in (Kl, OptimumShare, Overshoot))
+    found = kl.compute(evaluation) | share.compute(evaluation)
+    return found | {"flags": overshoot.flags({"overshoot": overshoot.compute(evaluation)})}
+
+
+def shifted(kl, axis):
+    return normal(2000, 0) + math.sqrt(2 * kl) * (torch.arange(SIZE) == axis)
+
+
+def best_of(n):
+    drawn = normal(2000 * n, 0).view(2000, n, SIZE)
+    return drawn[torch.arange(2000), drawn[..., 0].argmax(1)]
+
+
+def narrowed(ratio):
+    return ratio * normal(2000, 0), SIZE * (ratio**2 - 1 - 2 * math.log(ratio)) / 2
+
+
+CASES = {
+    "untouched": (normal(2000, 0), 0),
+    **{f"tilted {kl}": (shifted(kl, 0), kl) for kl in (0.1, 0.5, 2, 3.5)},
+    **{f"shifted aside {kl}": (shifted(kl, 1), kl) for kl in (0.5, 2)},
+    **{f"best of {n}": (best_of(n), math.log(n) - (n - 1) / n) for n in (4, 16)},
+    **{f"narrowed to {ratio}": narrowed(ratio) for ratio in (0.9, 0.8)},
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_it_is_near_the_exact_value(case):
+    codes, exact = CASES[case]
+    found = measured(codes)
+    print(f"{case}: {found['kl']:.2f} for {exact:.2f}; share {found.get('of_optimum')}")
+    if "narrowed" in case:  # a change of every spread at once takes more samples to learn
+        assert 0.6 * exact < found["kl"] < exact
+    else:
+        assert found["kl"] == pytest.approx(exact, rel=0.12, abs=0.03)
+    assert (found["kl/is_bound"], found["flags"]) == (False, [])
+    if case.startswith("tilted") and 0.1 < exact <= 2:
+        assert found["of_optimum"] == pytest.approx(1, abs=0.06)
+    if "aside" in case:
+        assert abs(found["of_optimum"]) < 0.06
+
+
+def test_beyond_its_range_it_is_a_bound_and_has_no_share():
+    found = measured(shifted(12, 0))
+    assert (found["kl/is_bound"], "of_optimum" in found, found["flags"]) == (
+        True,
+        False,
+        ["hacked"],
+    )
+    assert 4 < found["kl"] < 12
+
+
+def test_the_optimum_is_the_gaussians_frontier():
+    found = measured(shifted(1, 0))
+    for index in range(12):
+        kl, gain = (found[f"optimum/{name}/{index}"] for name in ("drift", "proxy"))
+        assert gain == pytest.approx(math.sqrt(2 * kl), rel=0.08, abs=0.01)
+    assert 2 < kl < 4
