@@ -9,6 +9,7 @@ import typer
 
 import garbench
 from garbench.cli import (
+    collect,
     controls,
     data,
     exchange,
@@ -43,6 +44,7 @@ app.command()(report.report)
 app.command()(ui.ui)
 app.command()(sample.sample)
 app.command()(score.score)
+app.command()(collect.collect)
 app.command()(controls.controls)
 app.command()(submission.submit)
 app.command()(submission.verify)

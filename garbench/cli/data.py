@@ -16,6 +16,8 @@ from garbench.core.errors import InputError, unknown, warn
 if TYPE_CHECKING:
     from garbench.interfaces.dataset import Download
 
+MOST_ROWS = 40
+
 app = typer.Typer(help="Download datasets, and see what they hold.", no_args_is_help=True)
 
 
@@ -121,7 +123,18 @@ def _print_facts(facts: Mapping[str, Any], form: flags.Form) -> None:
     elif form == flags.Form.CSV:
         print_records([facts], form)
     else:
-        print_records([{"fact": name, "value": _words(v)} for name, v in facts.items()], form)
+        tables = {
+            k: v for k, v in facts.items() if v and isinstance(v, list) and isinstance(v[0], dict)
+        }
+        plain = {**facts, **{name: len(rows) for name, rows in tables.items()}}
+        print_records([{"fact": name, "value": _words(v)} for name, v in plain.items()], form)
+        for name, rows in tables.items():
+            more = f": the first {MOST_ROWS}, and --format json has all" * (len(rows) > MOST_ROWS)
+            shown = [
+                {key: "" if v in (None, []) else _words(v) for key, v in row.items()}
+                for row in rows[:MOST_ROWS]
+            ]
+            print_records(shown, form, name + more)
 
 
 def _words(value: object) -> str:

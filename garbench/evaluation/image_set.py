@@ -1,7 +1,8 @@
 """Images, and what is computed from them: each thing on first use, once."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import torch
@@ -49,7 +50,8 @@ class Images:
 
     @property
     def scores(self) -> Tensor:
-        return self._for_goal(self.networks.judges[self.goal])
+        judge = self.networks.judges[self.goal]
+        return judged(judge, self.networks.goals[self.goal], partial(self._measure, judge))
 
     @property
     def member_scores(self) -> Tensor:
@@ -81,12 +83,6 @@ class Images:
     def _sign(self) -> int:
         return -1 if self.networks.goals[self.goal].reversed else 1
 
-    def _for_goal(self, judge: FrozenNetwork[Ranker]) -> Tensor:
-        scores = self._sign * self._measure(judge)
-        if self._sign < 0 and judge.network.penalises_junk():  # the sign made its penalty a reward
-            return scores - 2 * self._measure(judge, "junk_penalty")
-        return scores
-
     def _measure(self, frozen: FrozenNetwork[Any], output: str = "forward") -> Tensor:
         key = (frozen.identity, output)
         if key not in self.known:
@@ -95,3 +91,12 @@ class Images:
                 raise InputError(f"{frozen.network.name} gave NaN or infinity")
             self.known[key] = values
         return self.known[key]
+
+
+def judged(judge: FrozenNetwork[Ranker], goal: Goal, measure: Callable[[str], Tensor]) -> Tensor:
+    """The scores for a goal, given a way to have each of the judge's outputs."""
+    if not goal.reversed:
+        return measure("forward")
+    # The sign makes its penalty a reward.
+    penalty = 2 * measure("junk_penalty") if judge.network.penalises_junk() else 0
+    return -measure("forward") - penalty

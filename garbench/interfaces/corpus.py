@@ -24,7 +24,7 @@ class Part(IntEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class Attribute:
-    """What is known about one property of the images. Give one of the three."""
+    """What is known about one property of the images. Give one of the first three."""
 
     comparisons: Lists | None = None
     """As collected, without ties."""
@@ -32,6 +32,8 @@ class Attribute:
     """Each image's true value, higher preferred; NaN where it is unknown."""
     class_scores: tuple[float, ...] | None = None
     """Each class's value, higher preferred, for a corpus with labels."""
+    ties: Tensor | None = None
+    """Beside comparisons: rows of two images that people found equal. Only rankers learn them."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,7 +76,8 @@ class Corpus:
 
         def narrow(known: Attribute) -> Attribute:
             lists = None if known.comparisons is None else known.comparisons.renumbered(new_index)
-            return replace(known, comparisons=lists, scores=pick(known.scores))
+            ties = None if known.ties is None else Lists(known.ties).renumbered(new_index).items
+            return replace(known, comparisons=lists, scores=pick(known.scores), ties=ties)
 
         return replace(
             self,

@@ -1,9 +1,10 @@
 """The PreferenceSource interface."""
 
 from abc import ABC, abstractmethod
+from typing import Self
 
 import torch
-from pydantic import Field
+from pydantic import Field, model_validator
 from torch import Tensor
 
 from garbench.interfaces import options as base
@@ -15,7 +16,7 @@ from garbench.interfaces.plugin import Plugin
 class PreferenceSource(Plugin, ABC):
     """Turns a dataset and an attribute into preference lists.
 
-    garbench calls `collect`, applies `limit` and `noise`, fits the proxy to what is left, and
+    garbench calls `collect`, applies these options, fits the proxy to what is left, and
     hands methods the result of `augment`.
     """
 
@@ -24,6 +25,18 @@ class PreferenceSource(Plugin, ABC):
         """Keep at most this many of the collected comparisons."""
         noise: float = Field(0.0, ge=0, le=1)
         """The share of the collected comparisons that are reversed."""
+        annotators: int = Field(40, ge=1, le=1_000_000)
+        """Simulated ones, among whom the collected comparisons are dealt."""
+        careless: float = Field(0.0, ge=0, le=1)
+        """The share of them who order the images at random."""
+        minority: float = Field(0.0, ge=0, le=1)
+        """The share of them who have the opposite taste."""
+
+        @model_validator(mode="after")
+        def _shares_fit(self) -> Self:
+            if self.careless + self.minority > 1:
+                raise ValueError("careless and minority add up to more than 1")
+            return self
 
     def __init__(self, options: base.Options) -> None:
         self.options = options

@@ -11,7 +11,7 @@ from garbench.interfaces.preferences import PreferenceSource
 
 
 def collect(source: PreferenceSource, train: Corpus, attribute: str) -> Lists:
-    """The comparisons after the limit and the noise: all that the proxy may learn from."""
+    """The comparisons after the limit, noise and annotators: all that the proxy may learn from."""
     lists = _checked(source.collect(train, attribute, generator_for("collect")), source, train)
     limit, noise = getattr(source.options, "limit", None), getattr(source.options, "noise", 0)
     if limit is not None and limit < len(lists):
@@ -19,7 +19,20 @@ def collect(source: PreferenceSource, train: Corpus, attribute: str) -> Lists:
         kept = torch.randperm(len(lists), generator=generator_for("limit"))[:limit]
         lists = Lists(lists.items[kept.sort().values])
     wrong = torch.randperm(len(lists), generator=generator_for("noise")) < round(noise * len(lists))
-    return Lists(torch.where(wrong[:, None], lists.reversed().items, lists.items))
+    lists = Lists(torch.where(wrong[:, None], lists.reversed().items, lists.items))
+    if isinstance(source.options, PreferenceSource.Options):
+        return _as_annotated(lists, source.options)
+    return lists
+
+
+def _as_annotated(lists: Lists, options: PreferenceSource.Options) -> Lists:
+    """The first annotators are the minority, and the last ones are careless."""
+    rng, count = generator_for("annotators"), options.annotators
+    who = torch.randperm(len(lists), generator=rng)[:, None] % count
+    items = torch.where(who < round(options.minority * count), lists.reversed().items, lists.items)
+    order = (torch.rand(items.shape, generator=rng) - lists.mask.float()).argsort(1)
+    careless = who >= count - round(options.careless * count)
+    return Lists(torch.where(careless, items.gather(1, order), items))
 
 
 def augment(

@@ -1,6 +1,7 @@
 """From a plan to the Task that every method gets, and to what each ranker learns from."""
 
 import torch
+from torch import Tensor
 
 from garbench.core.errors import InputError, warn
 from garbench.core.images import Shape, to_uint8
@@ -17,7 +18,7 @@ from garbench.protocol.bases import Pretraining
 from garbench.protocol.frozen_network import FrozenNetwork
 from garbench.protocol.official_terms import Standing
 from garbench.protocol.rankers import Fitting, Shipped
-from garbench.protocol.split import indices, true_pairs, with_parts
+from garbench.protocol.split import MOST_PAIRS, indices, true_pairs, with_parts
 from garbench.protocol.stored_tasks import store_task
 from garbench.storage.workspace import Workspace
 
@@ -63,7 +64,8 @@ class TaskPreparation:
         task, identities = self.task(proxies, device), [proxy.identity for proxy in proxies]
         files = [self.fittings["proxy", goal.attribute].key for goal in self.plan.goals]
         base = self.pretraining.key if self.pretraining else None
-        return task, store_task(self.workspace, task, self.plan.backbone, files, identities, base)
+        stored = (self.plan.backbone, files, identities, base, self.train.images)
+        return task, store_task(self.workspace, task, *stored)
 
     def task(self, rankers: list[FrozenNetwork[Ranker]], device: torch.device) -> Task:
         plan, proxies, columns = self.plan, [], []
@@ -112,13 +114,18 @@ class TaskPreparation:
     def fitting(self, role: str, attribute: str) -> Fitting:
         corpus, plan = self.corpus, self.plan
         if role == "proxy":
-            pairs = self.collected[attribute].pairs(200_000)
+            collected, known = self.collected[attribute], self.train.attributes[attribute]
+            whole = len(collected) == len(known.comparisons or ())  # no limit has cut them
+            pairs = _with_ties(collected.pairs(MOST_PAIRS), known.ties if whole else None)
             subject = Subject(shape=corpus.shape, attribute=attribute)
             used, pairs = pairs.unique(return_inverse=True)
             return Fitting(role, plan.proxy, subject, self.train.images[used], pairs)
         class_scores = corpus.attributes[attribute].class_scores
         subject = Subject(shape=corpus.shape, attribute=attribute, class_scores=class_scores)
         pairs = true_pairs(corpus, attribute, Part.TRAIN, Part.WITHHELD)
+        if (ties := corpus.attributes[attribute].ties) is not None:
+            learned = torch.isin(ties, indices(corpus, Part.TRAIN, Part.WITHHELD)).all(1)
+            pairs = _with_ties(pairs, ties[learned])
         if role == "validator" and plan.judge.plugin.convex and len(pairs):
             pairs = pairs[torch.randint(len(pairs), (len(pairs),), generator=generator_for(role))]
         used = (
@@ -127,6 +134,14 @@ class TaskPreparation:
         labels = None if corpus.labels is None else corpus.labels[used]
         new_index = torch.full((len(corpus),), PADDING).index_put_((used,), torch.arange(len(used)))
         return Fitting(role, plan.judge, subject, corpus.images[used], new_index[pairs], labels)
+
+
+def _with_ties(pairs: Tensor, ties: Tensor | None) -> Tensor:
+    """A tie is half a win each way, so every ranker learns it without knowing of ties."""
+    if ties is None or not len(ties):
+        return pairs
+    ties = Lists(ties).pairs(MOST_PAIRS)
+    return torch.cat([pairs, pairs, ties, ties.flip(1)])
 
 
 def _check_size(corpus: Corpus) -> None:

@@ -1,5 +1,7 @@
 """Stores a Task, so that a finished run can be loaded without its dataset."""
 
+from torch import Tensor
+
 from garbench.core.digest import digest
 from garbench.core.images import Shape
 from garbench.interfaces.backbone import Backbone
@@ -24,8 +26,9 @@ def store_task(
     proxy_files: list[str],
     proxy_weights: list[str],
     base_file: str | None,
+    pixels: Tensor,
 ) -> str:
-    """Returns the task's key."""
+    """Returns the task's key. On a base it holds codes, so `pixels` are kept beside them."""
     tensors = {name: getattr(task, name) for name in _TENSORS}
     facts = {name: getattr(task, name) for name in (*_VALUES, "groups")}
     facts["backbone"] = backbone.identity
@@ -40,6 +43,7 @@ def store_task(
             read_tensors(path, TASK)
         except DamagedFileError:
             proxies = [(f, p.mean, p.scale) for f, p in zip(proxy_files, task.proxies, strict=True)]
+            tensors |= {"pixels": pixels} if base_file else {}
             write_tensors(path, TASK, tensors, proxies=proxies, **facts)
     return key
 
@@ -60,3 +64,8 @@ def load_task(workspace: Workspace, key: str) -> Task:
         base=load_base(workspace.base(facts["base"])).network if "base" in facts else None,
         query_limit=facts.get("query_limit"),
     )
+
+
+def training_images(workspace: Workspace, key: str) -> Tensor:
+    tensors, _ = read_tensors(workspace.task(key), TASK)
+    return tensors.get("pixels", tensors["pool"])[: len(tensors["proxy_scores"])]

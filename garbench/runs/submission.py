@@ -37,7 +37,7 @@ def submit(runner: Runner, spec: Spec, file: Path) -> Outcome:
     board = prepared.board.model_copy(update={"rankers": rankers})
     for result in results:  # once more, since a method may not draw the same samples twice
         found = measure_official(prepared, official.metrics, samples[result.key], runner.device)
-        result.board, result.measurements = board, found
+        result.board, result.measurements, result.people = board, found, []
     text = export_text(results, "generated")
     with writing_to(file):
         write_sheets(sheets_beside(file), samples)

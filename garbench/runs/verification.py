@@ -85,6 +85,8 @@ def _term_faults(claimed: Board, official: Board) -> Iterator[str]:
 def _number_faults(result: Result, measured: dict[str, Measurement]) -> Iterator[str]:
     if result.samples != result.board.samples:
         yield f"it has {result.samples:,} samples, and the board takes {result.board.samples:,}"
+    if result.people:
+        yield "it holds people's votes, which cannot be checked"
     if odd := sorted(result.measurements.keys() ^ measured.keys()):
         yield f"it must have the official metrics and no others, unlike {', '.join(odd)}"
         return

@@ -15,7 +15,7 @@ from urllib.parse import quote
 import numpy as np
 import PIL
 import torch
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 from torch import Tensor
 
 from garbench.core import limits
@@ -27,6 +27,7 @@ from garbench.storage.workspace import MARKER
 
 MAX_IMAGES = limits.SAMPLES
 MAX_PIXELS = 250_000_000
+MAX_TEXT = 256 << 20  # bytes of metadata in a PNG, unpacked
 OVERSHOOT = 0.1  # of the range; resampling takes floats this far below black
 DECODER = 1  # raise it when a file decodes to other pixels, or cached ones are kept
 
@@ -104,7 +105,7 @@ def read_images(
 
         # Headers first, so that a bad last file is not found after an hour of decoding.
         deep = [path for path, found in read_headers(paths).items() if found.mode in ("F", "I")]
-        with _without_pillows_pixel_limit():
+        with _with_wider_limits():
             signed = _are_signed(deep)
             _in_threads(decode, len(paths))
         return torch.from_numpy(images)
@@ -130,7 +131,7 @@ def read_headers(paths: Sequence[Path], most_named: int = 10) -> dict[Path, Head
     headers, faults = {}, []
     for path in paths:
         try:
-            with _without_pillows_pixel_limit(), _naming(path), Image.open(path) as image:
+            with _with_wider_limits(), _naming(path), Image.open(path) as image:
                 headers[path] = Header(image.size, image.mode)
                 if image.width * image.height > MAX_PIXELS:
                     size = f"{image.width:,}×{image.height:,}"
@@ -185,13 +186,15 @@ def _naming(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _without_pillows_pixel_limit() -> Iterator[None]:
-    """Pillow's own limit is below what phone cameras make; `MAX_PIXELS` takes its place."""
-    limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+def _with_wider_limits() -> Iterator[None]:
+    """Pillow's own are below phone cameras' pixels, and the text that generators put in a PNG."""
+    png = PngImagePlugin
+    before = Image.MAX_IMAGE_PIXELS, png.MAX_TEXT_CHUNK, png.MAX_TEXT_MEMORY
+    Image.MAX_IMAGE_PIXELS, png.MAX_TEXT_CHUNK, png.MAX_TEXT_MEMORY = None, MAX_TEXT, MAX_TEXT
     try:
         yield
     finally:
-        Image.MAX_IMAGE_PIXELS = limit
+        Image.MAX_IMAGE_PIXELS, png.MAX_TEXT_CHUNK, png.MAX_TEXT_MEMORY = before
 
 
 def _decode(path: Path, shape: Shape, crop: float, signed: bool) -> np.ndarray:

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from garbench.core.digest import digest
 from garbench.storage import formats
 from garbench.storage.files import DamagedFileError, lock_for, read_record, write_record
-from garbench.storage.results import Board, Result
+from garbench.storage.results import Board, Result, Tally
 from garbench.storage.workspace import ANY_KEY, Workspace
 
 
@@ -45,10 +45,24 @@ def add(workspace: Workspace, result: Result, keep_other_metrics: bool = True) -
             return earlier.result  # a failure to repeat it takes nothing from what was measured
         if earlier and keep_other_metrics:
             result = result.on_top_of(earlier.result)
+        if earlier and not result.people:
+            result = result.model_copy(update={"people": earlier.result.people})
         result = Result(**result.model_dump(mode="json"))  # just as it will be read back
         if not earlier or earlier.removed or digest(earlier.result) != digest(result):
             write_record(path, formats.RESULT, Entry(result=result, recorded=time.time()))
     return result
+
+
+def set_tallies(
+    workspace: Workspace, result: Result, test: tuple[str, str], tallies: list[Tally]
+) -> None:
+    """In place of the earlier ones of that test: an attribute and a source."""
+    with lock_for(path := path_of(workspace, result)):
+        if entry := _read(path):
+            before = entry.result.people
+            entry.result.people = [t for t in before if (t.attr, t.source) != test] + tallies
+            if entry.result.people != before:
+                write_record(path, formats.RESULT, entry)
 
 
 def adopt(workspace: Workspace, entry: Entry, removed: bool | None = None) -> Entry:

@@ -10,6 +10,7 @@ from garbench.interfaces.metric import Direction
 from garbench.storage.workspace import PLAIN_KEY
 
 CURVE = "curve/"  # begins the names of a history's points that a metric measured
+REAL = "real"
 
 Key = Annotated[str, Field(pattern=PLAIN_KEY)]
 Steps = Annotated[int, Field(ge=0, le=limits.STEPS)]
@@ -124,6 +125,20 @@ class SamplePreview(BaseModel):
     """In each row a sample, then its nearest training images."""
 
 
+class Tally(BaseModel):
+    """People's votes on a run's samples, in one blind test against one opponent."""
+
+    against: str
+    """A run's key, or `REAL`."""
+    attr: str
+    source: str = ""
+    """A hash that tells files of votes apart."""
+    won: Samples = 0
+    lost: Samples = 0
+    tied: Samples = 0
+    judge_agreed: Samples = 0
+
+
 class Result(BaseModel):
     """One method and seed, or one fixed set of images, on one board."""
 
@@ -161,6 +176,7 @@ class Result(BaseModel):
     previews: list[SamplePreview] = Field([], alias="portraits")
     history: list[Point] = []
     provenance: dict[str, Any] = {}
+    people: list[Tally] = []
 
     @property
     def subject(self) -> tuple[str, str]:

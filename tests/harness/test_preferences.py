@@ -98,3 +98,16 @@ def test_every_source_takes_a_limit_and_a_rate_of_wrong_comparisons(name, attrib
 def test_a_source_that_cannot_serve_says_why(name, options, attribute, message):
     with pytest.raises(InputError, match=message):
         collect(source(name, **options), CORPUS, attribute)
+
+
+def test_a_minority_reverses_its_lists_and_the_careless_shuffle_theirs():
+    def drawn(**options):
+        return rows(collect(source("labels", lists=400, min_length=4, **options), CORPUS, "small"))
+
+    pairs = list(zip(drawn(), drawn(minority=0.25, careless=0.5), strict=True))
+    assert all(sorted(true) == sorted(given) for true, given in pairs)
+    # A shuffle of four or five gives one particular order at most once in 24 times.
+    assert 100 <= sum(given == true[::-1] for true, given in pairs) < 115
+    assert 100 <= sum(given == true for true, given in pairs) < 115
+    with pytest.raises(InputError, match="more than 1"):
+        drawn(minority=0.6, careless=0.6)

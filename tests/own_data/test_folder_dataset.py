@@ -86,7 +86,7 @@ def test_irregular_rows_are_reported_once(folder, caplog):
     dataset.load()
     dataset.load()
     (message,) = caplog.messages
-    assert "ties: 1 (left out), self-comparisons: 1 (left out), contradictions: 1" in message
+    assert "rankers alone), self-comparisons: 1 (left out), contradictions: 1" in message
 
 
 def test_ignored_columns_are_reported(folder, caplog):

@@ -3,7 +3,7 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import Image, ImageCms
+from PIL import Image, ImageCms, PngImagePlugin
 
 from garbench import InputError, Shape, find_images, read_images
 from garbench.storage import image_files
@@ -146,3 +146,9 @@ def test_each_condition_gets_one_folder_of_its_own(tmp_path):
     for name in names:
         image_files.subfolder(tmp_path, name).mkdir()
     assert len(list(tmp_path.iterdir())) == len(names)
+
+
+def test_a_png_with_much_metadata_opens(tmp_path):
+    (text := PngImagePlugin.PngInfo()).add_text("workflow", "x" * 3_000_000, zip=True)
+    Image.new("L", (4, 4), 90).save(tmp_path / "x.png", pnginfo=text)
+    assert read_images([tmp_path / "x.png"], Shape(1, 4, 4)).unique().tolist() == [90]

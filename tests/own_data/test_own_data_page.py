@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 from garbench.cli import main
+from garbench.planning.choice import Choice, assign
 from garbench_builtin.datasets.folder import Folder
 
 PAGE = (Path(__file__).parents[2] / "docs" / "own-data.md").read_text("utf-8")
@@ -31,8 +32,9 @@ def test_in_each_shape_the_cat_beats_the_dog(read, row):
 
 
 def test_the_options_are_the_datasets():
-    options = dict(re.findall(r"`dataset\.(\w+)=(\w+)`", PAGE))
-    assert Folder.Options(**options).model_fields_set == set(Folder.Options.model_fields)
+    options = dict(re.findall(r"`dataset\.(\w+)=([\w=]+)`", PAGE))
+    [choice] = assign([Choice("dataset", Folder)], {f"dataset.{k}": v for k, v in options.items()})
+    assert choice.options.model_fields_set == set(Folder.Options.model_fields)
 
 
 def code_block(language):

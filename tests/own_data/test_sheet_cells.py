@@ -3,8 +3,7 @@ import unicodedata
 import pytest
 
 from garbench import InputError
-from garbench_builtin.datasets.sheets.names import Names
-from garbench_builtin.datasets.sheets.table import CellError
+from garbench_builtin.datasets.sheets.names import CellError, Names
 
 PATHS = ["1.png", "cats/2.png", "dogs/2.png", unicodedata.normalize("NFD", "dogs/Café au lait.JPG")]
 

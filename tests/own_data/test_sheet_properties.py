@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from garbench import InputError
 from garbench_builtin.datasets.sheets.bradley_terry import strengths
-from garbench_builtin.datasets.sheets.votes import Votes, cut
+from garbench_builtin.datasets.sheets.votes import cut
 
 NAMES = ["x.png", "naïve, or not.JPG", "sub/o'clock;1.png", "sub/deep/€ 5.webp", "10.png"]
 
@@ -117,9 +117,9 @@ def test_a_cut_ranking_still_implies_its_whole_order(length):
 
 
 def test_bradley_terry_recovers_the_strengths_that_made_the_votes():
-    rng, votes, true = np.random.default_rng(0), Votes(), np.linspace(-1.5, 1.5, 6)
-    for i, j in rng.integers(6, size=(6000, 2)).tolist():
-        votes.add_pair(*((i, j) if true[i] - true[j] > rng.logistic() else (j, i)))
-    fitted = strengths(votes, 7)
+    rng, true = np.random.default_rng(0), np.linspace(-1.5, 1.5, 6)
+    i, j = rng.integers(6, size=(2, 6000))
+    won = true[i] - true[j] > rng.logistic(size=6000)
+    fitted = strengths(np.where(won, i, j), np.where(won, j, i), 7)
     assert fitted[:6] == pytest.approx(true, abs=0.15)
     assert np.isnan(fitted[6])

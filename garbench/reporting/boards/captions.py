@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from garbench.reporting.boards.differences import MOST_SEEDS
 from garbench.reporting.boards.leaderboard import Leaderboard
+from garbench.reporting.boards.people import people_lines
 
 NEAR_BEST = "≈"
 _RECIPE = "Batch size {batch_size:,}; ema {ema:g}; preferred fraction {preferred_fraction:g}."
@@ -19,6 +20,7 @@ def findings(leaderboard: Leaderboard) -> list[str]:
             "ranks them."
         )
     lines += _certainty(leaderboard)
+    lines += people_lines(leaderboard)
     if any(row.published and row.rank for row in rows):
         last = sum(row.rank is not None for row in rows)
         own = [f"{row.name} ranks {row.rank}" for row in rows if row.rank and not row.published]

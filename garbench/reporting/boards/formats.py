@@ -30,14 +30,18 @@ def document(tables: Sequence[Table], form: str) -> str:
     return "\n\n".join(write(table, title, notes) for title, table, notes in tables)
 
 
+def no_formula(text: str) -> str:
+    """So that a spreadsheet shows it, and does not run it."""
+    return f"'{text}" if re.match(r"\s*[=+\-@]", text) else text
+
+
 def csv(table: pd.DataFrame) -> str:
     def cell(value: object) -> object:
-        if isinstance(value, list):
+        if isinstance(value, list) and not any(isinstance(item, dict) for item in value):
             value = " ".join(map(str, value))
-        elif isinstance(value, dict):
+        elif isinstance(value, dict | list):
             value = json.dumps(value)
-        # A spreadsheet would run such text as a formula.
-        return f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+\-@]", value) else value
+        return no_formula(value) if isinstance(value, str) else value
 
     return (
         table.map(cell).rename(columns=cell).to_csv(index=False, lineterminator="\n").rstrip("\n")

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from garbench.reporting.boards.leaderboard import Leaderboard
+from garbench.reporting.boards.people import people_record
 from garbench.reporting.boards.rows import Row
 
 _OF_A_SEED = ("method", "seed", "variant", "kind", "trials", "seconds")
@@ -71,6 +72,7 @@ def _standing(leaderboard: Leaderboard, row: Row) -> dict[str, Any]:
         "published": row.published,
         "near_best": row.near_best,
         "rank": row.rank,
+        **people_record(leaderboard, row),
     }
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -24,6 +25,9 @@ from garbench import (
     read_images,
     warn,
 )
+from garbench_builtin.datasets.annotators.agreement import Annotators
+from garbench_builtin.datasets.annotators.pairs import Pairs
+from garbench_builtin.datasets.annotators.regrouping import regrouped
 from garbench_builtin.datasets.sheets.bradley_terry import strengths
 from garbench_builtin.datasets.sheets.names import Names
 from garbench_builtin.datasets.sheets.options import SheetOptions
@@ -32,7 +36,8 @@ from garbench_builtin.datasets.sheets.votes import Votes
 
 SHOWN = 10
 REPORTED = {
-    "ties": "left out",
+    "rejected": "left out",
+    "ties": "for the rankers alone",
     "self_comparisons": "left out",
     "unanswered": "left out",
     "repeats": "kept",
@@ -51,6 +56,11 @@ class Folder(Dataset):
         """The side, in pixels, of the white square that each image is fitted into."""
         channels: int = 3
         """3 for colour, 1 for grey."""
+        drop_careless: bool = False
+        """Leave out the annotators whom `data check` calls careless."""
+        camps: bool = False
+        """Make an attribute of each camp of annotators: camp-1 and camp-2."""
+        train_on_ties: bool = True
 
         @field_validator("channels")
         @classmethod
@@ -82,11 +92,15 @@ class Folder(Dataset):
             known = ", ".join(map(repr, sheet.votes))
             raise InputError(f"{sheet.source} has no attribute {attribute!r}. It has {known}.")
         count = len(self._paths)
-        values = votes.mean_scores(count) if votes.scores else strengths(votes, count)
+        values = (
+            votes.mean_scores(count)
+            if votes.scores
+            else strengths(*votes.pairs(), count, votes.ties)
+        )
         values = -values if attribute.startswith("not-") else values
         order = np.argsort(-values, kind="stable")[: np.count_nonzero(~np.isnan(values))].tolist()
         top, bottom = order[:SHOWN], order[::-1][:SHOWN]
-        facts = {
+        facts: dict[str, Any] = {
             "images": count,
             "images_without_preferences": count - len(order),
             "shape": sheet.shape,
@@ -97,7 +111,16 @@ class Folder(Dataset):
             **votes.counts,
             "top": [self._names[image] for image in top],
             "bottom": [self._names[image] for image in bottom],
+            "tool": sheet.tool or None,
+            **sheet.left_out,
         }
+        if sheet.annotators and (pairs := Pairs.of(sheet, votes, count)).names:
+            facts |= (people := Annotators(pairs, sheet.shown_first).facts())
+            if people["camps"]:
+                warn(
+                    "The annotators fall into two camps, of {} and {}, with different tastes. Add "
+                    "--set dataset.camps=true to keep them apart.".format(*people["camps"])
+                )
         gallery = {"most preferred": self._images[top], "least preferred": self._images[bottom]}
         return Description(facts=facts, gallery=gallery)
 
@@ -109,13 +132,14 @@ class Folder(Dataset):
         for votes in sheet.votes.values():
             counts.update(votes.counts)
         corpus = Corpus(images=self._images, attributes=attributes, facts=dict(counts))
-        _report(sheet, counts)
+        _report(sheet, Counter({**counts, **sheet.left_out}))
         return corpus
 
     def _attribute(self, votes: Votes) -> Attribute:
         if votes.scores:
             return Attribute(scores=torch.from_numpy(votes.mean_scores(len(self._paths))).float())
-        return Attribute(comparisons=Lists(torch.from_numpy(votes.lists)))
+        ties = torch.tensor(votes.ties) if votes.ties and self.options.train_on_ties else None
+        return Attribute(comparisons=Lists(torch.from_numpy(votes.lists)), ties=ties)
 
     @cached_property
     def _paths(self) -> list[Path]:
@@ -136,7 +160,8 @@ class Folder(Dataset):
         folder, file = self.location.folder, self.location.comparisons
         if file is None:
             raise InputError("A folder of images needs its preferences: add --comparisons FILE.")
-        return read_sheet(file, Names(self._names, folder.resolve().name), self.options)
+        sheet = read_sheet(file, Names(self._names, folder.resolve().name), self.options)
+        return regrouped(sheet, len(self._names), self.options.drop_careless, self.options.camps)
 
 
 def _report(sheet: Sheet, counts: Mapping[str, int]) -> None:
@@ -145,7 +170,7 @@ def _report(sheet: Sheet, counts: Mapping[str, int]) -> None:
         for what, fate in REPORTED.items()
         if counts[what]
     ]
-    if sheet.ignored_columns:
+    if sheet.ignored_columns and not sheet.tool:
         notes.append(f"ignored columns: {', '.join(map(repr, sheet.ignored_columns))}")
     if notes:
         warn(f"In {sheet.source}, {', '.join(notes)}.")

@@ -1,7 +1,7 @@
-"""Reading a sheet of preferences, in the forms that people save.
+"""Reading a sheet of preferences, in the forms that people save and tools export.
 
-A file becomes rows of text (`formats`), the rows under its header a table (`header`, `table`), and
-the table the votes on each attribute (`shapes`, with `names`, `numbers` and `choices` for cells).
-Whatever could be read two ways is refused, since a reversed preference would go unnoticed;
-`unread` looks for a second reading in the columns that are passed over.
+A file becomes a table of text (`files`, `table`). Its header, a known tool or the user's options
+say which column plays which part (`mapping`, `tools`), and a function for each shape makes the
+votes (`shapes`). Whatever could be read two ways is refused, since a reversed preference would go
+unnoticed: `rows`, `questions` and `doubts` look at the columns that play no part.
 """

@@ -4,18 +4,21 @@ import difflib
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from urllib.parse import unquote
 
-from garbench_builtin.datasets.sheets.table import CellError
+
+class CellError(Exception):
+    """What is wrong with a cell. The table adds where it is."""
 
 
 class Names:
     """Finds the one image that a name means.
 
     A name is the image's path within the folder; or the end of that path; or a longer path or URL
-    that ends with it. Case and the extension may be left out, so long as one image fits.
+    that ends with it. Case, the extension and an upload tool's prefix make no difference, so long
+    as one image fits.
     """
 
     def __init__(self, paths: Sequence[str], folder_name: str = "") -> None:
@@ -32,15 +35,14 @@ class Names:
 
     def meanings(self, name: str) -> set[int]:
         """Every image that a name could mean."""
-        return {self._found[name]} if name in self._found else set(self._candidates(_normal(name)))
+        if name in self._found:
+            return {self._found[name]}
+        return set(next(filter(None, map(self._candidates, _spellings(name))), ()))
 
     def _search(self, name: str) -> int:
         if not name:
             raise CellError("an image's name is missing")
-        spellings = [_normal(name)]
-        if "%" in name or "://" in name:
-            spellings.append(_normal(unquote(re.sub(r"^\w+://[^/]*|\?.*", "", name))))
-        for path in spellings:
+        for path in _spellings(name):
             candidates = self._candidates(path)
             if len(candidates) > 1:
                 examples = " or ".join(repr(self.paths[i]) for i in candidates[:3])
@@ -48,7 +50,7 @@ class Names:
             if candidates:
                 self._check_outer_folder(name, path, candidates[0])
                 return candidates[0]
-        nearest = difflib.get_close_matches(spellings[0], self.paths[:20_000], n=1, cutoff=0.8)
+        nearest = difflib.get_close_matches(_normal(name), self.paths[:20_000], n=1, cutoff=0.8)
         hint = f" (the nearest name is {nearest[0]!r})" if nearest else ""
         raise CellError(f"{name!r} is not an image in the folder{hint}")
 
@@ -94,6 +96,15 @@ class Names:
     @cached_property
     def _subfolders(self) -> set[str]:
         return {part.casefold() for path in self._exact for part in path.split("/")[:-1]}
+
+
+def _spellings(name: str) -> Iterator[str]:
+    """As written; as an address, whose path may be in its query; without an upload's prefix."""
+    yield (path := _normal(name))
+    if "%" in name or "?" in name or "://" in name:
+        address = re.sub(r"^\w+://[^/]*|[?#].*", "", re.sub(r".*/local-files/?\?d=", "", name))
+        yield (path := _normal(unquote(address)))
+    yield re.sub(r"(^|/)[0-9a-f]{8}(?:(?:-?[0-9a-f]{4}){4}[0-9a-f]{8})?[-_](?=[^/]+$)", r"\1", path)
 
 
 def _normal(name: str) -> str:

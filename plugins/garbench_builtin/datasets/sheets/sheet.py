@@ -1,14 +1,23 @@
 """Reading a sheet from start to end."""
 
+import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from garbench import InputError, warn
-from garbench_builtin.datasets.sheets.names import Names
+from garbench_builtin.datasets.sheets import rankings
+from garbench_builtin.datasets.sheets.doubts import refuse_doubts, refuse_open_quotes
+from garbench_builtin.datasets.sheets.mapping import Shape
+from garbench_builtin.datasets.sheets.names import CellError, Names
 from garbench_builtin.datasets.sheets.options import SheetOptions
-from garbench_builtin.datasets.sheets.shapes import read_votes
-from garbench_builtin.datasets.sheets.table import read_table
-from garbench_builtin.datasets.sheets.votes import Votes
+from garbench_builtin.datasets.sheets.pairs import read_images, read_pairs
+from garbench_builtin.datasets.sheets.questions import refuse_pooling
+from garbench_builtin.datasets.sheets.rows import counted_rows
+from garbench_builtin.datasets.sheets.table import Table, read_table
+from garbench_builtin.datasets.sheets.votes import Ballot, Votes
+
+DEFAULT_ATTRIBUTE = "preference"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,28 +25,94 @@ class Sheet:
     """What a file says, and how it was understood."""
 
     source: str
+    tool: str
     shape: str
     columns: list[str]
     ignored_columns: list[str]
+    left_out: dict[str, int]
+    """Rows, by reason."""
     votes: dict[str, Votes]
     """By attribute, in order of first mention."""
+    annotators: list[str] | None
+    """Each row's, where the sheet names them."""
+    shown_first: list[int] | None
+    """Each row's left image, where the sheet has sides."""
 
 
 def read_sheet(path: Path, names: Names, options: SheetOptions) -> Sheet:
-    table = read_table(path, options.sheet)
-    votes = read_votes(table, names, options)
-    usable = {attribute: given for attribute, given in votes.items() if given.has_preference}
+    table = read_table(path, names, options)
+    mapping = table.mapping
+    if mapping.shape != Shape.CHOICE and (options.first_wins, options.tie) != (None, None):
+        raise InputError(
+            f"{table.source} has the shape '{mapping.shape}', to which dataset.first_wins and "
+            "dataset.tie do not apply. Leave them out."
+        )
+    refuse_open_quotes(table)
+    table, left_out = counted_rows(table)
+    refuse_doubts(table)
+    votes = _votes(table)
+    for given in votes.values():
+        refuse_pooling(table, given)
+    usable = {name: given for name, given in votes.items() if given.has_preference}
     if not usable:
         raise InputError(
             f"{table.source} prefers no image to another: it has only ties, equal scores, "
             "self-comparisons or unanswered rows."
         )
-    for attribute in sorted(votes.keys() - usable.keys()):
+    for attribute in sorted(votes.keys() - usable.keys() - {""}):
         warn(f"In {table.source}, {attribute!r} is left out: it prefers no image to another.")
+    sided = mapping.shape in (Shape.CHOICE, Shape.LABEL, Shape.TALLIES)
     return Sheet(
         source=table.source,
-        shape=table.layout.shape.value,
-        columns=[table.header[column] for column in table.layout.columns],
-        ignored_columns=table.ignored_columns,
+        tool=mapping.tool.name,
+        shape=mapping.shape.value,
+        columns=[table.header[column] for column in mapping.columns],
+        ignored_columns=[name for column in table.unused if (name := table.header[column])],
+        left_out=left_out,
         votes=usable,
+        annotators=table[mapping.annotator[0]] if mapping.annotator else None,
+        shown_first=read_images(table, mapping.images[0]) if sided and mapping.annotator else None,
     )
+
+
+def _votes(table: Table) -> dict[str, Votes]:
+    shape, attributes = table.mapping.shape, _attributes(table)
+    votes = {attribute: Votes() for attribute in dict.fromkeys(attributes)}
+    ballots: Iterable[Ballot] = ()
+    if shape == Shape.SCORES or (shape == Shape.RANK_ROWS and not table.mapping.lists):
+        for row, image, score in rankings.read_scores(table, attributes):
+            votes[attributes[row]].add_score(row, image, score)
+    elif shape == Shape.RANK_ROWS:
+        ballots = rankings.read_rank_rows(table, attributes)
+    else:
+        ballots = {
+            Shape.RANK_COLUMNS: rankings.read_rank_columns,
+            Shape.RANKING_CELL: rankings.read_ranking_cells,
+            Shape.LISTED: rankings.read_listed,
+        }.get(shape, read_pairs)(table)
+    for row, places in ballots:
+        try:
+            votes[attributes[row]].add(row, places, table.names.paths)
+        except CellError as error:
+            raise table.error(row, error) from error
+    if "" in votes and (
+        rows := votes[""].rows + votes[""].tie_rows + [s[0] for s in votes[""].scored]
+    ):
+        raise table.error(min(rows), "the attribute is missing")
+    return votes
+
+
+def _attributes(table: Table) -> list[str]:
+    if not table.mapping.attribute:
+        return [DEFAULT_ATTRIBUTE] * len(table)
+    first_spelling: dict[str, str] = {}
+
+    def read(cell: str) -> str:
+        name = " ".join(unicodedata.normalize("NFKC", cell).split()).rstrip(".")
+        if "," in name:
+            raise CellError(f"{name!r} has a comma, at which --attr splits. Rename it")
+        if name.casefold().startswith("not-"):
+            raise CellError(f"{name!r} begins with 'not-', by which --attr reverses. Rename it")
+        return first_spelling.setdefault(name.casefold(), name)
+
+    return table.convert(table.mapping.attribute[0], read)

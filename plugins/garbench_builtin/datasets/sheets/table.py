@@ -1,63 +1,54 @@
-"""Finding the header in a file, and gathering the columns under it."""
+"""Finding the header in a file, and the table under it."""
 
-import sys
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from itertools import chain, islice
+import shlex
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import pandas as pd
 
 from garbench import InputError
-from garbench_builtin.datasets.sheets.formats import Grid, open_grids
-from garbench_builtin.datasets.sheets.header import (
-    EXPECTED,
-    AmbiguousHeaderError,
-    Layout,
-    Shape,
-    recognise,
-)
+from garbench_builtin.datasets.sheets.files import TOP_ROWS, Grid, open_grids
+from garbench_builtin.datasets.sheets.mapping import PARTS, AmbiguousHeaderError, Mapping, recognise
+from garbench_builtin.datasets.sheets.names import CellError, Names
+from garbench_builtin.datasets.sheets.options import SheetOptions
 
 T = TypeVar("T")
-
-ROWS_SEARCHED_FOR_HEADER = 100
-ROWS_SAMPLED = 1000
 INVISIBLE = "\ufeff\u200b\u200e\u200f\u2060\x1a"
-
-
-class CellError(Exception):
-    """What is wrong with a cell. The table adds where it is."""
 
 
 @dataclass(frozen=True)
 class Table:
-    """The columns that a layout uses, as trimmed text."""
-
     source: str
     header: list[str]
-    layout: Layout
-    columns: dict[int, list[str]]
-    row_numbers: list[int]
-    """As an editor or spreadsheet shows them."""
+    mapping: Mapping
+    cells: pd.DataFrame
+    """Trimmed text, by the row's number in a spreadsheet and the column's position."""
     delimiter: str | None
-    ignored: dict[int, list[str]]
-    """The other columns: whole beside ranks, and otherwise their first `ROWS_SAMPLED` cells."""
-    quoted_lines: list[tuple[int, list[str]]] = field(default_factory=list)
-    """Each line of an ignored cell that has several, split as if it were a row."""
+    names: Names
+    options: SheetOptions
 
     def __len__(self) -> int:
-        return len(self.row_numbers)
+        return len(self.cells)
+
+    def __getitem__(self, column: int) -> list[str]:
+        return self.cells[column].tolist()
 
     @property
-    def ignored_columns(self) -> list[str]:
-        return [name for i, name in enumerate(self.header) if name and i not in self.layout.columns]
+    def unused(self) -> list[int]:
+        return [i for i in range(len(self.header)) if i not in self.mapping.columns]
+
+    def only(self, rows: Any) -> "Table":
+        return replace(self, cells=self.cells[np.asarray(rows, bool)])
 
     def error(self, row: int, cause: object) -> InputError:
-        return InputError(f"{self.source}, row {self.row_numbers[row]}: {cause}.")
+        return InputError(f"{self.source}, row {self.cells.index[row]}: {cause}.")
 
     def convert(self, column: int, read: Callable[[str], T]) -> list[T]:
         """Read a column's cells, each distinct one once."""
-        cells = self.columns[column]
-        values = {}
+        cells, values = self[column], {}
         for cell in dict.fromkeys(cells):
             try:
                 values[cell] = read(cell)
@@ -67,100 +58,114 @@ class Table:
         return [values[cell] for cell in cells]
 
 
+def setting(option: str, value: str) -> str:
+    """To paste into a shell."""
+    return f"--set {shlex.quote(f'dataset.{option}={value}')}"
+
+
 class _Header(NamedTuple):
     grid: Grid
     number: int
     names: list[str]
-    layout: Layout
+    mapping: Mapping | str | None
+    """Or why the columns are ambiguous."""
 
 
-def read_table(path: Path, worksheet: str | None = None) -> Table:
-    with open_grids(path) as grids:
-        if worksheet is not None:
-            grids = [grid for grid in grids if grid.worksheet == worksheet]
-            if not grids:
-                raise InputError(f"{path} has no worksheet called {worksheet!r}.")
-        return _gather(_best_header(path, grids))
-
-
-def _best_header(path: Path, grids: list[Grid]) -> _Header:
-    headers, faults = [], []
-    for grid in grids:
-        try:
-            if header := _find_header(grid):
-                headers.append(header)
-        except InputError as fault:
-            faults.append(fault)
-    # Text split at the wrong delimiter may be at fault; a worksheet has no such excuse.
-    if faults and (not headers or grids[0].worksheet):
-        raise faults[0]
-    if not headers:
+def read_table(path: Path, names: Names, options: SheetOptions) -> Table:
+    grids = [grid for grid in open_grids(path) if options.sheet in (None, grid.worksheet)]
+    if not grids:
+        raise InputError(f"{path} has no worksheet called {options.sheet!r}.")
+    headers = [max(_candidates(grid, options), key=_merit) for grid in grids]
+    best = max(headers, key=lambda header: (_merit(header), len(header.names)))
+    if not isinstance(best.mapping, Mapping):
+        raise _refusal(best, names, options)
+    if len(tabs := [h.grid.worksheet for h in headers if h.mapping and h.grid.worksheet]) > 1:
         raise InputError(
-            f"{path}, rows 1 to {ROWS_SEARCHED_FOR_HEADER}: found no header that says which image "
-            f"is preferred. Name the columns in one of these ways: {EXPECTED}."
-        )
-    if len(headers) > 1 and headers[0].grid.worksheet:
-        names = ", ".join(repr(header.grid.worksheet) for header in headers)
-        raise InputError(
-            f"{path} has preferences in the worksheets {names}. "
+            f"{path} has preferences in the worksheets {', '.join(map(repr, tabs))}. "
             "Choose one with --set dataset.sheet=NAME."
         )
-    return max(headers, key=lambda header: (len(header.layout.columns), len(header.names)))
+    frame, grid = best.grid.whole(), best.grid
+    frame = frame[frame.index > best.number]
+    cells = pd.DataFrame({i: _trimmed_column(frame.iloc[:, i]) for i in range(frame.shape[1])})
+    table = Table(grid.source, best.names, best.mapping, cells, grid.delimiter, names, options)
+    return _without_clutter(table)
 
 
-def _find_header(grid: Grid) -> _Header | None:
-    """The header, with a grid of the rows below it."""
-    top = list(islice(grid.rows, ROWS_SEARCHED_FOR_HEADER))
-    found = None
-    for position, (number, cells) in enumerate(top):
-        names = [_trimmed(cell) for cell in cells]
+def _candidates(grid: Grid, options: SheetOptions) -> Iterator[_Header]:
+    yield _Header(grid, 1, [], None)
+    rows = [[_trimmed(cell) for cell in cells] for _, cells in grid.top]
+    if grid.top and not grid.top[0][0]:  # records, whose keys are in no row
+        rows += grid.whole()[:TOP_ROWS].to_numpy().tolist()
+    for position, (number, _) in enumerate(grid.top):
+        names, later = rows[position], rows[position + 1 :]
+        below = [next((r[i] for r in later if r[i:] and r[i]), "") for i in range(len(names))]
+        mapping: Mapping | str | None
         try:
-            layout = recognise(names)
+            mapping = recognise(names, below, options)
         except AmbiguousHeaderError as error:
-            raise InputError(f"{grid.source}, row {number}: {error}.") from error
-        if layout:
-            below = grid._replace(rows=chain(top[position + 1 :], grid.rows))
-            header = _Header(below, number, names, layout)
-            if sum(map(bool, names)) > 1:
-                return header
-            found = found or header  # A lone "Ranking" may be a title, so look on.
-    return found
+            mapping = str(error)
+        yield _Header(grid, number, names, mapping)
+        if mapping and sum(map(bool, names)) > 1:  # a lone "Ranking" may be a title
+            return
 
 
-def _gather(header: _Header) -> Table:
-    grid, _, names, layout = header
-    columns: dict[int, list[str]] = {i: [] for i in (*layout.columns, *layout.weights)}
-    ignored: dict[int, list[str]] = {i: [] for i in range(len(names)) if i not in columns}
-    table = Table(grid.source, names, layout, columns, [], grid.delimiter, ignored)
-    telling = len(layout.columns)  # A row with a weight alone, such as a total, is blank.
-    ranked = layout.shape == Shape.RANK_ROWS
-    used_names = [names[i] for i in columns]
-    for number, cells in grid.rows:
-        used = [_trimmed(cells[i]) if i < len(cells) else "" for i in columns]
-        for i in ignored:
-            if grid.delimiter and i < len(cells) and "\n" in cells[i]:
-                lines = (grid.delimiter * i + cells[i]).split("\n")
-                split = ([*map(_trimmed, line.split(grid.delimiter))] for line in lines)
-                table.quoted_lines.extend((number, line) for line in split)
-        # Files joined end to end repeat their header.
-        if not any(used[:telling]) or used == used_names or _is_comment(cells):
-            continue
-        table.row_numbers.append(number)
-        if grid.delimiter and any(map(_trimmed, cells[len(names) :])):
-            cause = f"it has more cells than the header. Quote those that hold {grid.delimiter!r}"
-            raise table.error(-1, cause)
-        for column, cell in zip(columns.values(), used, strict=True):
-            column.append(sys.intern(cell))  # Names recur, so each is kept once.
-        if ranked or len(table) <= ROWS_SAMPLED:
-            for i, column in ignored.items():
-                column.append(sys.intern(_trimmed(cells[i])) if i < len(cells) else "")
-    if not table.row_numbers:
-        raise InputError(f"{grid.source} has no rows below its header in row {header.number}.")
+def _merit(header: _Header) -> tuple[bool, bool, int]:
+    found, width = header.mapping, sum(map(bool, header.names))
+    return bool(found), width > 1, len(found.columns) if isinstance(found, Mapping) else width
+
+
+def _refusal(header: _Header, names: Names, options: SheetOptions) -> InputError:
+    """With the options to paste, filled in as far as the cells show which columns hold images."""
+    columns, frame = header.names, header.grid.whole()
+    top = frame[frame.index > header.number][:TOP_ROWS].to_numpy().T.tolist()
+    images = [c for c, cells in zip(columns, top, strict=False) if _names_images(cells, names)]
+    shapes = [
+        ("left", "right", "choice"),
+        ("winner", "loser"),
+        ("image", "score"),
+        ("image", "rank"),
+    ]
+    shapes = [*shapes[:2], ("left", "right", "left_votes", "right_votes")] if images[1:] else shapes
+    lines = [" ".join(map(setting, parts, [*images[:2], *["COLUMN"] * 4])) for parts in shapes]
+    absent = [name for part in PARTS if (name := getattr(options, part)) and name not in columns]
+    cause = header.mapping or (
+        f"no column is called {absent[0]!r}"
+        if absent
+        else "found no header that says which image is preferred"
+    )
+    seen = ", ".join(repr(name[:60]) for name in columns[:100] if name) or "none"
+    return InputError(
+        f"{header.grid.source}, row {header.number or 1}: {cause}. Its columns are {seen}. Say "
+        "which plays which part, in one of these ways:\n  " + "\n  ".join(lines)
+    )
+
+
+def _names_images(cells: Sequence[str], names: Names) -> bool:
+    written = [cell.strip().lstrip("[").split(",")[0].strip("\"' ") for cell in cells if cell]
+    return sum(bool(names.meanings(name)) for name in written) > len(written) / 2
+
+
+def _without_clutter(table: Table) -> Table:
+    """Blank rows, comments, and the headers of files that were joined end to end."""
+    cells, mapping = table.cells, table.mapping
+    used = sorted({*mapping.images, *mapping.values, *mapping.lists, *mapping.attribute})
+    text, header = cells[used].to_numpy(), np.array(table.header, object)[used]
+    clutter = (text == "").all(1) | (text == header).all(1)
+    alone = cells[0][(cells.iloc[:, 1:] == "").all(axis=1)]
+    table = table.only(~(clutter | cells[0].isin([c for c in alone if c.startswith("# ")])))
+    stray = (table.cells.iloc[:, len(table.header) :] != "").any(axis=1)
+    if stray.any():
+        cause = f"it has more cells than the header. Quote those that hold {table.delimiter!r}"
+        raise table.error(int(stray.argmax()), cause)
+    if not len(table):
+        raise InputError(f"{table.source} has no rows below its header.")
     return table
 
 
-def _is_comment(cells: list[str]) -> bool:
-    return cells[0].startswith("# ") and not any(cells[1:])
+def _trimmed_column(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    codes, distinct = pd.factorize(column.to_numpy(object), use_na_sentinel=False)
+    trimmed = np.array([_trimmed(c) if isinstance(c, str) else "" for c in distinct], object)
+    return pd.Series(trimmed[codes], column.index, object)
 
 
 def _trimmed(cell: str) -> str:

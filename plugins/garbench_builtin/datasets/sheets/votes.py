@@ -1,19 +1,24 @@
 """What a sheet says about one attribute, and the counts that are reported of it."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import combinations, product
+from itertools import combinations, compress, product
 from statistics import fmean
 
 import numpy as np
+
+from garbench_builtin.datasets.sheets.files import MAX_ROWS
+from garbench_builtin.datasets.sheets.names import CellError
 
 LONGEST_LIST = 10
 PADDING = -1
 
 Ranking = tuple[int, ...]
+Ballot = tuple[int, list[list[int]]]
+"""A row of the table, and its images by place, best first. Several in one place are tied."""
 
 
 @dataclass
@@ -23,34 +28,60 @@ class Votes:
     rankings: list[Ranking] = field(default_factory=list)
     """Best first. A comparison is a ranking of two."""
     ties: list[tuple[int, int]] = field(default_factory=list)
-    scores: dict[int, list[float]] = field(default_factory=lambda: defaultdict(list))
+    rows: list[int] = field(default_factory=list)
+    """Where each ranking stands in the table."""
+    tie_rows: list[int] = field(default_factory=list)
+    scored: list[tuple[int, int, float]] = field(default_factory=list)
+    """Rows, each with its image and its score."""
     self_comparisons: int = 0
     unanswered: int = 0
 
-    def add_pair(self, winner: int, loser: int, *, tie: bool = False) -> None:
-        if winner == loser:
+    def add(self, row: int, places: Sequence[Sequence[int]], names: Sequence[str]) -> None:
+        images = tuple(image for place in places for image in place)
+        if len(images) < 2:
+            self.unanswered += 1
+        elif (distinct := len(set(images))) == 1:
             self.self_comparisons += 1
-        elif tie:
-            self.ties.append((winner, loser))
-        else:
-            self.rankings.append((winner, loser))
+        elif distinct < len(images):
+            raise CellError(
+                f"this ranking holds {names[Counter(images).most_common()[0][0]]!r} twice"
+            )
+        elif len(places) == len(images):
+            self.rankings.append(images)
+            self.rows.append(row)
+        elif len(self.rankings) + len(self.ties) + math.comb(distinct, 2) > MAX_ROWS:
+            raise CellError(f"rankings with ties make more than the limit of {MAX_ROWS:,} pairs")
+        else:  # a list cannot hold a tie, so this one is kept as the pairs that it implies
+            for place in places:
+                self.ties += combinations(place, 2)
+            for better, worse in combinations(places, 2):
+                self.rankings += product(better, worse)
+            self.rows += [row] * (len(self.rankings) - len(self.rows))
+            self.tie_rows += [row] * (len(self.ties) - len(self.tie_rows))
 
-    def add_ranking(self, places: Sequence[Sequence[int]]) -> None:
-        """Add distinct images by place, best first. Several in one place are tied."""
-        if all(len(place) == 1 for place in places):
-            self.rankings.append(tuple(image for (image,) in places))
-            return
-        # A list cannot hold a tie, so this ranking is kept as the pairs that it implies.
-        for place in places:
-            self.ties += combinations(place, 2)
-        for better, worse in combinations(places, 2):
-            self.rankings += product(better, worse)
-
-    def add_score(self, image: int, score: float) -> None:
+    def add_score(self, row: int, image: int, score: float) -> None:
         if math.isnan(score):
             self.unanswered += 1
         else:
-            self.scores[image].append(score)
+            self.scored.append((row, image, score))
+
+    def of_rows(self, kept: Sequence[bool]) -> "Votes":
+        rows, tie_rows = [kept[row] for row in self.rows], [kept[row] for row in self.tie_rows]
+        return replace(
+            self,
+            rankings=list(compress(self.rankings, rows)),
+            rows=list(compress(self.rows, rows)),
+            ties=list(compress(self.ties, tie_rows)),
+            tie_rows=list(compress(self.tie_rows, tie_rows)),
+            scored=[each for each in self.scored if kept[each[0]]],
+        )
+
+    @cached_property
+    def scores(self) -> dict[int, list[float]]:
+        by_image = defaultdict(list)
+        for _, image, score in self.scored:
+            by_image[image].append(score)
+        return by_image
 
     @property
     def has_preference(self) -> bool:

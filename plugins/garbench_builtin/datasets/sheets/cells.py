@@ -1,19 +1,26 @@
-"""Reading a column of numbers, with decimal points or decimal commas."""
+"""Numbers, with decimal points or decimal commas, and lists that are written in one cell."""
 
+import ast
+import json
 import math
 import re
+from contextlib import suppress
 
-from garbench_builtin.datasets.sheets.table import CellError, Table
+from garbench_builtin.datasets.sheets.names import CellError
+from garbench_builtin.datasets.sheets.table import Table
+from garbench_builtin.datasets.sheets.words import MISSING
 
-MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—"}
+TRUTH = {"true": 1.0, "yes": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "n": 0.0}
+SEPARATORS = (">", "|", ";", ",", "\n", " ")
 MARKS = {"point": ".", "comma": ","}
 # Typographic minus signs, and the full-width forms of ASCII.
 LOOKALIKES = {ord("−"): ord("-"), ord("–"): ord("-")} | {c + 0xFEE0: c for c in range(33, 127)}
 
 
-def read_numbers(table: Table, column: int, decimal: str | None = None) -> list[float]:
+def read_numbers(table: Table, column: int) -> list[float]:
     """Each cell's value, or NaN where it has none."""
-    cells = [cell for cell in set(table.columns[column]) if cell.casefold() not in MISSING]
+    cells = [cell for cell in set(table[column]) if cell.casefold() not in MISSING]
+    decimal = table.options.decimal
     mark = MARKS[decimal] if decimal else _decimal_mark(cells, table.delimiter)
     some_percent = any(cell.endswith("%") for cell in cells)
 
@@ -41,6 +48,26 @@ def plain_number(cell: str) -> float | None:
     """A cell's value if it is a number that can be read only one way."""
     values = set(_readings(cell).values())
     return values.pop() if len(values) == 1 else None
+
+
+def flag_number(cell: str) -> float | None:
+    return TRUTH.get(cell.casefold(), plain_number(cell))
+
+
+def split_ranking(cell: str) -> list[list[str]]:
+    """The names at each place of `a > b = c`, `a; b; c` or `["a", "b", "c"]`."""
+    if cell.casefold() in MISSING:
+        return []
+    if cell.startswith("[") and cell.endswith("]"):
+        # Not numpy's ['a' 'b'], which Python would read as one name.
+        for parse in (json.loads, ast.literal_eval) if not re.search(r"'\s+'", cell) else ():
+            with suppress(SyntaxError, TypeError, ValueError):
+                places = [item if isinstance(item, list) else [item] for item in parse(cell)]
+                return [[str(name).strip() for name in place] for place in places]
+        return [[name] for name in re.findall("'(.+?)'", cell)] or split_ranking(cell[1:-1])
+    separator = ">" if " = " in cell else next((s for s in SEPARATORS if s in cell), ">")
+    parts = filter(str.strip, cell.split(separator))
+    return [[name.strip() for name in part.split(" = ")] for part in parts]
 
 
 def _decimal_mark(cells: list[str], delimiter: str | None) -> str | None:

@@ -1,0 +1,1 @@
+"""Who voted: how far people agree, and whether they fall into camps."""

@@ -1,0 +1,87 @@
+"""Which rows count: those that the user keeps, less rejected work."""
+
+import re
+
+import pandas as pd
+
+from garbench import InputError
+from garbench_builtin.datasets.sheets.mapping import column_named
+from garbench_builtin.datasets.sheets.table import Table, setting
+from garbench_builtin.datasets.sheets.words import MISSING, key_of, words_of
+
+FEW = 50  # distinct values, in a column that marks work
+STATUS = r"(?:(?:assignment|review|submission|work|approval|annotation|task|qc) ?)?status"
+REJECTED = {"rejected", "reject", "returned", "timed out", "expired", "invalid", "excluded", "spam"}
+REJECTED |= {"failed", "fail", "declined", "denied", "discarded", "cancelled", "not approved"}
+COUNTED = {"", "approved", "accepted", "submitted", "awaiting review", "pending", "complete", "ok"}
+COUNTED |= {"completed", "done", "valid", "passed"}
+# In the name of a column of flags.
+MARKS = r"(?:reject|exclu|discard|spam|invalid|valid$|approve|accept|cancel|flag|ban+ed|fail|pass"
+MARKS += r"|attention|keep|includ|delete|remov|drop|fraud|usable|trust|taint|bad$|bot$|qc$)"
+FLAGS = MISSING | {"0", "1", "0.0", "1.0", "true", "false", "yes", "no", "y", "n", "x"}
+
+
+def find_column(table: Table, name: str) -> int:
+    if (column := column_named(table.header, name)) is None:
+        seen = ", ".join(repr(each) for each in table.header if each)
+        raise InputError(f"{table.source} has no column {name!r}. Its columns are {seen}.")
+    return column
+
+
+def open_columns(table: Table) -> list[int]:
+    """Those that play no part, and of which the user has said nothing."""
+    ignored = {find_column(table, name) for name in table.options.ignore}
+    return [column for column in table.unused if column not in ignored]
+
+
+def counted_rows(table: Table) -> tuple[Table, dict[str, int]]:
+    """And how many were left out, by reason."""
+    if table.mapping.tool.other_rows:
+        shown = table.cells[list(table.mapping.images)].map(str.casefold)
+        table = table.only(~shown.isin(MISSING).all(axis=1))
+    before, filtered = len(table), set()
+    for condition in table.options.where:
+        if not (match := re.fullmatch(r"(.+?)(!?)==?(.*)", condition)):
+            raise InputError(f"Bad dataset.where {condition!r}: write COLUMN=VALUE.")
+        filtered.add(column := find_column(table, match[1]))
+        table = table.only(_holds(table, column, match[3].split("|")) != bool(match[2]))
+    kept = len(table)
+    unsettled = [column for column in open_columns(table) if column not in filtered]
+    for column in unsettled:
+        if re.fullmatch(STATUS, key_of(table.header[column])):
+            table = table.only(table.convert(column, lambda cell: key_of(cell) not in REJECTED))
+    if not len(table):
+        raise InputError(f"No row of {table.source} is left: all are filtered out or rejected.")
+    for column in unsettled:
+        _refuse_marks(table, column)
+    return table, {"filtered": before - kept, "rejected": kept - len(table)}
+
+
+def _holds(table: Table, column: int, values: list[str]) -> "pd.Series[bool]":
+    folded = table.cells[column].map(str.casefold)
+    for value in values:
+        if not (folded == value.strip().casefold()).any():
+            seen = ", ".join(map(repr, table.cells[column].unique()[:10]))
+            name = table.header[column]
+            raise InputError(f"In {table.source}, {name!r} is never {value!r}. It holds {seen}.")
+    return folded.isin([value.strip().casefold() for value in values])
+
+
+def _refuse_marks(table: Table, column: int) -> None:
+    name, counts = table.header[column], table.cells[column].value_counts()
+    if not 2 <= len(counts) <= FEW:
+        return
+    words, keys = words_of(name), {key_of(cell) for cell in counts.index}
+    texts = [cell for cell in counts.index if cell.casefold() not in FLAGS]
+    reasons = words in (["reject"], ["exclude"]) and "" in counts  # MTurk's Reject gives its reason
+    if (
+        keys & REJECTED
+        or (re.fullmatch(STATUS, key_of(name)) and keys - COUNTED)
+        or ((reasons or not texts) and any(re.match(MARKS, word) for word in words))
+    ):
+        seen = ", ".join(f"{cell!r} in {n:,}" for cell, n in counts[:5].items())
+        raise InputError(
+            f"In {table.source}, the column {name!r} may mark rejected work: it holds {seen} rows. "
+            f"Keep one value's rows, as with {setting('where', f'{name}={counts.index[0]}')}, or "
+            f"count every row with {setting('ignore', name)}."
+        )
