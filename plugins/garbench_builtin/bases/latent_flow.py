@@ -22,7 +22,7 @@ FREQUENCIES = 8
 # For methods whose own defaults are meant for pixels.
 TUNED: dict[str, dict[str, float]] = {
     "garnet": {"d": 10.0, "a": 15.0},
-    "flow-dpo": {"beta": 100.0, "anchor": 0.0, "tuning_rate": 3e-4},
+    "flow-dpo": {"beta": 270.0, "anchor": 0.0, "tuning_rate": 2.6e-4},
 }
 
 

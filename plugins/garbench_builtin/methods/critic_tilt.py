@@ -25,7 +25,7 @@ class CriticTilt(Aligner):
     strength = {"beta": (1.2, 0.7, 0.4, 0.22)}
 
     class Options(Aligner.Options):
-        beta: Annotated[float, Search(0.2, 1.2, log=True)] = Field(0.6, gt=0)
+        beta: Annotated[float, Search(0.2, 1.2, log=True)] = Field(0.42, gt=0)
         """In standard deviations of the critic's scores of the base's samples."""
         ranking: float = Field(0.4, gt=0, lt=1)
         """The first share of the steps, which train the critic."""

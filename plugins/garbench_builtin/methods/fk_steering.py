@@ -25,7 +25,7 @@ class FkSteering(Aligner):
     trains = False
 
     class Options(garbench.Options):
-        beta: Annotated[float, Search(0.03, 1, log=True)] = Field(0.2, gt=0)
+        beta: Annotated[float, Search(0.03, 1, log=True)] = Field(0.036, gt=0)
         particles: int = Field(6, ge=1, le=100_000)
         resamplings: int = Field(3, ge=1, le=1000)
         """Evenly spaced, the last at the end."""

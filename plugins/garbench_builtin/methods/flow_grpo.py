@@ -24,7 +24,7 @@ class FlowGrpo(Aligner):
     strength = {"beta": (0.8, 0.4, 0.2, 0.1)}
 
     class Options(Aligner.Options):
-        beta: Annotated[float, Search(0.1, 0.8, log=True)] = Field(0.3, ge=0)
+        beta: Annotated[float, Search(0.1, 0.8, log=True)] = Field(0.24, ge=0)
         noise_level: float = Field(0.7, gt=0)
         """Of the SDE. Only at √2 is the optimum the tilted distribution."""
         clip: float = Field(0.2, gt=0)

@@ -27,7 +27,7 @@ class Nft(Aligner):
     strength = {"beta": (1.2, 0.7, 0.4, 0.2)}
 
     class Options(Aligner.Options):
-        beta: Annotated[float, Search(0.2, 1.2, log=True)] = Field(0.6, ge=0)
+        beta: Annotated[float, Search(0.2, 1.2, log=True)] = Field(0.42, ge=0)
 
     options: Options
     codes: Tensor

@@ -20,7 +20,7 @@ class Raft(Aligner):
     strength = {"rounds": (1, 2, 3, 5)}
 
     class Options(Aligner.Options):
-        rounds: Annotated[int, Search(1, 5)] = Field(2, ge=1, le=10_000)
+        rounds: Annotated[int, Search(1, 5)] = Field(1, ge=1, le=10_000)
         """They compound: k rounds aim at the best of n to the power k."""
         n: int = Field(2, ge=2, le=1024)
         kept: int = Field(4096, ge=1, le=1_000_000)

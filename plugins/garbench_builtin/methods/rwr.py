@@ -20,7 +20,7 @@ class Rwr(Aligner):
     strength = {"beta": (1.2, 0.7, 0.4, 0.22)}
 
     class Options(Aligner.Options):
-        beta: Annotated[float, Search(0.2, 1.2, log=True)] = Field(0.6, gt=0)
+        beta: Annotated[float, Search(0.2, 1.2, log=True)] = Field(0.42, gt=0)
         pool: int = Field(16_384, ge=1, le=10_000_000)
         """Samples that are scored."""
 

@@ -92,7 +92,8 @@ def _word(table: Table, cell: str) -> Outcome | None:
         if w.key_of(cell) == w.key_of(heading) or (table.mapping.tool.name and word == side):
             return outcome
     for words in (words for words in SIDE_WORDS if word in words):
-        if first > second and word[0] not in (side[0] for side in sides):
+        # A tool writes its columns in any order, so there only their names count.
+        if first > second and not table.mapping.tool.name and word[0] not in (side[0] for side in sides):
             raise CellError(
                 f"{cell!r} could be either image, as {table.header[second]!r} stands before "
                 f"{table.header[first]!r}. Name them with dataset.left and dataset.right"

@@ -16,7 +16,7 @@ PARTS: dict[str, Collection[str]] = {
     **{"loser": w.LOSERS, "ranking": w.RANKINGS, "image": {"image"}, "rank": w.RANKS},
     **{"score": w.SCORES, "list": (), "attribute": w.ATTRIBUTES, "annotator": w.RATERS},
 }
-MODIFIERS = w.ATTRIBUTES | w.LISTS | w.TIES | w.SKIPS | w.ANSWERED | w.COUNTS
+MODIFIERS = w.ATTRIBUTES | w.LISTS | w.RATERS | w.TIES | w.SKIPS | w.ANSWERED | w.COUNTS
 
 
 class Shape(StrEnum):
@@ -191,7 +191,9 @@ class _Header:
         return Mapping(Shape.RANK_COLUMNS, tuple(i for _, i in places))
 
     def one_image(self) -> Mapping | None:
-        if not (self.every({"image"}) and (values := self.one(w.SCORES) or self.one(w.RANKS))):
+        if not self.every({"image"}):
+            return None
+        if not (values := self.one(w.SCORES) or self.one(w.RANKS) or self.one({"scores", "ranks"})):
             return None
         image, meaning = self.image({"image"}), self.meanings[values[0]]
         if self.below[values[0]].startswith("["):
@@ -201,6 +203,6 @@ class _Header:
                     "images' positions from best to worst, which cannot be read"
                 )
             return Mapping(Shape.LISTED, (image,), values)
-        if meaning in w.SCORES:
+        if meaning in (*w.SCORES, "scores"):
             return Mapping(Shape.SCORES, (image,), values)
         return Mapping(Shape.RANK_ROWS, (image,), values, self.every(w.LISTS))

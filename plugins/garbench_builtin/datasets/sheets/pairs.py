@@ -1,10 +1,9 @@
 """The shapes that have two images a row."""
 
-import re
 from collections.abc import Iterator
 
 from garbench_builtin.datasets.sheets import words as w
-from garbench_builtin.datasets.sheets.cells import flag_number
+from garbench_builtin.datasets.sheets.cells import flag_number, plain_number
 from garbench_builtin.datasets.sheets.choices import SKIP_WORDS, WINS, Outcome, Tally, read_choices
 from garbench_builtin.datasets.sheets.files import MAX_ROWS
 from garbench_builtin.datasets.sheets.mapping import Shape
@@ -100,6 +99,6 @@ def _flag(cell: str) -> float | None:
 
 
 def _count(cell: str) -> int:
-    if match := re.fullmatch(r"(\d{1,18})(?:[.,]00?)?", cell):
-        return int(match[1])
-    raise CellError(f"{cell!r} is not a number of votes. Write a whole number, in digits alone")
+    if (number := plain_number(cell)) is not None and number >= 0 and number.is_integer():
+        return int(number)
+    raise CellError(f"{cell!r} is not a number of votes. Write a whole number")

@@ -13,7 +13,7 @@ from garbench_builtin.datasets.sheets.words import ATTRIBUTES, words_of
 QUESTIONS = ATTRIBUTES | {"question", "criteria", "instruction", "trait", "metric", "from"}
 LIKE_QUESTIONS = QUESTIONS | {"category", "task", "study", "condition", "scale", "axis", "topic"}
 # In standard deviations. A column's name lowers the evidence that it takes.
-SURE, SUSPECT = 3.5, 1.0
+SURE, SUSPECT = 3.5, 2.3
 MOST_VOTES = 200_000
 
 
@@ -38,9 +38,12 @@ def refuse_pooling(table: Table, votes: Votes) -> None:
             continue  # it repeats the answer, as the key that was pressed does
         words = set(words_of(name))
         asked_twice = said.groupby("unit")["group"].nunique().max() > 1
-        evidence = _of_scores(said) if votes.scores else _of_comparisons(said)
+        suspect = bool(words & LIKE_QUESTIONS)
+        evidence = (
+            _of_scores(said, 0.7 if suspect else 0.3) if votes.scores else _of_comparisons(said)
+        )
         if (words & QUESTIONS and not words & {"id", "index", "number"} and asked_twice) or (
-            evidence > (SUSPECT if words & LIKE_QUESTIONS else SURE)
+            evidence > (SUSPECT if suspect else SURE)
         ):
             raise InputError(
                 f"In {table.source}, the column {name!r} seems to split the votes into questions "
@@ -80,10 +83,10 @@ def _of_comparisons(said: pd.DataFrame) -> float:
     return float(max(by_images, -agreed.sum() / np.sqrt(2 * shared.sum() + 1e-9)))
 
 
-def _of_scores(said: pd.DataFrame) -> float:
-    """How surely two groups' scores of the same images are opposed, or barely related."""
+def _of_scores(said: pd.DataFrame, least: float) -> float:
+    """How surely two groups' scores of the same images correlate less than `least`."""
     means = said.pivot_table("value", "unit", "group")
     given = means.notna().astype(int)
     shared, correlation = (given.T @ given).to_numpy(), means.corr().fillna(1).to_numpy()
-    gap = np.arctanh(0.3) - np.arctanh(correlation.clip(-0.999, 0.999))
+    gap = np.arctanh(least) - np.arctanh(correlation.clip(-0.999, 0.999))
     return float((gap * np.sqrt((shared - 3).clip(0))).max())

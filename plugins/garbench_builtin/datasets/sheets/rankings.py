@@ -1,6 +1,7 @@
 """The shapes that rank or score images."""
 
 import math
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -35,7 +36,7 @@ def read_listed(table: Table) -> Iterator[Ballot]:
             raise CellError(f"{cell!r} is not a list of numbers")
         return [sign * (number or 0) for number in numbers]
 
-    sign = -1 if table.mapping.meanings[table.mapping.values[0]] in SCORES else 1
+    sign = -1 if table.mapping.meanings[table.mapping.values[0]] in (*SCORES, "scores") else 1
     values = table.convert(table.mapping.values[0], read)
     for row, (listed, ranks) in enumerate(zip(_listed_images(table), values, strict=True)):
         images = [image for place in listed for image in place]
@@ -48,7 +49,7 @@ def read_rank_rows(table: Table, attributes: list[str]) -> Iterator[Ballot]:
     def label(cell: str) -> str:
         if not cell:
             raise CellError("nothing says which list this row belongs to")
-        return cell
+        return unicodedata.normalize("NFKC", cell)
 
     mapping, rows_of_list = table.mapping, defaultdict(list)
     images, ranks = read_images(table, mapping.images[0]), read_numbers(table, mapping.values[0])

@@ -23,12 +23,13 @@ SKIPS = {"skip", "skipped", "is skipped", "was cancelled"}
 ANSWERED = {"has label", "answered"}
 COUNTS = {"count", "vote count", "win count", "frequency", "freq", "times"}
 RANKINGS = {"ranking", "ranked", "ranked list", "best to worst"}
-RANKS = {"rank", "ranks", "ranking", "place"}
-SCORES = {"score", "scores", "rating", "mos", "elo", "stars", "mean score", "mean rating"}
+RANKS = {"rank", "ranking", "place"}
+SCORES = {"score", "rating", "mos", "elo", "stars", "mean score", "mean rating"}
 ATTRIBUTES = {"attribute", "attr", "criterion", "aspect", "dimension"}
-RATERS = {"rater", "annotator", "user", "worker", "participant", "voter", "observer", "labeler"}
-RATERS |= {"labeller", "respondent", "evaluator", "user hash", "username", "prolific pid"}
+RATERS = {"rater", "annotator", "user", "worker", "participant"}
 LISTS = RATERS | {"list", "group", "set", "query", "prompt", "trial", "question", "task", "round"}
+RATERS |= {"voter", "observer", "labeler", "labeller", "respondent", "evaluator", "user hash"}
+RATERS |= {"username", "prolific pid"}
 ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
 PLACE_OF_WORD = {word: place for place, word in enumerate(ORDINALS.split(), 1)}
 
