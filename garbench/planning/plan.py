@@ -74,7 +74,10 @@ class Plan:
     @cached_property
     def methods(self) -> list[Choice[Method]]:
         advice = self.networks.method_defaults()
-        return [m if m.plugin.own_network else m.advised(advice) for m in self.named_methods]
+        methods = [m if m.plugin.own_network else m.advised(advice) for m in self.named_methods]
+        # A base's options were chosen with its backbone, so they have the last word.
+        tuned = self.base.plugin.defaults(self.spec.preset) if self.base else Defaults()
+        return [_advised(method, tuned) for method in methods]
 
     @property
     def dataset_name(self) -> str:

@@ -21,7 +21,8 @@ PIXELS_FIRST = 0.15  # the share of the autoencoder's steps without that loss, w
 FREQUENCIES = 8
 # For methods whose own defaults are meant for pixels.
 TUNED: dict[str, dict[str, float]] = {
-    "garnet": {"d": 10.0, "a": 15.0},
+    "best-of-n": {"n": 27},
+    "garnet": {"d": 10.0, "a": 15.0, "rate": 4.5e-4, "generator_step": 1.15},
     "flow-dpo": {"beta": 270.0, "anchor": 0.0, "tuning_rate": 2.6e-4},
 }
 

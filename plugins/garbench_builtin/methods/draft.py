@@ -19,10 +19,10 @@ class Draft(Aligner):
     display_name = "DRaFT"
     version = 1
     learns_from = "gradients"
-    strength = {"penalty": (8, 5, 3.5, 2)}
+    strength = {"penalty": (10, 6, 3.5, 2)}
 
     class Options(Aligner.Options):
-        penalty: Annotated[float, Search(2.5, 8, log=True)] = Field(4.0, ge=0)
+        penalty: Annotated[float, Search(2.5, 8, log=True)] = Field(6.0, ge=0)
         """λ."""
         last_steps: int = Field(6, ge=1, le=1000)
         """K."""

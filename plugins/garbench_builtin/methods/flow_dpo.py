@@ -27,7 +27,7 @@ class FlowDpo(Method):
     display_name = "Flow-DPO"
     version = 1
     learns_from = "pairs"
-    strength = {"beta": (400, 150, 60, 25)}
+    strength = {"tuning_rate": (1e-5, 3e-5, 1e-4, 3e-4)}  # under Adam, β hardly moves the drift
     own_network = True
 
     class Options(garbench.Options):
