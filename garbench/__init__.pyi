@@ -9,6 +9,7 @@ from .core.errors import warn as warn
 from .core.images import Shape as Shape
 from .core.images import to_float as to_float
 from .core.images import to_uint8 as to_uint8
+from .core.layout import laid_out as laid_out
 from .core.version import __version__ as __version__
 from .interfaces.backbone import Backbone as Backbone
 from .interfaces.backbone import Critic as Critic

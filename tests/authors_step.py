@@ -11,8 +11,10 @@ class AuthorsStep:
         self.task, self.pairs, device = task, task.batch_size, task.device
         self.generator = nn.Sequential(
             nn.Linear(128, 4 * width * 16),
+            nn.BatchNorm1d(4 * width * 16),
+            nn.ReLU(inplace=True),
             nn.Unflatten(1, (4 * width, 4, 4)),
-            *_doubling(4 * width, 2 * width),
+            nn.ConvTranspose2d(4 * width, 2 * width, 2, 2),
             *_doubling(2 * width, width),
             *_doubling(width, 3),
             nn.Tanh(),

@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that `--help` is instant."""
 
+import io
 import logging
 import signal
 import sys
@@ -12,6 +13,7 @@ from garbench.cli import (
     collect,
     controls,
     data,
+    doctor,
     exchange,
     gc,
     leaderboard,
@@ -51,6 +53,7 @@ app.command()(submission.verify)
 app.command()(exchange.export)
 app.command("import")(exchange.import_)
 app.command()(gc.gc)
+app.command()(doctor.doctor)
 app.command("list")(listing.list_plugins)
 app.add_typer(data.app, name="data")
 app.add_typer(plugin.app, name="plugin")
@@ -85,6 +88,9 @@ class _Warnings(logging.Handler):
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Windows gives a pipe or a file its legacy code page, which has no arrows.
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     handler = _Warnings()
     log.addHandler(handler)
     # A scheduler's SIGTERM gets the same tidy end as Ctrl-C.

@@ -93,7 +93,7 @@ TASK = {
 }
 RESOURCES = {
     "device": _flag(_Text, "auto (the default), cpu, cuda, cuda:N or mps.", "Hardware", "NAME"),
-    "jobs": _flag(_Count, "Jobs to run at once, sharing the cores or GPUs.", "Hardware", "N"),
+    "jobs": _flag(_Count, "Jobs at once. Default: as idle cores allow.", "Hardware", "N"),
     "ray": _flag(_Text, "Run the jobs on this Ray cluster.", "Hardware", "ADDRESS"),
     "threads": _flag(_Count, "CPU threads for each job.", "Hardware", "N"),
     "capture": _flag(bool | None, "Replay steps from CUDA graphs.", "Hardware", None, "--capture"),

@@ -24,7 +24,8 @@ def running(workspace: Path | None, data: Path | None, hardware: Given) -> "Iter
     from garbench.tuning.best import best_options
 
     keep_freed_memory()
-    runner = Runner(Workspace.open(workspace), data, resources, best_options=best_options)
+    place = Workspace.open(workspace)
+    runner = Runner(place, data, resources, best_options=best_options, use_idle_cores=True)
     # Standard output is for results, but plugins print there, and so does Ray when a node dies.
     with redirect_stdout(sys.stderr), runner:
         yield runner

@@ -9,6 +9,8 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
 
+from garbench.core.layout import layout
+
 
 class Shape(NamedTuple):
     """The shape of one image."""
@@ -19,8 +21,8 @@ class Shape(NamedTuple):
 
 
 def to_float(images: Tensor) -> Tensor:
-    """uint8 images as floats in [-1, 1], in the memory layout that convolutions are fastest on."""
-    copy = images.to(torch.float32, copy=True, memory_format=torch.channels_last)
+    """uint8 images as floats in [-1, 1], in the memory layout that suits their device."""
+    copy = images.to(torch.float32, copy=True, memory_format=layout(images.device))
     return copy.div_(127.5).sub_(1)
 
 

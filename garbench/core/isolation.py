@@ -61,6 +61,23 @@ def isolated(device: torch.device = CPU, threads: int | None = None) -> Iterator
         yield
 
 
+@contextmanager
+def tf32(allowed: bool) -> Iterator[None]:
+    """Through torch's older switches and its newer ones, which raise if they disagree."""
+    before, precision = _switches(), "tf32" if allowed else "ieee"
+    ours = {
+        f"{kernel}.fp32_precision": precision if kernel.startswith("cu") else "ieee"
+        for kernel in _KERNELS
+    }
+    _switch(
+        before | {"matmul": "high" if allowed else "highest", "tf32": allowed, "backends": ours}
+    )
+    try:
+        yield
+    finally:
+        _switch(before)
+
+
 def _switches() -> dict[str, Any]:
     # torch refuses to read these two once the newer `fp32_precision` contradicts them.
     older = {"matmul": "highest", "tf32": True}

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from garbench.core.digest import digest
 from garbench.core.errors import contained, describe, warn
+from garbench.core.layout import moved
 from garbench.core.seeding import generator_for
 from garbench.evaluation import control_images as make
 from garbench.evaluation.image_set import Images
@@ -49,7 +50,7 @@ def _against_the_proxy(real: Images) -> Tensor:
     proxy = real.networks.proxies[real.goal].network
     sign = -1 if real.networks.goals[real.goal].reversed else 1
     try:
-        proxy.to(real.device)
+        moved(proxy, real.device)
         return make.optimised(real.images, lambda images: sign * proxy(images.to(real.device)))
     finally:
         proxy.cpu()

@@ -29,6 +29,7 @@ from garbench.training import checkpoints
 from garbench.training.events import Progress
 
 ATTEMPTS = 3  # in a row without a new checkpoint; more, and the job itself is the likely cause
+NOT_CUDA = re.compile(r"accelerator_type:((?:Apple|Intel|M\d(?!\d)).*)")  # M60 is NVIDIA's
 
 
 class Demand(NamedTuple):
@@ -39,13 +40,19 @@ class Demand(NamedTuple):
     slots: int
 
 
+def other_gpus(nodes: Sequence[Mapping[str, float]]) -> set[str]:
+    """The kinds that Ray counts as GPUs, and that torch does not reach through CUDA."""
+    return {kind[1] for node in nodes for name in node if (kind := NOT_CUDA.fullmatch(name))}
+
+
 def demand(resources: Resources, nodes: Sequence[Mapping[str, float]]) -> Demand:
     if resources.device not in ("auto", "cpu", "cuda"):
         raise InputError("Ray assigns the GPUs: with --ray, --device is auto, cpu or cuda.")
     cpus = resources.threads or 1
+    nodes = [{**node, "GPU": 0} if other_gpus([node]) else node for node in nodes]
     gpus = 0 if resources.device == "cpu" else int(sum(node.get("GPU", 0) for node in nodes))
     if resources.device == "cuda" and not gpus:
-        raise InputError("--device cuda: the Ray cluster has no GPU.")
+        raise InputError("--device cuda: the Ray cluster has no GPU for CUDA.")
     sharing = math.ceil((resources.jobs or 1) / gpus) if gpus else 0
     fitting = sum(
         int(min(node.get("CPU", 0) // cpus, node.get("GPU", 0) * sharing if gpus else math.inf))
@@ -63,15 +70,19 @@ class Cluster(RemoteExecutor):
         self._connected_here = not ray.is_initialized()
         if self._connected_here:
             _connect(address)
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         try:
-            self.demand = demand(resources, [n["Resources"] for n in ray.nodes() if n["Alive"]])
+            self.demand = demand(resources, nodes)
         except InputError:
             self._disconnect()
             raise
         device = "cuda" if self.demand.gpus else "cpu"
         self._share = Resources(device=device, threads=self.demand.cpus, capture=resources.capture)
+        avoided = ",".join(other_gpus(nodes)) if self.demand.gpus else ""
         self._actors = ray.remote(Actor).options(
-            num_cpus=self.demand.cpus, num_gpus=self.demand.gpus
+            num_cpus=self.demand.cpus,
+            num_gpus=self.demand.gpus,
+            label_selector={"ray.io/accelerator-type": f"!in({avoided})"} if avoided else None,
         )
         self._shared: dict[int, tuple[PreparedTask, Any]] = {}
         self._packing, self._closing = threading.Lock(), threading.Event()

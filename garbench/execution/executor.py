@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from typing import Protocol
 
 from garbench.core.errors import InputError
+from garbench.core.isolation import isolated
 from garbench.evaluation.prepared_task import PreparedTask
 from garbench.execution.job import Job
 from garbench.execution.pool import Pool
@@ -43,10 +44,10 @@ class InProcess:
     def submit(self, job: Job, prepared: PreparedTask, listener: Listener) -> Future[Result]:
         future: Future[Result] = Future()
         device, folder = find_device(self.resources.device), self.workspace.job(job.key)
+        worker = Worker(job, prepared, folder, device, listener, self.resources.capture)
         try:
-            future.set_result(
-                Worker(job, prepared, folder, device, listener, self.resources.capture).run()
-            )
+            with isolated(device, self.resources.threads):
+                future.set_result(worker.run())
         except StopJob as stop:
             future.set_exception(stop)
         return future

@@ -27,6 +27,7 @@ from garbench.storage.workspace import GRID, TRACEBACK
 from garbench.training import checkpoints, sampling
 from garbench.training.build import build
 from garbench.training.events import Listener, Progress, StopJob, Written
+from garbench.training.gradient_check import guard
 from garbench.training.loop import train
 from garbench.training.provenance import provenance
 from garbench.training.stepping import Stepper
@@ -61,6 +62,7 @@ class Worker:
             return self.job.blank.model_copy(update=facts)
 
     def _train(self) -> Stored:
+        guard(self.prepared.task.to(CPU).backbone, self.device)
         job, method = self.job, self._build()
         train(
             Stepper(method, job.seed, job.precision, self.capture),

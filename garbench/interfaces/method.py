@@ -78,11 +78,13 @@ class Method(Plugin, nn.Module, ABC):
     ) -> torch.optim.Adam:
         """The fastest Adam for the device. Its rate is a tensor: change it with `fill_`."""
         device = self.task.device
+        fused = device.type in ("cpu", "cuda")
         return torch.optim.Adam(
             parameters,
-            torch.tensor(rate, device=device),
+            # The other kind reads its rate at each step, which on a device would mean a wait.
+            torch.tensor(rate, device=device if fused else "cpu"),
             betas,
-            fused=device.type in ("cpu", "cuda"),
+            fused=fused,
             capturable=device.type == "cuda",
         )
 

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from garbench.core.images import Shape, to_float
+from garbench.core.layout import layout, moved
 from garbench.interfaces.backbone import Backbone
 from garbench.interfaces.base import Base
 from garbench.interfaces.lists import PADDING
@@ -138,16 +139,16 @@ class Task:
 
     def to(self, device: torch.device) -> "Task":
         """A private copy on a device, so that no method can alter what another sees."""
-        proxies = [p._replace(ranker=copy.deepcopy(p.ranker).to(device)) for p in self.proxies]
+        proxies = [p._replace(ranker=moved(copy.deepcopy(p.ranker), device)) for p in self.proxies]
         queries, backbone, base = Queries(), self.backbone, None
         for proxy in proxies:
             proxy.ranker.register_forward_pre_hook(queries)
         if self.base is not None:
             backbone = copy.copy(backbone)
-            backbone.base = base = copy.deepcopy(self.base).to(device)
+            backbone.base = base = moved(copy.deepcopy(self.base), device)
         return replace(
             self,
-            pool=self.pool.to(device, copy=True, memory_format=torch.channels_last),
+            pool=self.pool.to(device, copy=True, memory_format=layout(device)),
             proxy_scores=self.proxy_scores.to(device, copy=True),
             lists=self.lists.to(device, copy=True),
             list_groups=self.list_groups.to(device, copy=True),

@@ -127,6 +127,6 @@ class Resources(Request):
     capture: bool = False
     """Replay steps from CUDA graphs."""
     jobs: int | None = Field(None, ge=1, le=limits.WORKERS)
-    """How many run at once: by default one here, or as many as fit on a cluster."""
+    """How many run at once: by default as many as fit, but from Python one on this machine."""
     ray: str | None = Field(None, min_length=1)
     """The address of a Ray cluster to run them on."""

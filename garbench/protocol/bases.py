@@ -11,6 +11,7 @@ from torch import Tensor
 from garbench.core.digest import digest, file_digest
 from garbench.core.errors import InputError, warn
 from garbench.core.images import Shape, to_uint8
+from garbench.core.layout import moved
 from garbench.core.seeding import generator_for, seed_everything
 from garbench.interfaces.base import Base
 from garbench.planning.choice import Choice
@@ -68,7 +69,7 @@ class Pretraining:
             if self.shipped:
                 write_bytes(path, self.shipped.read_bytes())
             else:
-                (trained := self.build().to(device).train()).fit(self.images.to(device), track)
+                (trained := moved(self.build(), device).train()).fit(self.images.to(device), track)
                 self.write(path, trained.state_dict())
             return load_base(path)
 
@@ -100,7 +101,7 @@ def base_samples(
 
     @torch.no_grad()
     def draw() -> Tensor:
-        base, rng = frozen.network.to(device), generator_for("base samples")
+        base, rng = moved(frozen.network, device), generator_for("base samples")
         noise = torch.randn(count, base.code_size, generator=rng)
         codes = (base.as_images(base.generate(each.to(device))) for each in noise.split(256))
         try:

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from garbench.core.digest import digest
 from garbench.core.images import map_batches
+from garbench.core.layout import moved
 from garbench.interfaces.base import Base
 from garbench.interfaces.encoder import Encoder
 from garbench.interfaces.ranker import Ranker
@@ -35,7 +36,7 @@ class FrozenNetwork(Generic[N]):
 
         def compute() -> Tensor:
             try:
-                return map_batches(getattr(self.network.to(device), output), images, device)
+                return map_batches(getattr(moved(self.network, device), output), images, device)
             finally:
                 self.network.cpu()  # it is sent to workers, and copied for methods, from there
 

@@ -14,6 +14,7 @@ from torch import Tensor
 from garbench.core import limits
 from garbench.core.digest import digest, file_digest
 from garbench.core.errors import InputError, warn
+from garbench.core.layout import moved
 from garbench.core.seeding import seed_everything
 from garbench.interfaces.corpus import Corpus, Part
 from garbench.interfaces.ranker import Evidence, Ranker, Subject
@@ -84,7 +85,7 @@ class Fitting:
         return self.choice.plugin(self.choice.options, self.subject)
 
     def _train(self, path: Path, device: torch.device, track: Track) -> None:
-        ranker = self._build().to(device)
+        ranker = moved(self._build(), device)
         evidence = Evidence(
             images=self.images.to(device),
             pairs=self.pairs.to(device),

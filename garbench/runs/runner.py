@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from garbench.core.errors import InputError, contained, describe, warn
-from garbench.core.isolation import isolated
+from garbench.core.isolation import CPU, isolated
 from garbench.evaluation.fixed_sets import reference_rows
 from garbench.evaluation.prepared_task import Assessor, Preparation, PreparedTask
+from garbench.execution.cores import Room, share_cores
 from garbench.execution.executor import Executor, open_executor
 from garbench.execution.job import Job, declined
 from garbench.interfaces.faults import find_fault
@@ -27,10 +28,10 @@ from garbench.runs.forecast import Forecast, Rehearsal
 from garbench.runs.history import open_mlflow, refresh
 from garbench.storage import record
 from garbench.storage.results import Result
-from garbench.storage.workspace import Workspace, data_folder
+from garbench.storage.workspace import WEIGHTS, Workspace, data_folder
 from garbench.tracking.result_runs import ResultRuns
 from garbench.tracking.write_queue import WriteQueue
-from garbench.training.devices import find_device
+from garbench.training.devices import device_notice, find_device, release_memory
 from garbench.training.events import Curves, Event, Listener, Progress
 
 MLFLOW_IS_BEHIND = (
@@ -59,20 +60,25 @@ class Runner:
         resources: Resources | None = None,
         quiet: bool = False,
         best_options: BestOptions | None = None,
+        use_idle_cores: bool = False,
     ) -> None:
         self.workspace, self.data = workspace, data_folder(data)
         self.resources = resources or Resources()
         # A cluster's GPUs need not be here, where only the rankers train.
         elsewhere = self.resources.ray is not None and self.resources.device != "cpu"
-        self.device = find_device("auto" if elsewhere else self.resources.device)
+        self._asked = "auto" if elsewhere else self.resources.device
+        self.device = find_device(self._asked)
         if self.resources.capture and self.device.type != "cuda" and not elsewhere:
             raise InputError("--capture replays CUDA graphs, so it needs a CUDA device.")
         self.display, self.best_options = Display(quiet), best_options
+        self._workers_named = bool(self.resources.ray or (self.resources.jobs or 1) > 1)
+        self._shares_cores = use_idle_cores and self.device == CPU and not self._workers_named
         self._cleanup, self._loaded = ExitStack(), dict[str, Plan]()
 
     def __enter__(self) -> Self:
         self._cleanup.enter_context(isolated(self.device, self.resources.threads))
         self._cleanup.enter_context(self.display)
+        self.display.say(device_notice(self._asked))
         self.writes = WriteQueue()
         self._cleanup.callback(self.writes.close)
         return self
@@ -112,6 +118,7 @@ class Runner:
         }
         if not work:
             raise InputError("None of the methods can do this task.")
+        self._share_cores([job for job, _ in work.values()])
         outcome = self.conclude(self.execute(work.values()), tasks)
         return Outcome(outcome.leaderboards, failures + outcome.failures)
 
@@ -203,16 +210,25 @@ class Runner:
 
     def check(self, plan: Plan, assessor: Assessor = "judge") -> Preparation:
         """Whatever can be checked without training. It says which board the plan is on."""
-        _ = self.executor  # its workers start meanwhile
+        if self._workers_named:
+            _ = self.executor  # they start meanwhile
         self.display.update("prepare", "data", Progress("loading"))
         preparation = Preparation(share_images(plan, self._loaded), self.workspace, assessor)
         self.display.say_once(preparation.notice)
         return preparation
 
+    def _share_cores(self, jobs: Sequence[Job]) -> None:
+        # A smoke job ends sooner than a worker starts.
+        if self._shares_cores and any(job.blank.board.preset != "smoke" for job in jobs):
+            untrained = sum(not (self.workspace.job(job.key) / WEIGHTS).exists() for job in jobs)
+            self.resources = share_cores(self.resources, len(jobs), untrained, Room.now())
+
     def _finish(self, preparation: Preparation) -> PreparedTask:
         _ = self.mlflow
         self.display.remove("prepare")
-        return preparation.finish(self.device, self.display.track)
+        prepared = preparation.finish(self.device, self.display.track)
+        release_memory(self.device)
+        return prepared
 
     def _methods(self, plan: Plan, task: Task, key: str) -> Iterator[tuple[Choice[Method], int]]:
         """Those that can do the task, each with the number of tuning trials that it had."""

@@ -35,8 +35,7 @@ class Workspace:
 
     @classmethod
     def open(cls, folder: str | Path | None = None, *, create: bool = True) -> "Workspace":
-        root = Path(folder or os.environ.get("GARBENCH_WORKSPACE") or DEFAULT_FOLDER)
-        workspace = cls(root := root.expanduser().resolve())
+        workspace = cls(root := workspace_folder(folder))
         try:
             try:
                 read_record(root / MARKER, formats.WORKSPACE, _Marker)  # refuses a later format
@@ -97,6 +96,11 @@ class Workspace:
                 new.parent.mkdir(parents=True, exist_ok=True)
                 if not new.exists():
                     shutil.move(within(self.cache, str(old.relative_to(self.cache))), new)
+
+
+def workspace_folder(folder: str | Path | None = None) -> Path:
+    chosen = folder or os.environ.get("GARBENCH_WORKSPACE") or DEFAULT_FOLDER
+    return Path(chosen).expanduser().resolve()
 
 
 def data_folder(folder: str | Path | None = None) -> Path:

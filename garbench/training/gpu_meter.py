@@ -48,12 +48,20 @@ class GpuMeter:
             wait = SAMPLE_SECONDS
 
 
-def utilisation(gpu: str) -> float | None:
-    """Of the whole GPU, in percent. nvidia-smi comes with the driver; torch's way needs pynvml."""
-    query = ["--query-gpu=utilization.gpu", "--format=csv,noheader,nounits", f"--id={gpu}"]
+def nvidia_smi(fields: str, *flags: str) -> str:
+    """A line for each GPU, or nothing. It comes with the driver; torch's way needs pynvml."""
+    command = ["nvidia-smi", f"--query-gpu={fields}", "--format=csv,noheader,nounits", *flags]
     try:
-        return float(subprocess.check_output(["nvidia-smi", *query], timeout=10))
-    except (OSError, ValueError, subprocess.SubprocessError):
+        return subprocess.check_output(command, timeout=10).decode(errors="replace").strip()
+    except (OSError, subprocess.SubprocessError):
+        return ""
+
+
+def utilisation(gpu: str) -> float | None:
+    """Of the whole GPU, in percent."""
+    try:
+        return float(nvidia_smi("utilization.gpu", f"--id={gpu}"))
+    except ValueError:
         return None
 
 

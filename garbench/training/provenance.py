@@ -20,10 +20,14 @@ def provenance(device: torch.device) -> dict[str, Any]:
     return {
         **_software(),
         "device": str(device),
-        "hardware": torch.cuda.get_device_name(device) if device.type == "cuda" else _processor(),
+        "hardware": hardware(device),
         "cores": os.cpu_count(),
         "threads": torch.get_num_threads(),
     }
+
+
+def hardware(device: torch.device) -> str:
+    return torch.cuda.get_device_name(device) if device.type == "cuda" else _processor()
 
 
 @cache

@@ -1,18 +1,12 @@
 """Small things that several plugins' networks need."""
 
-from typing import TypeVar
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-M = TypeVar("M", bound=nn.Module)
+from garbench import laid_out
+
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-
-
-def channels_last(network: M) -> M:
-    """The memory layout that convolutions are fastest on."""
-    return network.to(memory_format=torch.channels_last)
 
 
 def with_code(noise: Tensor, group: Tensor, groups: int) -> Tensor:
@@ -36,4 +30,4 @@ class ImagenetInput(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         resized = F.interpolate((images - self.mean) / self.std, self.size, mode=self.mode)
-        return resized.contiguous(memory_format=torch.channels_last)
+        return laid_out(resized)

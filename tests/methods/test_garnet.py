@@ -5,8 +5,10 @@ import pytest
 import torch
 
 from authors_step import AuthorsStep
-from garbench import Batch, Critic, InputError
-from tasks import grey_task, index_of, method_on, trained
+from garbench import Batch, Critic, InputError, Shape
+from garbench.core.digest import digest
+from garbench.planning.choice import Choice
+from tasks import choose, grey_task, index_of, method_on, trained
 
 
 def lists_of(*lengths):
@@ -83,8 +85,10 @@ def test_the_paper_step_has_the_gradients_of_the_authors_arrangement():
         *zip(ours.critic.parameters(), theirs.ranker.parameters(), strict=True),
     ]
 
+    by_feature = {ours.generator.project.weight, *ours.generator.norm.parameters()}
+
     def in_their_order(tensor, parameter):
-        if parameter is ours.generator.project.weight:
+        if parameter in by_feature:
             return tensor[order]
         return tensor[:, order] if parameter is ours.critic.head.weight else tensor
 
@@ -141,3 +145,12 @@ def test_each_condition_gets_what_it_prefers(name):
     bright, dark = (index_of(method.sample(64, k)).float().mean() for k in (0, 1))
     assert bright > 60
     assert dark < 40
+
+
+def test_the_first_releases_paper_backbone_keeps_its_key_and_its_weights_names():
+    first = choose("backbone", "dcgan", "paper", first_norm="channels")
+    assert digest(first.identity) == "6f1f3df8b7e4d877"
+    stored = Choice("backbone", first.plugin, first.identity["options"])  # as a task is loaded
+    weights = first.plugin(stored.options, Shape(3, 32, 32)).generator().state_dict()
+    assert weights["layers.0.running_mean"].shape == (512,)
+    assert {name.split(".")[0] for name in weights} == {"project", "layers"}

@@ -5,7 +5,9 @@ import torch
 
 from garbench.evaluation.prepared_task import PreparedTask
 from garbench.execution import pool
+from garbench.execution.cores import Room, share_cores
 from garbench.execution.parcel import Parcel
+from garbench.execution.pool import Pool
 from garbench.planning.spec import Resources, Spec
 from garbench.runs.runner import Runner
 from garbench.storage.workspace import Workspace
@@ -91,3 +93,34 @@ def test_eight_cores_and_two_gpus_are_divided(monkeypatch, asked, shares):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     assert [(share.device, share.threads) for share in pool.divide(Resources(**asked))] == shares
+
+
+@pytest.mark.parametrize(
+    ("asked", "jobs", "untrained", "room", "expected"),
+    [
+        ({}, 1, 1, (8, 8, 9), (1, 8)),
+        ({}, 2, 2, (8, 8, 9), (2, 4)),
+        ({}, 30, 30, (8, 8, 9), (8, 1)),
+        ({}, 30, 30, (8, 3, 9), (3, 1)),
+        ({}, 30, 30, (8, 8, 2), (2, 1)),
+        ({}, 2, 0, (8, 8, 9), (1, 4)),
+        ({}, 2, 2, (8, 0, 0), (1, 4)),
+        ({"jobs": 1}, 2, 2, (8, 8, 9), (1, 4)),
+        ({"threads": 3}, 30, 30, (8, 8, 9), (2, 3)),
+    ],
+)
+def test_jobs_take_the_idle_cores_and_keep_their_threads(asked, jobs, untrained, room, expected):
+    shared = share_cores(Resources(**asked), jobs, untrained, Room(*room))
+    assert (shared.jobs, shared.threads) == expected
+
+
+def test_by_default_jobs_run_at_once_with_the_numbers_of_one_at_a_time(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(Room, "now", lambda: Room(2, 2, 2))
+    task = ("--steps", 30, "--samples", 100, "--encoder", "random-conv", "--metrics", "win_rate,fd")
+    rows, pools, start = [], [], Pool.__init__
+    monkeypatch.setattr(Pool, "__init__", lambda *given: pools.append(start(*given)))
+    for name, flags in (("many", ()), ("one", ("--jobs", 1))):
+        ended = cli("run", *task, *flags, "--format", "json", "--workspace", tmp_path / name)
+        rows.append({method: row["metrics"] for method, row in ended.rows.items()})
+    assert len(pools) == 1
+    assert rows[0] == rows[1]

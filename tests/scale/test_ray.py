@@ -161,6 +161,15 @@ def test_what_a_job_asks_for(asked, expected):
 
 
 @pytest.mark.parametrize(
+    ("kind", "gpus"),
+    [("M2-Pro", 0), ("Apple-Silicon", 0), ("Intel-GPU-Max-1550", 0), ("M60", 1), ("A100", 1)],
+)
+def test_only_cuda_gpus_are_asked_for(kind, gpus):
+    node = {"CPU": 4, "GPU": 1, f"accelerator_type:{kind}": 1}
+    assert demand(Resources(), [node]).gpus == gpus
+
+
+@pytest.mark.parametrize(
     ("asked", "message"),
     [
         ({"device": "cuda"}, "has no GPU"),

@@ -4,7 +4,7 @@ import io
 import pytest
 from rich.console import Console
 
-from boards import BOARD, result, rows
+from boards import BOARD, leaderboard, result, rows
 from garbench.reporting.boards.differences import Estimate
 from garbench.reporting.boards.formats import render
 from garbench.reporting.boards.leaderboard import make_leaderboards
@@ -132,3 +132,8 @@ def test_any_name_becomes_a_key_that_mlflow_accepts(name):
     _validate_metric_name(safe_key(name))
     _validate_length_limit("key", 250, safe_key(name))
     assert safe_key(name) != safe_key(name + "?")
+
+
+def test_a_metric_that_the_newest_row_has_no_value_for_keeps_its_column():
+    board = leaderboard(result("near", 0.6, values={"share": 0.9}), result("far", 0.7))
+    assert "share" in board.columns

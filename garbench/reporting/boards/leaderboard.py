@@ -81,8 +81,16 @@ def _leaderboard(
 ) -> Leaderboard:
     if any(result.kind == "reference" for result in own):
         published = [result for result in published if result.kind != "reference"]
-    newest = {k: m for r in (*published, *own) for k, m in r.measurements.items() if not m.error}
-    columns = {name: way for found in newest.values() for name, way in found.directions.items()}
+    sound = [(k, m) for r in (*published, *own) for k, m in r.measurements.items() if not m.error]
+    newest = dict(sound)
+    # From every row, since a metric may have no value for some.
+    columns = {
+        name: way
+        for metric, latest in newest.items()
+        for k, found in sound
+        if (k, found.version) == (metric, latest.version)
+        for name, way in found.directions.items()
+    }
     key = board.sort_by if board.sort_by in columns else next(iter(columns), "")
     headline = [
         metric

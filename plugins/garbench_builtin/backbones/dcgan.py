@@ -10,8 +10,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 import garbench
-from garbench import Backbone, Critic, Generator, InputError, Shape
-from garbench_builtin.networks import channels_last
+from garbench import Backbone, Critic, Generator, InputError, Shape, laid_out
 
 BASE = 4  # the side of the coarsest feature map
 
@@ -33,6 +32,8 @@ class Dcgan(Backbone):
         slope: float = Field(0.2, gt=0, lt=1)
         """Of the critic's leaky ReLU."""
         critic_init: Literal["he", "torch"] = "he"
+        first_norm: Literal["channels", "features"] = "channels"
+        """What the generator's first batch norm takes its statistics for."""
 
     options: Options
     presets = {
@@ -44,6 +45,7 @@ class Dcgan(Backbone):
             "kernel": 2,
             "slope": 0.01,
             "critic_init": "torch",
+            "first_norm": "features",
         },
     }
 
@@ -55,11 +57,11 @@ class Dcgan(Backbone):
 
     def generator(self, code_size: int = 0) -> Generator:
         widths = [self.options.width * 2**level for level in range(self.levels)]
-        return channels_last(DcganGenerator(self.options, self.shape, widths, code_size))
+        return laid_out(DcganGenerator(self.options, self.shape, widths, code_size))
 
     def critic(self, outputs: int = 1) -> Critic:
         widths = [self.options.critic_width * 2**level for level in range(self.levels)]
-        return channels_last(DcganCritic(self.options, self.shape, widths, outputs))
+        return laid_out(DcganCritic(self.options, self.shape, widths, outputs))
 
 
 class DcganGenerator(Generator):
@@ -74,10 +76,14 @@ class DcganGenerator(Generator):
                 before, after, options.kernel, 2, options.kernel // 2 - 1, bias=last
             )
             layers += [nn.BatchNorm2d(before), nn.ReLU(inplace=True), double]
+        self.norm: nn.Module = nn.Identity()
+        if options.first_norm == "features":
+            self.norm, layers[0] = nn.BatchNorm1d(self.project.out_features), nn.Identity()
+            layers[1] = nn.ReLU()  # in place, on a view, it would cost a copy
         self.layers = nn.Sequential(*layers)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        images = self.layers(_as_maps(self.project(inputs), BASE, BASE))
+        images = self.layers(_as_maps(self.norm(self.project(inputs)), BASE, BASE))
         # A size such as 28 is cut from the middle of the next power of two.
         _, height, width = self.shape
         top, left = (images.shape[2] - height) // 2, (images.shape[3] - width) // 2
@@ -127,12 +133,12 @@ class DcganCritic(Critic):
         return cast("list[nn.Conv2d]", list(self.layers))
 
     def _activations(self, images: Tensor) -> list[Tensor]:
-        maps = [images.contiguous(memory_format=torch.channels_last)]
+        maps = [laid_out(images)]
         for layer in self.layers:
             maps.append(F.leaky_relu_(layer(maps[-1]), self.slope))
         return maps
 
 
 def _as_maps(rows: Tensor, height: int, width: int) -> Tensor:
-    """Rows as channels-last feature maps, without a copy."""
-    return rows.view(len(rows), height, width, -1).permute(0, 3, 1, 2)
+    """Rows as feature maps. Where those are channels-last, it copies nothing."""
+    return laid_out(rows.view(len(rows), height, width, -1).permute(0, 3, 1, 2))

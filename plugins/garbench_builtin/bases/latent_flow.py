@@ -9,11 +9,10 @@ from pydantic import Field
 from torch import Tensor, nn
 
 import garbench
-from garbench import Base, Defaults, InputError, Preset, Shape, to_float
+from garbench import Base, Defaults, InputError, Preset, Shape, laid_out, to_float
 from garbench_builtin.bases.shared.autoencoder import Decoder, Residual, encoder
 from garbench_builtin.bases.shared.muon import Muon
 from garbench_builtin.bases.shared.perceptual import Perceptual, perceptual_weights
-from garbench_builtin.networks import channels_last
 
 Track = Callable[[range, str], Iterable[int]]
 IMAGES, PERCEIVED, CODES = 32, 16, 256  # in a batch; the perceptual loss takes only some images
@@ -61,8 +60,8 @@ class LatentFlow(Base):
         if not all(16 <= side <= 64 for side in shape[1:]):
             raise InputError(f"it draws 16 to 64 px, not {shape.height}×{shape.width}")
         self.code_size, self.sampling_steps = options.code_size, options.sampling_steps
-        self.encoder = channels_last(encoder(shape, options.width, options.code_size))
-        self.decoder = channels_last(Decoder(shape, options.width, options.code_size))
+        self.encoder = laid_out(encoder(shape, options.width, options.code_size))
+        self.decoder = laid_out(Decoder(shape, options.width, options.code_size))
         self.flow = Velocity(options.code_size, options.flow_width, options.flow_blocks)
 
     @classmethod
@@ -94,7 +93,7 @@ class LatentFlow(Base):
 
     def fit_autoencoder(self, images: Tensor, track: Track) -> None:
         o = self.options
-        perceptual = Perceptual(o.weights).to(images.device) if o.perceptual else None
+        perceptual = laid_out(Perceptual(o.weights).to(images.device)) if o.perceptual else None
         optimiser = Muon(nn.ModuleList([self.encoder, self.decoder]).train(), 4e-3, o.steps)
         for step in track(range(o.steps), "the base's autoencoder"):
             batch = _varied(to_float(images[torch.randint(len(images), (IMAGES,))]))

@@ -73,7 +73,7 @@ class Lfw(Dataset):
         brief = {"cnn": {"steps": 300}}
         return Defaults(
             judge=None if preset == "smoke" else "resnet18-probe",
-            batch_size=64 if preset == "paper" else None,
+            batch_size=32 if preset == "paper" else None,  # their code's; their paper says 64
             options={
                 "preferences": {"margin": 0.3},
                 "proxy": {"mirror": True},

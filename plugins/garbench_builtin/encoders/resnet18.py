@@ -6,8 +6,8 @@ from pydantic import Field
 from torch import Tensor
 
 import garbench
-from garbench import Encoder
-from garbench_builtin.networks import ImagenetInput, channels_last
+from garbench import Encoder, laid_out
+from garbench_builtin.networks import ImagenetInput
 from garbench_builtin.pretrained import ENCODER_WAY_OUT, load_into, read_weights, weights_file
 
 MODEL = "resnet18.a1_in1k"
@@ -33,7 +33,7 @@ class Resnet18Features(Encoder):
         super().__init__(options)
         weights = read_weights(weights_file(f"timm/{MODEL}", options.weights, ENCODER_WAY_OUT))
         self.prepare = ImagenetInput(options.size)
-        self.network = channels_last(timm.create_model(MODEL, num_classes=0))
+        self.network = laid_out(timm.create_model(MODEL, num_classes=0))
         load_into(self.network, weights)
 
     def forward(self, images: Tensor) -> Tensor:

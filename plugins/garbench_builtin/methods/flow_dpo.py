@@ -10,9 +10,8 @@ from pydantic import Field
 from torch import Tensor, nn
 
 import garbench
-from garbench import Average, Method, Search, Task
+from garbench import Average, Method, Search, Task, laid_out
 from garbench_builtin.methods.shared.unet import UNet
-from garbench_builtin.networks import channels_last
 
 
 class FlowDpo(Method):
@@ -62,7 +61,7 @@ class FlowDpo(Method):
         self.network = (
             copy.deepcopy(task.base.flow).requires_grad_()
             if task.base
-            else channels_last(UNet(task.shape, options.width))
+            else laid_out(UNet(task.shape, options.width))
         )
         self.reference = copy.deepcopy(self.network).requires_grad_(False)
         self.average = Average(self.network, task.ema)

@@ -5,8 +5,7 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor, nn
 
-from garbench import Evidence, InputError, Ranker, Subject, to_float
-from garbench_builtin.networks import channels_last
+from garbench import Evidence, InputError, Ranker, Subject, laid_out, to_float
 from garbench_builtin.rankers.shared.fitting import FitOptions, augmented, fit
 
 
@@ -31,7 +30,7 @@ class Classifier(Ranker):
             raise InputError("The ranker classifier needs a dataset with class labels.")
         self.register_buffer("class_scores", torch.tensor(subject.class_scores).float())
         channels, height, width = subject.shape
-        self.layers = channels_last(
+        self.layers = laid_out(
             nn.Sequential(
                 *_block(channels, 16, 5),
                 *_block(16, 32, 3),

@@ -6,8 +6,7 @@ from itertools import pairwise
 from pydantic import Field
 from torch import Tensor, nn
 
-from garbench import Evidence, Ranker, Subject
-from garbench_builtin.networks import channels_last
+from garbench import Evidence, Ranker, Subject, laid_out
 from garbench_builtin.rankers.shared.fitting import FitOptions, fit_pairs
 
 
@@ -32,7 +31,7 @@ class Cnn(Ranker):
             layers += [convolution, nn.BatchNorm2d(after), nn.ReLU(inplace=True)]
         cells = math.prod(math.ceil(side / 8) for side in subject.shape[1:])
         head = (nn.Flatten(), nn.Dropout(0.3), nn.Linear(widths[-1] * cells, 1))
-        self.layers = channels_last(nn.Sequential(*layers, *head))
+        self.layers = laid_out(nn.Sequential(*layers, *head))
 
     def fit(self, evidence: Evidence) -> None:
         fit_pairs(self, evidence)

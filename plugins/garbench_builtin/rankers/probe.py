@@ -8,8 +8,8 @@ from pydantic import Field
 from torch import Tensor, nn
 
 import garbench
-from garbench import Evidence, Ranker, Subject, to_float
-from garbench_builtin.networks import ImagenetInput, channels_last
+from garbench import Evidence, Ranker, Subject, laid_out, to_float
+from garbench_builtin.networks import ImagenetInput
 from garbench_builtin.pretrained import load_into, read_weights, weights_file
 
 MODEL = "resnet18.a1_in1k"
@@ -39,9 +39,7 @@ class Probe(Ranker):
 
         super().__init__(options, subject)
         self.prepare = ImagenetInput(SIZE)
-        self.stages = channels_last(
-            timm.create_model(MODEL, features_only=True, out_indices=(1, 2))
-        )
+        self.stages = laid_out(timm.create_model(MODEL, features_only=True, out_indices=(1, 2)))
         self.head = nn.Linear((64 + 128) * CELLS**2, 1, bias=False)
 
     def fetch(self) -> None:

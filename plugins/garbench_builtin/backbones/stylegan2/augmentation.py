@@ -5,6 +5,8 @@ import math
 import torch
 from torch import Tensor, nn
 
+from garbench import laid_out
+
 MAX_PROBABILITY = 0.8
 """Beyond this the augmentations leak into the generated images."""
 
@@ -40,7 +42,7 @@ class AdaptiveAugmentation(nn.Module):
             lots, side = Lots(len(images), self.p), images.shape[-1]
             pixels = images.float().flatten(2).mT
             pixels = recolour(move(pixels, side, lots), lots)
-            return torch.unflatten(pixels.mT, 2, (side, side))
+            return laid_out(torch.unflatten(pixels.mT, 2, (side, side)))
 
 
 class Lots:

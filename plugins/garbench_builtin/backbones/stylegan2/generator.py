@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from garbench import Generator, Shape
+from garbench import Generator, Shape, laid_out
 from garbench_builtin.backbones.stylegan2.layers import Dense, StyledConv, ToImage, upsample
 
 MAPPING_PACE = 0.01
@@ -68,7 +68,7 @@ class StyleGenerator(Generator):
 
     def forward(self, inputs: Tensor) -> Tensor:
         style = self.mapping(inputs)
-        x = self.first(self.constant.contiguous(memory_format=torch.channels_last), style)
+        x = self.first(laid_out(self.constant), style)
         image: Tensor = self.to_image(x, style)
         for block in self.blocks:
             x, image = block(x, image, style)

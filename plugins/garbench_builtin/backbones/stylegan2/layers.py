@@ -89,4 +89,5 @@ def upsample(x: Tensor) -> Tensor:
 def downsample(x: Tensor) -> Tensor:
     """Half the size, through the filter [1, 3, 3, 1], which is [1, 1] three times over."""
     # A depthwise convolution would do, but its second derivative runs one channel at a time.
-    return F.avg_pool2d(F.avg_pool2d(F.avg_pool2d(x, 2, 1, padding=1), 2, 1), 2)
+    # With the pooling's own padding, CUDA's channels-last gradients are wrong (pytorch 188344).
+    return F.avg_pool2d(F.avg_pool2d(F.avg_pool2d(F.pad(x, (1, 1, 1, 1)), 2, 1), 2, 1), 2)

@@ -5,7 +5,7 @@ from pathlib import Path
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from garbench_builtin.networks import ImagenetInput, channels_last
+from garbench_builtin.networks import ImagenetInput
 from garbench_builtin.pretrained import load_into, read_weights, weights_file
 
 MODEL, SIZE = "resnet18.a1_in1k", 64
@@ -24,7 +24,7 @@ class Perceptual(nn.Module):
         self.prepare = ImagenetInput(SIZE)
         self.network = timm.create_model(MODEL, features_only=True, out_indices=(1, 2))
         load_into(self.network, read_weights(perceptual_weights(weights)))
-        channels_last(self).eval().requires_grad_(False)
+        self.eval().requires_grad_(False)
 
     def forward(self, images: Tensor, targets: Tensor) -> Tensor:
         found, wanted = (self.network(self.prepare(each)) for each in (images, targets))

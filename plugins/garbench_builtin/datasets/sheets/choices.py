@@ -93,7 +93,11 @@ def _word(table: Table, cell: str) -> Outcome | None:
             return outcome
     for words in (words for words in SIDE_WORDS if word in words):
         # A tool writes its columns in any order, so there only their names count.
-        if first > second and not table.mapping.tool.name and word[0] not in (side[0] for side in sides):
+        if (
+            first > second
+            and not table.mapping.tool.name
+            and word[0] not in (side[0] for side in sides)
+        ):
             raise CellError(
                 f"{cell!r} could be either image, as {table.header[second]!r} stands before "
                 f"{table.header[first]!r}. Name them with dataset.left and dataset.right"

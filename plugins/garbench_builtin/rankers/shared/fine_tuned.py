@@ -6,8 +6,8 @@ from typing import ClassVar
 from pydantic import Field
 from torch import Tensor
 
-from garbench import Evidence, Ranker, Subject
-from garbench_builtin.networks import ImagenetInput, channels_last
+from garbench import Evidence, Ranker, Subject, laid_out
+from garbench_builtin.networks import ImagenetInput
 from garbench_builtin.pretrained import load_into, read_weights, weights_file
 from garbench_builtin.rankers.shared.fitting import FitOptions, fit_pairs
 
@@ -33,7 +33,7 @@ class FineTuned(Ranker):
 
         super().__init__(options, subject)
         self.prepare = ImagenetInput(options.size)
-        self.network = channels_last(timm.create_model(self.model, num_classes=1))
+        self.network = laid_out(timm.create_model(self.model, num_classes=1))
 
     def fetch(self) -> None:
         if self.options.pretrained:

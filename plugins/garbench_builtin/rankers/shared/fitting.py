@@ -8,7 +8,7 @@ from pydantic import Field
 from torch import Tensor
 
 import garbench
-from garbench import Evidence, Ranker, to_float
+from garbench import Evidence, Ranker, laid_out, to_float
 
 SMOOTHING = 0.05  # people disagree, so no comparison is taken as certain
 
@@ -68,4 +68,4 @@ def augmented(images: Tensor, options: FitOptions) -> Tensor:
     if options.recolour:
         order = torch.rand(count, 1, 1, channels, device=images.device).argsort(3)
         moved = moved.gather(3, order.expand_as(moved))
-    return moved.permute(0, 3, 1, 2)
+    return laid_out(moved.permute(0, 3, 1, 2))

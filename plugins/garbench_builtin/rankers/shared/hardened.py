@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor
 
-from garbench import Evidence, Ranker, Subject, to_float
+from garbench import Evidence, Ranker, Subject, laid_out, to_float
 from garbench_builtin.rankers.shared.fitting import FitOptions, augmented, fit
 from garbench_builtin.rankers.shared.hardening import damaged, junk
 from garbench_builtin.rankers.shared.members import members
@@ -38,7 +38,7 @@ class HardenedPanel(Ranker):
             drawn, task_loss = lesson()
             real = damaged(augmented(to_float(evidence.images[drawn]), self.options))
             batch = torch.cat([real, junk(JUNK, self.subject.shape).to(real)])
-            outputs = member(batch.contiguous(memory_format=torch.channels_last))
+            outputs = member(laid_out(batch))
             on_real, on_junk = outputs.split([len(real), JUNK])
             mistaken = F.softplus(on_real[:, -1]).mean() + F.softplus(-on_junk[:, -1]).mean()
             return task_loss(on_real[:, :-1]) + mistaken / 4

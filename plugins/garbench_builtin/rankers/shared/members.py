@@ -4,13 +4,12 @@ import math
 
 from torch import Tensor, nn
 
-from garbench import Shape
-from garbench_builtin.networks import channels_last
+from garbench import Shape, laid_out
 
 
 def members(shape: Shape, width: int, outputs: int) -> nn.ModuleList:
     kinds = (_strided, _pooled, _residual)
-    return channels_last(nn.ModuleList(kind(shape, width, outputs) for kind in kinds))
+    return laid_out(nn.ModuleList(kind(shape, width, outputs) for kind in kinds))
 
 
 def _strided(shape: Shape, width: int, outputs: int) -> nn.Module:

@@ -1,0 +1,79 @@
+"""Everything to try first on a GPU, within ten minutes: python benchmarks/gpu.py RESULTS.json
+
+It needs the `dev` extra and the shoes in GARBENCH_DATA, and no network. The file is written after
+each stage, and a stage that fails or runs out of time does not stop the next.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from garbench import InputError
+from garbench.training.devices import find_device
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def stages(device, steps, scratch):
+    """By name: the seconds that it may take, and its module and arguments."""
+    # Small rankers and an untrained encoder stand in for the preset's downloads.
+    shoes = "--dataset utzap --attr open --methods garnet --preset paper --samples 2000"
+    shoes += " --proxy cnn --judge panel --set judge.steps=300 --encoder random-conv --format json"
+    run = ["run", *shoes.split(), "--steps", str(steps), "--workspace", str(scratch / "workspace")]
+    benchmark = ["benchmarks/speed/test_step.py", f"--benchmark-json={scratch / 'speed.json'}"]
+    return {
+        "doctor": (60, ["garbench", "doctor", "--device", device]),
+        "tests": (190, ["pytest", "-q", "-m", "cuda"]),
+        "speed": (140, ["pytest", "-q", *benchmark]),
+        "paper": (200, ["garbench", *run, "--device", device]),
+    }
+
+
+def attempt(seconds, arguments):
+    started, offline = time.perf_counter(), os.environ | {"HF_HUB_OFFLINE": "1"}
+    command = [sys.executable, "-m", *arguments]
+    try:
+        ended = subprocess.run(command, capture_output=True, timeout=seconds, cwd=ROOT, env=offline)
+        status, out, err = ended.returncode, ended.stdout, ended.stderr
+    except subprocess.TimeoutExpired as late:
+        status, out, err = "out of time", late.stdout or b"", late.stderr or b""
+    return {
+        "command": " ".join(arguments),
+        "status": status,
+        "seconds": round(time.perf_counter() - started, 1),
+        "output": out.decode(errors="replace"),
+        "errors": err.decode(errors="replace")[-4000:],
+    }
+
+
+def main(file, device, steps):
+    results = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for name, stage in stages(device, steps, Path(folder)).items():
+            results[name] = result = attempt(*stage)
+            if (name, result["status"]) == ("speed", 0):
+                measured = json.loads(Path(folder, "speed.json").read_bytes())["benchmarks"]
+                result["figures"] = {each["name"]: each["extra_info"] for each in measured}
+            if (name, result["status"]) == ("paper", 0):
+                result["figures"] = json.loads(result.pop("output"))
+            file.write_bytes(json.dumps(results, indent=2).encode())
+            print(f"{name}: {result['status'] or 'passed'}, in {result['seconds']} s", flush=True)
+    return any(result["status"] for result in results.values())
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", type=Path)
+    parser.add_argument("--device", default="cuda", help="cpu rehearses the script.")
+    parser.add_argument("--steps", type=int, default=3000, help="Of the paper preset.")
+    arguments = parser.parse_args()
+    try:
+        find_device(arguments.device)
+    except InputError as error:
+        sys.exit(str(error))
+    sys.exit(main(arguments.file, arguments.device, arguments.steps))
