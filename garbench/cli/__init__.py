@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that `--help` is instant."""
 
+import atexit
+import gc as collector
 import io
 import logging
 import signal
@@ -88,6 +90,10 @@ class _Warnings(logging.Handler):
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:
+        # The libraries make a million lasting objects, which Python would scan again and again.
+        collector.set_threshold(100_000, 10, 10)
+        atexit.register(collector.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Windows gives a pipe or a file its legacy code page, which has no arrows.
         sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)

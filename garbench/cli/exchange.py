@@ -61,7 +61,7 @@ def import_(
     data_dir: flags.Unused = None,
 ) -> None:
     """Add exported results to this workspace's boards. What is here already is kept."""
-    from garbench.runs.history import refresh
+    from garbench.runs.history import refresh, settle
     from garbench.runs.rankers_file import install_rankers, read_rankers
     from garbench.runs.results_file import read_export
     from garbench.runs.selection import fullest
@@ -92,6 +92,7 @@ def import_(
                 mlflow.log_result(result)
         if mlflow.local:
             mlflow.reconcile()
+            settle(mlflow)
         else:  # `garbench ui` would lay out the workspace's own boards
             for board in {board for board, _ in subjects}:
                 refresh(mlflow, board)

@@ -4,9 +4,7 @@ import hashlib
 import json
 from pathlib import Path, PurePath
 
-import torch
 from pydantic import BaseModel
-from torch import Tensor
 
 
 def digest(*parts: object) -> str:
@@ -21,11 +19,13 @@ def file_digest(path: Path) -> str:
 
 
 def _plain(value: object) -> object:
-    if isinstance(value, Tensor):
-        raw = value.detach().cpu().contiguous().reshape(-1).view(torch.uint8).numpy()
-        return [str(value.dtype), list(value.shape), hashlib.sha256(raw.data).hexdigest()]
     if isinstance(value, BaseModel):
         return value.model_dump(mode="json")
     if isinstance(value, PurePath):
         return str(value)
+    import torch  # takes seconds, which reading a board is spared
+
+    if isinstance(value, torch.Tensor):
+        raw = value.detach().cpu().contiguous().reshape(-1).view(torch.uint8).numpy()
+        return [str(value.dtype), list(value.shape), hashlib.sha256(raw.data).hexdigest()]
     raise TypeError(f"cannot hash a {type(value).__name__}")

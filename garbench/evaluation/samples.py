@@ -13,11 +13,12 @@ import torch
 from torch import Tensor
 
 from garbench.core.digest import digest
+from garbench.core.direction import Direction
 from garbench.core.errors import InputError, collected_warnings, contained, describe
 from garbench.evaluation.image_set import Images
 from garbench.evaluation.setup import EvaluationSetup
 from garbench.interfaces.corpus import Corpus
-from garbench.interfaces.metric import Direction, Metric, Setting
+from garbench.interfaces.metric import Metric, Setting
 from garbench.planning.choice import Choice
 from garbench.storage.keys.versions import FIRST_METRICS, raised
 from garbench.storage.results import Measurement

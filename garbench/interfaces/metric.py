@@ -8,11 +8,11 @@ from typing import ClassVar, Literal, Protocol, TypeVar
 import torch
 from torch import Tensor
 
+from garbench.core.direction import Direction
 from garbench.interfaces.corpus import Corpus
 from garbench.interfaces.options import Options
 from garbench.interfaces.plugin import Plugin
 
-Direction = Literal["higher", "lower"]
 Role = Literal["preference", "mix", "quality", "variety", "drift"]
 T = TypeVar("T")
 

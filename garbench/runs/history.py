@@ -1,5 +1,6 @@
 """What has been recorded: the workspace's results, and any that a shared server adds."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from garbench.core.errors import InputError, describe, warn
@@ -11,6 +12,7 @@ from garbench.storage.results import Result
 from garbench.storage.workspace import Workspace
 from garbench.tracking.connection import server_uri, without_password
 from garbench.tracking.result_runs import ResultRuns
+from garbench.tracking.settled import is_settled, note, state_of
 
 
 def open_workspace(folder: str | Path | None) -> Workspace:
@@ -37,21 +39,30 @@ def refresh(mlflow: ResultRuns, board: str | None = None) -> list[Result]:
     return results
 
 
+def settle(mlflow: ResultRuns, logged: Iterable[object] = ()) -> list[Result]:
+    """Refresh. If there was nothing to do, later commands need not open MLflow to find that."""
+    before, results = state_of(mlflow.workspace), refresh(mlflow)
+    if not mlflow.at_odds:
+        note(mlflow.workspace, before, logged)
+    return results
+
+
 def recorded_results(workspace: Workspace) -> list[Result]:
     """Oldest first. They can be had even when MLflow cannot."""
-    fault, results = None, []
+    fault, results = None, None
     try:
-        results = refresh(ResultRuns(workspace))
+        results = None if is_settled(workspace) else settle(ResultRuns(workspace))
     except Exception as error:
         fault = without_password(describe(error))
     stored = record.entries(workspace)
     for path in (path for path, entry in stored.items() if entry is None):
         warn(f"{path} is damaged. Repeat the command that made it.")
-    if fault is None:
+    if results is not None:
         return results
-    if not stored:
+    if fault and not stored:
         raise InputError(fault)
-    warn(f"Going by the workspace's files alone. {fault}")
+    if fault:
+        warn(f"Going by the workspace's files alone. {fault}")
     return _in_order([entry for entry in stored.values() if entry and not entry.removed])
 
 

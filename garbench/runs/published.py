@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 
-from garbench.planning.registry import installed
 from garbench.reporting.boards.leaderboard import Leaderboard, make_leaderboards
-from garbench.runs.results_file import read_export
 from garbench.storage.official import PUBLISHED, OfficialTasks
 from garbench.storage.results import Result
 
 
 def published_results() -> list[Result]:
+    # These import torch, which other boards are spared.
+    from garbench.planning.registry import installed
+    from garbench.runs.results_file import read_export
+
     official = filter(None, map(OfficialTasks.of, installed().plugins["dataset"].values()))
     files = (file for tasks in official for file in tasks.folder.glob(f"{PUBLISHED}/*.json"))
     results = [result for file in sorted(files) for result in read_export(file)]

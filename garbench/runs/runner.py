@@ -1,6 +1,6 @@
 """Takes requests from plan to board: prepares their tasks, runs their jobs, and records them."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -25,11 +25,13 @@ from garbench.planning.spec import Resources, Spec
 from garbench.reporting.boards.leaderboard import Leaderboard, make_leaderboards
 from garbench.reporting.progress import Display
 from garbench.runs.forecast import Forecast, Rehearsal
-from garbench.runs.history import open_mlflow, refresh
+from garbench.runs.history import open_mlflow, refresh, settle
+from garbench.runs.published import published_results
 from garbench.storage import record
 from garbench.storage.results import Result
 from garbench.storage.workspace import WEIGHTS, Workspace, data_folder
 from garbench.tracking.result_runs import ResultRuns
+from garbench.tracking.settled import is_settled
 from garbench.tracking.write_queue import WriteQueue
 from garbench.training.devices import device_notice, find_device, release_memory
 from garbench.training.events import Curves, Event, Listener, Progress
@@ -74,6 +76,7 @@ class Runner:
         self._workers_named = bool(self.resources.ray or (self.resources.jobs or 1) > 1)
         self._shares_cores = use_idle_cores and self.device == CPU and not self._workers_named
         self._cleanup, self._loaded = ExitStack(), dict[str, Plan]()
+        self._recorded: list[Result] = []
 
     def __enter__(self) -> Self:
         self._cleanup.enter_context(isolated(self.device, self.resources.threads))
@@ -175,6 +178,8 @@ class Runner:
 
     def submit(self, job: Job, prepared: PreparedTask, listener: Listener) -> Future[Result]:
         if job.blank.error is None:
+            if not self._is_trained(job):
+                _ = self.mlflow  # for its curves
             return self.executor.submit(job, prepared, listener)
         failed: Future[Result] = Future()
         failed.set_result(job.blank)
@@ -186,7 +191,9 @@ class Runner:
             result = record.add(self.workspace, result)
         except OSError as error:
             warn(f"Could not record {result.label} ({error.strerror}). Run the command again.")
-        self.writes.post(result.subject, partial(self.mlflow.log_result, result))
+        if not is_settled(self.workspace, result):
+            self.writes.post(result.subject, partial(self.mlflow.log_result, result))
+        self._recorded.append(result)
 
     def conclude(self, results: list[Result], tasks: Iterable[PreparedTask]) -> Outcome:
         """Add the reference rows, and make these results' boards."""
@@ -201,10 +208,7 @@ class Runner:
         for message in dict.fromkeys(message for m in found for message in m.warnings):
             warn(message)
         failures = [f"{r.label} failed: {problem}" for r in results for problem in r.problems]
-        if logged := self.writes.flush():
-            for key in boards:
-                self.writes.post(key, partial(refresh, self.mlflow, key))
-        if not (logged and self.writes.flush()):
+        if not self._log_boards(boards):
             failures.append(MLFLOW_IS_BEHIND)
         return Outcome(make_leaderboards(results, among=record.boards(self.workspace)), failures)
 
@@ -220,11 +224,30 @@ class Runner:
     def _share_cores(self, jobs: Sequence[Job]) -> None:
         # A smoke job ends sooner than a worker starts.
         if self._shares_cores and any(job.blank.board.preset != "smoke" for job in jobs):
-            untrained = sum(not (self.workspace.job(job.key) / WEIGHTS).exists() for job in jobs)
+            untrained = sum(not self._is_trained(job) for job in jobs)
             self.resources = share_cores(self.resources, len(jobs), untrained, Room.now())
 
+    def _is_trained(self, job: Job) -> bool:
+        return (self.workspace.job(job.key) / WEIGHTS).exists()
+
+    def _log_boards(self, boards: Mapping[str, PreparedTask]) -> bool:
+        """Returns whether MLflow has taken everything."""
+        if not self.writes.flush():
+            return False
+        official = any(prepared.board.official for prepared in boards.values())
+        shown = [*self._recorded, *boards, published_results() if official else []]
+        if is_settled(self.workspace, *shown):
+            return True
+        for key in boards:
+            self.writes.post(key, partial(refresh, self.mlflow, key))
+        if (logged := self.writes.flush()) and self.mlflow.local:
+            self.writes.post(None, partial(settle, self.mlflow, shown))
+            return self.writes.flush()
+        return logged
+
     def _finish(self, preparation: Preparation) -> PreparedTask:
-        _ = self.mlflow
+        if not is_settled(self.workspace):
+            _ = self.mlflow  # if it cannot be opened, that shows before any long work
         self.display.remove("prepare")
         prepared = preparation.finish(self.device, self.display.track)
         release_memory(self.device)

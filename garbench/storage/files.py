@@ -6,21 +6,22 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path, PureWindowsPath
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import safetensors
-import safetensors.torch
 from filelock import FileLock
 from pydantic import BaseModel
-from torch import Tensor
 
 from garbench.core import limits
 from garbench.core.digest import digest
 from garbench.core.errors import InputError
 from garbench.storage.formats import TENSOR, Format
 
+if TYPE_CHECKING:  # torch takes seconds to import, and boards are read without it
+    from torch import Tensor
+
 M = TypeVar("M", bound=BaseModel)
-Stored = tuple[dict[str, Tensor], dict[str, Any]]
+Stored = tuple[dict[str, "Tensor"], dict[str, Any]]
 """A file's tensors, and its JSON facts about them."""
 
 
@@ -51,7 +52,11 @@ def read_record(path: Path, form: Format, model: type[M]) -> M:
         return model(**_unsealed(form, path.read_bytes(), path))
 
 
-def write_tensors(path: Path, form: Format, tensors: Mapping[str, Tensor], /, **facts: Any) -> None:
+def write_tensors(
+    path: Path, form: Format, tensors: Mapping[str, "Tensor"], /, **facts: Any
+) -> None:
+    import safetensors.torch
+
     plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
     if len({t.untyped_storage().data_ptr() for t in plain.values()}) < len(plain):
         plain = {name: t.clone() for name, t in plain.items()}  # safetensors refuses shared memory
@@ -81,7 +86,7 @@ def lock_for(path: Path) -> FileLock:
     return FileLock(path.with_name(f".{path.name}.lock"))
 
 
-def cached_tensor(path: Path, compute: Callable[[], Tensor]) -> Tensor:
+def cached_tensor(path: Path, compute: Callable[[], "Tensor"]) -> "Tensor":
     """Read a tensor, or compute and store it; one process computes while the others wait."""
     with lock_for(path):
         try:

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from garbench.core import limits
 from garbench.core.digest import digest
-from garbench.interfaces.metric import Direction
+from garbench.core.direction import Direction
 from garbench.storage.workspace import PLAIN_KEY
 
 CURVE = "curve/"  # begins the names of a history's points that a metric measured

@@ -54,7 +54,7 @@ class Workspace:
 
     @property
     def cache(self) -> Path:
-        """Decoded images. Safe to delete."""
+        """Decoded images, and a note of what MLflow holds. Safe to delete."""
         return self.root / "cache"
 
     @property

@@ -22,6 +22,9 @@ _TERMS = ("dataset", "attr", "conditional", "preset", "precision", "steps", "bat
 
 
 class ResultRuns(MlflowLog):
+    at_odds = False
+    """Whether it and the record were found to differ in a way that could not be mended."""
+
     def log_progress(self, blank: Result, history: Sequence[Point]) -> None:
         with self.lock:
             self.mark(run := self._run_of(blank), running=True)
@@ -101,6 +104,7 @@ class ResultRuns(MlflowLog):
                     with suppress(Exception):  # someone may have deleted that experiment
                         self.client.set_experiment_tag("0", note, "logged")
             except Exception as error:
+                self.at_odds = True
                 warn(f"MLflow does not take {result.label} ({describe(error):.200}).")
         return changed
 
@@ -112,6 +116,7 @@ class ResultRuns(MlflowLog):
         if result := self._copy_in(run):
             return Entry(result=result, recorded=(run.info.end_time or 0) / 1000)
         if needed and STAMP_TAG in run.data.tags and not _deleted(run):
+            self.at_odds = True
             warn(f"The record of {run.info.run_name} is missing. Rerun it to restore it.")
         return None
 

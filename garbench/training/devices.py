@@ -2,6 +2,7 @@
 
 import ctypes
 import platform
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -66,8 +67,19 @@ def arithmetic(device: torch.device, precision: Precision) -> Iterator[None]:
     """The precision of training steps. Evaluation is always in float32."""
     # No cache of cast weights: they change between the passes of one step.
     cast = torch.autocast(device.type, torch.bfloat16, precision == "bf16", cache_enabled=False)
-    with tf32(precision != "float32"), cast:
+    with tf32(precision != "float32"), cast, _without_subnormals():
         yield
+
+
+@contextmanager
+def _without_subnormals() -> Iterator[None]:
+    """A saturated loss has gradients under 1e-38, which make a step 4 times slower on Intel."""
+    before = sys.float_info.min / 2 == 0  # torch has no getter
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(before)
 
 
 def release_memory(device: torch.device) -> None:

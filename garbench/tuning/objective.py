@@ -5,9 +5,10 @@ from typing import Literal, Self
 
 from pydantic import BaseModel
 
+from garbench.core.direction import Direction
 from garbench.core.errors import InputError, unknown
 from garbench.evaluation.samples import directions_of
-from garbench.interfaces.metric import Direction, Metric
+from garbench.interfaces.metric import Metric
 from garbench.planning.choice import Choice
 from garbench.planning.plan import Plan, leading_metrics
 from garbench.tuning.request import Tuning

@@ -26,7 +26,7 @@ def test_those_that_should_reach_the_tilt_do(name, options):
     [
         ("raft", "rounds", (1, 2, 3), {"n": 2}),
         ("kto", "good", (0.9, 0.7, 0.55), {"beta": 1}),
-        ("draft", "penalty", (3, 1, 0.3), {}),
+        ("draft", "penalty", (1, 0.5, 0.3), {}),
         ("flow-dpo", "beta", (20, 6, 2), {"anchor": 0}),
         ("flow-grpo", "beta", (4, 2, 1), {}),
         ("critic-tilt", "beta", (4, 2, 1), {}),

@@ -188,3 +188,10 @@ def test_a_board_goes_through_a_pipe_under_a_legacy_code_page(workspace, form):
     command = [sys.executable, "-m", "garbench", "leaderboard", "--workspace", workspace]
     legacy = os.environ | {"PYTHONIOENCODING": "cp1252"}
     assert "↑" in subprocess.check_output([*command, "--format", form], env=legacy).decode()
+
+
+def test_steps_flush_subnormal_numbers_and_the_caller_keeps_them():
+    tiny = torch.tensor(1e-30)
+    with devices.arithmetic(CPU, "float32"):
+        assert tiny * 1e-10 == 0
+    assert tiny * 1e-10 > 0

@@ -188,7 +188,7 @@ def test_measured_shares_stand_beside_q_and_the_equilibrium(cli, workspace):
         ("--preset quik", "Did you mean 'quick'?"),
         ("--metrics winrate", "Did you mean 'win_rate'?"),
         ("--device cuba", "Did you mean 'cuda'?"),
-        ("--device cuda:99", "CUDA devices"),
+        ("--device cuda:99", "Try --device cpu."),
         ("--set garnet.rat=1", "Did you mean 'rate'?"),
         ("--set granet.d=1", "Did you mean 'garnet'?"),
         ("--set garnet.d=high", "Bad garnet.d 'high'"),
@@ -230,7 +230,7 @@ def test_a_workspace_from_a_later_release_is_refused_and_left_alone(cli, tmp_pat
 
 def test_list_shows_each_plugin_with_its_options_and_package(cli):
     plugins = {(p["kind"], p["name"]): p for p in json.loads(cli("list", "--format", "json").out)}
-    assert len({kind for kind, _ in plugins}) == 7
+    assert len({kind for kind, _ in plugins}) == 8
     garnet = plugins["method", "garnet"]
     assert garnet["package"].startswith("garbench ")
     assert (garnet["options"]["d"]["default"], garnet["options"]["d"]["search"]) == (

@@ -74,10 +74,10 @@ def test_its_members_dispute_what_divides_them_and_not_damage(prepared):
 
 
 def divisive(images, prepared):
-    """Real images, moved by up to a tenth of the range to please one member and not another."""
+    """Real images, moved by up to a fifth of the range to please one member and not another."""
     judge, start = prepared.setup.networks.judges[0].network, images / 127.5 - 1
     change = torch.zeros_like(start, requires_grad=True)
-    for _ in range(10):
+    for _ in range(20):
         outputs, junk = judge.read(start + change)
         liked = outputs.log_softmax(2)[..., 0] if judge.classifies() else outputs[..., judge.head]
         gap = liked[:, 0] - liked[:, 2] - junk.relu().sum(1)

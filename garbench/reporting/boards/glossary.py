@@ -2,13 +2,12 @@
 
 import inspect
 
-from garbench.planning.registry import installed
 from garbench.reporting.boards.leaderboard import Leaderboard
 
 
 def display_name(kind: str, name: str) -> str:
     """A subclass does not inherit its parent's."""
-    plugin = installed().known(kind).get(name)
+    plugin = _plugin(kind, name)
     declared = vars(plugin).get("display_name") if plugin else None
     if isinstance(declared, str):
         return declared
@@ -19,6 +18,12 @@ def meaning(leaderboard: Leaderboard, column: str) -> str:
     """The first line of the docstring of the metric that gives it."""
     results = (result for row in leaderboard.rows for result in row.results)
     found = (name for r in results for name, m in r.measurements.items() if column in m.directions)
-    plugin = installed().known("metric").get(source := next(found))
+    plugin = _plugin("metric", source := next(found))
     said = inspect.cleandoc(plugin.__doc__ or "").partition("\n")[0] if plugin else ""
     return said or f"From the metric {source}."
+
+
+def _plugin(kind: str, name: str) -> type | None:
+    from garbench.planning.registry import installed  # with torch, which the terminal is spared
+
+    return installed().known(kind).get(name)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from garbench.interfaces.metric import Direction
+from garbench.core.direction import Direction
 from garbench.reporting.boards.differences import Difference
 from garbench.reporting.boards.names import board_names
 from garbench.reporting.boards.rows import Row, make_rows

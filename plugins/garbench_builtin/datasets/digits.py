@@ -1,7 +1,9 @@
 """scikit-learn's bundled handwriting: the default, because it needs no download."""
 
 from collections.abc import Mapping
+from importlib.metadata import distribution
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from pydantic import Field
@@ -54,12 +56,12 @@ class Digits(Dataset):
         )
 
     def load(self) -> Corpus:
-        from sklearn.datasets import load_digits
-
-        data = load_digits()
-        small = torch.from_numpy(data.images)[:, None] * 255 / 16
+        # Its file is read here, because importing scikit-learn takes a second or two.
+        file = distribution("scikit-learn").locate_file("sklearn/datasets/data/digits.csv.gz")
+        table = torch.from_numpy(np.loadtxt(str(file), delimiter=","))
+        small = table[:, :-1].reshape(-1, 1, 8, 8) * 255 / 16
         images = F.interpolate(small, self.options.size, mode="bilinear").round().to(torch.uint8)
-        labels = torch.from_numpy(data.target).long()
+        labels = table[:, -1].long()
         turn = F.one_hot(labels).cumsum(0).gather(1, labels[:, None])[:, 0]
         return Corpus(
             images=images,

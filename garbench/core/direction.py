@@ -1,0 +1,5 @@
+"""Which way a value is better."""
+
+from typing import Literal
+
+Direction = Literal["higher", "lower"]
