@@ -78,7 +78,9 @@ def test_an_encoder_counts_by_what_it_gives(tmp_path, monkeypatch):
 
 
 def test_run_says_so_before_it_trains(cli, tmp_path):
-    ended = cli("run", "--methods", "gan0", "--steps", 2, "--samples", 20, "--workspace", tmp_path)
+    ended = cli(
+        "run", "--methods", "gan0", "--steps", 2, "--samples", 20, "--wide", "--workspace", tmp_path
+    )
     said = ended.err.index("not on an official board: --steps 2 (official: 1,500); --samples 20")
     assert said < ended.err.index("training")
     assert "official v1" not in ended.out
