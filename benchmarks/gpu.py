@@ -56,8 +56,9 @@ def main(file, device, steps):
     with tempfile.TemporaryDirectory() as folder:
         for name, stage in stages(device, steps, Path(folder)).items():
             results[name] = result = attempt(*stage)
-            if (name, result["status"]) == ("speed", 0):
-                measured = json.loads(Path(folder, "speed.json").read_bytes())["benchmarks"]
+            timings = Path(folder, "speed.json")  # with the cases that ran, even if one failed
+            if name == "speed" and timings.exists() and timings.stat().st_size:
+                measured = json.loads(timings.read_bytes())["benchmarks"]
                 result["figures"] = {each["name"]: each["extra_info"] for each in measured}
             if (name, result["status"]) == ("paper", 0):
                 result["figures"] = json.loads(result.pop("output"))

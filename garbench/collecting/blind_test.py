@@ -106,7 +106,9 @@ def _tallies(key: str, votes: list[Vote], attr: str, source: str) -> list[Tally]
         for side, other in (("left", "right"), ("right", "left")):
             if vote[side].partition("/")[0] == key and vote["choice"] != "skip":
                 against = vote[other].partition("/")[0]
-                tally = found.setdefault(against, Tally(against=against, attr=attr, source=source))
+                first = votes[0]["ballot"]
+                blank = Tally(against=against, attr=attr, source=source, first_ballot=first)
+                tally = found.setdefault(against, blank)
                 tally.won += vote["choice"] == side
                 tally.lost += vote["choice"] == other
                 tally.tied += vote["choice"] == "tie"

@@ -41,9 +41,8 @@ def sweep_specs(
             raise InputError(f"{method.name} declares no `strength` for --values to set.")
         if not option and method.plugin.learns_from != "nothing":
             warn(f"{method.name} declares no `strength`, so it runs once.")
-        shared = {
-            k: v for k, v in spec.set.items() if k.partition(".")[0] not in {*names, "method"}
-        }
+        of_methods = {*names, "method"} - {"base"}  # `--set base.x` is the pretrained base's
+        shared = {k: v for k, v in spec.set.items() if k.partition(".")[0] not in of_methods}
         own = {f"method.{name}": value for name, value in method.overrides.items()}
         settings = [{f"method.{option}": value} for value in values.get(method.name, declared)]
         specs += [

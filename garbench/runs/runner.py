@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from garbench.core.digest import digest
 from garbench.core.errors import InputError, contained, describe, warn
 from garbench.core.isolation import CPU, isolated
 from garbench.evaluation.fixed_sets import reference_rows
@@ -31,7 +32,7 @@ from garbench.storage import record
 from garbench.storage.results import Result
 from garbench.storage.workspace import WEIGHTS, Workspace, data_folder
 from garbench.tracking.result_runs import ResultRuns
-from garbench.tracking.settled import is_settled
+from garbench.tracking.settled import held, is_settled
 from garbench.tracking.write_queue import WriteQueue
 from garbench.training.devices import device_notice, find_device, release_memory
 from garbench.training.events import Curves, Event, Listener, Progress
@@ -92,6 +93,10 @@ class Runner:
     @cached_property
     def mlflow(self) -> ResultRuns:
         return open_mlflow(self.workspace)
+
+    @cached_property
+    def _held(self) -> set[str]:
+        return held(self.workspace)
 
     @cached_property
     def executor(self) -> Executor:
@@ -191,7 +196,7 @@ class Runner:
             result = record.add(self.workspace, result)
         except OSError as error:
             warn(f"Could not record {result.label} ({error.strerror}). Run the command again.")
-        if not is_settled(self.workspace, result):
+        if digest(result) not in self._held:
             self.writes.post(result.subject, partial(self.mlflow.log_result, result))
         self._recorded.append(result)
 
@@ -246,7 +251,7 @@ class Runner:
         return logged
 
     def _finish(self, preparation: Preparation) -> PreparedTask:
-        if not is_settled(self.workspace):
+        if not self._held:
             _ = self.mlflow  # if it cannot be opened, that shows before any long work
         self.display.remove("prepare")
         prepared = preparation.finish(self.device, self.display.track)

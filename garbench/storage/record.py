@@ -56,11 +56,14 @@ def add(workspace: Workspace, result: Result, keep_other_metrics: bool = True) -
 def set_tallies(
     workspace: Workspace, result: Result, test: tuple[str, str], tallies: list[Tally]
 ) -> None:
-    """In place of the earlier ones of that test: an attribute and a source."""
+    """In place of the earlier ones of that test: an attribute and a source, or its copy."""
+    copies = {(tally.attr, tally.first_ballot) for tally in tallies}
     with lock_for(path := path_of(workspace, result)):
         if entry := _read(path):
             before = entry.result.people
-            entry.result.people = [t for t in before if (t.attr, t.source) != test] + tallies
+            others = [t for t in before if (t.attr, t.source) != test]
+            others = [t for t in others if (t.attr, t.first_ballot) not in copies]
+            entry.result.people = others + tallies
             if entry.result.people != before:
                 write_record(path, formats.RESULT, entry)
 

@@ -133,6 +133,8 @@ class Tally(BaseModel):
     attr: str
     source: str = ""
     """A hash that tells files of votes apart."""
+    first_ballot: str = ""
+    """By which a file is known again after it is moved or copied."""
     won: Samples = 0
     lost: Samples = 0
     tied: Samples = 0

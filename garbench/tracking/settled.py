@@ -27,10 +27,14 @@ def state_of(workspace: Workspace) -> str | None:
     return None
 
 
+def held(workspace: Workspace) -> set[str]:
+    """The digests of what was logged. Empty unless MLflow agrees with the record."""
+    return notes if state_of(workspace) in (notes := _notes(workspace)) else set()
+
+
 def is_settled(workspace: Workspace, *logged: object) -> bool:
     """Whether it agrees with the record, and these things were logged since either changed."""
-    state = state_of(workspace)
-    return state in (notes := _notes(workspace)) and notes >= set(map(digest, logged))
+    return bool(notes := held(workspace)) and notes >= set(map(digest, logged))
 
 
 def note(workspace: Workspace, state: str | None, logged: Iterable[object]) -> None:

@@ -8,7 +8,10 @@ import pytest
 
 import garbench
 from garbench.authoring.scaffold import write_package
+from garbench.planning.plan import make_plan
 from garbench.planning.registry import installed
+from garbench.planning.spec import Spec
+from garbench.planning.sweep import sweep_specs
 from garbench.storage.workspace import Workspace
 from garbench.tracking.mlflow_log import MlflowLog
 from garbench_builtin.datasets.shapes import Shapes
@@ -173,3 +176,9 @@ def test_a_sweeps_slips_are_named(cli, tmp_path):
             "sweep", "--preset", "smoke", "--methods", "rwr", *flags, "--workspace", tmp_path
         )
         assert (ended.status, cause in ended.err) == (2, True), ended.err
+
+
+def test_a_sweep_with_the_method_named_base_keeps_the_bases_options():
+    spec = Spec(preset="smoke", methods="base,rwr", set={"base.perceptual": 0})
+    plans = map(make_plan, sweep_specs(spec, {"rwr": (1, 2)}, make_plan))
+    assert [plan.base.overrides for plan in plans] == [{"perceptual": 0}] * 3

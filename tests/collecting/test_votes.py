@@ -125,6 +125,9 @@ def test_a_blind_test_hides_its_sources_and_reaches_the_board(cli, workspace):
             against_real.append(rows(box)[-1])
     assert len(looks) == 1
     cli("run", "--preset", "smoke", "--workspace", workspace)  # which must not wipe the votes
+    (copy := workspace / "copy.csv").write_bytes(box.file.read_bytes())  # nor a copy double them
+    again = BlindTest(Workspace.open(workspace), ["garnet", "fbgan"], None, copy)
+    step(BallotBox(again, copy, None), "start")
     board = "leaderboard", "--workspace", workspace
     real, rival = cli(*board, "--format", "json").rows["garnet"]["people"]
     agreed = sum(row["judge"] == row["choice"] for row in against_real) / len(against_real)

@@ -149,6 +149,9 @@ def test_a_refusal_lists_the_columns_and_its_options_can_be_pasted(read):
         ("is_valid", "1", "0"),
         ("attention_check_passed", "yes", "no"),
         ("Reject", "", "too fast"),
+        ("rejection_reason", "", "too fast"),
+        ("RejectionTime", "", "Mon Mar 02 10:15:00 PST 2026"),
+        ("is_rejected", "f", "t"),
         ("review", "fine", "REJECTED"),
         ("Status", "angenommen", "abgelehnt"),
     ],
@@ -159,6 +162,21 @@ def test_a_column_that_may_mark_rejected_work_is_named(read, name, good, bad):
         read(content)
     assert read(content, where=[f"{name}={good}"]).votes["preference"].rankings == WON
     assert len(read(content, ignore=[name]).votes["preference"].rankings) == 3
+
+
+def test_leaving_out_one_status_does_not_bring_rejected_work_back(read):
+    content = "winner,loser,status\na,b,ok\nb,a,rejected\nb,a,pending\ncafé,a,ok"
+    assert read(content, where=["status!=pending"]).votes["preference"].rankings == WON
+    assert read(content, where=["status=rejected"]).votes["preference"].rankings == [(1, 0)]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [("comment", ["spam", *[""] * 7]), ("question", range(8)), ("question_no", [1, 1, 2, 2] * 2)],
+)
+def test_a_remark_or_a_counter_stops_nothing(read, name, cells):
+    rows = [f"{pair},{cell}" for pair, cell in zip(["a,b", "café,a"] * 4, cells, strict=True)]
+    assert read("\n".join([f"winner,loser,{name}", *rows])).votes["preference"].rankings == WON * 4
 
 
 def answers(seed, relation, images=40, count=400):
@@ -207,6 +225,12 @@ def test_columns_that_split_nothing_are_passed_over(read, seed):
             "'annotations.result.from_name' seems to split",
         ),
         ("Input.a,Input.b,Answer.x,Answer.y\na,b,left,right", {}, "'Answer.x' and 'Answer.y'"),
+        (
+            "Input.a,Input.b,Answer.x,Answer.y\n" + "a,b,left,\n" * 120 + "a,b,,left",
+            {},
+            "'Answer.y' holds answers too",
+        ),
+        ("winner,loser,excluded\na,b,true", {}, "'excluded' may mark rejected work"),
         ('{"images": ["a", "b"], "ranking": [2, 1]}', {}, "may hold each image's rank"),
         ('{"images": ["a", "b"], "rank": [1]}', {}, "2 images beside 1 values"),
         ("winner,loser\na,b", {"winner": "wnner"}, "no column is called 'wnner'"),

@@ -12,6 +12,7 @@ from garbench_builtin.datasets.sheets.words import ATTRIBUTES, words_of
 
 QUESTIONS = ATTRIBUTES | {"question", "criteria", "instruction", "trait", "metric", "from"}
 LIKE_QUESTIONS = QUESTIONS | {"category", "task", "study", "condition", "scale", "axis", "topic"}
+COUNTERS = {"id", "index", "number", "no", "nr", "num"}
 # In standard deviations. A column's name lowers the evidence that it takes.
 SURE, SUSPECT = 3.5, 2.3
 MOST_VOTES = 200_000
@@ -42,7 +43,8 @@ def refuse_pooling(table: Table, votes: Votes) -> None:
         evidence = (
             _of_scores(said, 0.7 if suspect else 0.3) if votes.scores else _of_comparisons(said)
         )
-        if (words & QUESTIONS and not words & {"id", "index", "number"} and asked_twice) or (
+        counter = words & COUNTERS or (len(values) > 5 and all(map(str.isdigit, values)))
+        if (words & QUESTIONS and not counter and asked_twice) or (
             evidence > (SUSPECT if suspect else SURE)
         ):
             raise InputError(

@@ -15,10 +15,13 @@ REJECTED = {"rejected", "reject", "returned", "timed out", "expired", "invalid",
 REJECTED |= {"failed", "fail", "declined", "denied", "discarded", "cancelled", "not approved"}
 COUNTED = {"", "approved", "accepted", "submitted", "awaiting review", "pending", "complete", "ok"}
 COUNTED |= {"completed", "done", "valid", "passed"}
-# In the name of a column of flags.
-MARKS = r"(?:reject|exclu|discard|spam|invalid|valid$|approve|accept|cancel|flag|ban+ed|fail|pass"
-MARKS += r"|attention|keep|includ|delete|remov|drop|fraud|usable|trust|taint|bad$|bot$|qc$)"
-FLAGS = MISSING | {"0", "1", "0.0", "1.0", "true", "false", "yes", "no", "y", "n", "x"}
+# In the name of a column of flags. Under the first kind, any text or time is a mark too.
+AGAINST = r"reject|exclu|discard|spam|invalid|ban+ed|fraud"
+MARKS = AGAINST + r"|valid$|approve|accept|cancel|flag|fail|pass|attention|keep|includ|delete"
+MARKS += r"|remov|drop|usable|trust|taint|bad$|bot$|qc$"
+SET = {"1", "1.0", "true", "t", "yes", "y", "x"}
+FLAGS = MISSING | SET | {"0", "0.0", "false", "f", "no", "n"}
+FREE_TEXT = {"comment", "comments", "note", "notes", "feedback", "prompt", "caption"}
 
 
 def find_column(table: Table, name: str) -> int:
@@ -39,21 +42,23 @@ def counted_rows(table: Table) -> tuple[Table, dict[str, int]]:
     if table.mapping.tool.other_rows:
         shown = table.cells[list(table.mapping.images)].map(str.casefold)
         table = table.only(~shown.isin(MISSING).all(axis=1))
-    before, filtered = len(table), set()
+    before, filtered, chosen = len(table), set(), set()
     for condition in table.options.where:
         if not (match := re.fullmatch(r"(.+?)(!?)==?(.*)", condition)):
             raise InputError(f"Bad dataset.where {condition!r}: write COLUMN=VALUE.")
         filtered.add(column := find_column(table, match[1]))
+        chosen |= set() if match[2] else {column}  # `status!=pending` asks for no rejected work
         table = table.only(_holds(table, column, match[3].split("|")) != bool(match[2]))
     kept = len(table)
-    unsettled = [column for column in open_columns(table) if column not in filtered]
-    for column in unsettled:
-        if re.fullmatch(STATUS, key_of(table.header[column])):
+    for column in open_columns(table):
+        if column not in chosen and re.fullmatch(STATUS, key_of(table.header[column])):
             table = table.only(table.convert(column, lambda cell: key_of(cell) not in REJECTED))
     if not len(table):
         raise InputError(f"No row of {table.source} is left: all are filtered out or rejected.")
-    for column in unsettled:
-        _refuse_marks(table, column)
+    for column in open_columns(table):
+        if column not in filtered:
+            _refuse_marks(table, column)
+            _refuse_late_answers(table, column)
     return table, {"filtered": before - kept, "rejected": kept - len(table)}
 
 
@@ -69,15 +74,15 @@ def _holds(table: Table, column: int, values: list[str]) -> "pd.Series[bool]":
 
 def _refuse_marks(table: Table, column: int) -> None:
     name, counts = table.header[column], table.cells[column].value_counts()
-    if not 2 <= len(counts) <= FEW:
-        return
-    words, keys = words_of(name), {key_of(cell) for cell in counts.index}
-    texts = [cell for cell in counts.index if cell.casefold() not in FLAGS]
-    reasons = words in (["reject"], ["exclude"]) and "" in counts  # MTurk's Reject gives its reason
+    words, few = words_of(name), 2 <= len(counts) <= FEW
+    keys = {key_of(cell) for cell in counts.index} if few else set()
+    marks = [cell.casefold() for cell in counts.index]
+    against, flags = (any(re.match(kind, word) for word in words) for kind in (AGAINST, MARKS))
     if (
-        keys & REJECTED
+        (keys & REJECTED and not FREE_TEXT & {*words})
         or (re.fullmatch(STATUS, key_of(name)) and keys - COUNTED)
-        or ((reasons or not texts) and any(re.match(MARKS, word) for word in words))
+        or (flags and few and {*marks} <= FLAGS)
+        or (against and ({*marks} <= SET or ("" in marks and len(marks) > 1)))
     ):
         seen = ", ".join(f"{cell!r} in {n:,}" for cell, n in counts[:5].items())
         raise InputError(
@@ -85,3 +90,15 @@ def _refuse_marks(table: Table, column: int) -> None:
             f"Keep one value's rows, as with {setting('where', f'{name}={counts.index[0]}')}, or "
             f"count every row with {setting('ignore', name)}."
         )
+
+
+def _refuse_late_answers(table: Table, column: int) -> None:
+    """A tool's second answer passes for a comment while the rows at the top leave it blank."""
+    mapping, name = table.mapping, table.header[column]
+    if mapping.tool.name and mapping.tool.meaning_of(name) == "choice" and not table.options.choice:
+        answers = {cell for i in mapping.values for cell in table[i]}
+        if any(cell.casefold() not in MISSING for cell in answers & {*table[column]}):
+            raise InputError(
+                f"In {table.source}, the column {name!r} holds answers too. Read it with "
+                f"{setting('choice', name)}, or leave it out with {setting('ignore', name)}."
+            )
