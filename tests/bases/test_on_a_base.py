@@ -3,6 +3,7 @@
 import json
 import shutil
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
@@ -178,7 +179,8 @@ def test_a_sweeps_slips_are_named(cli, tmp_path):
         assert (ended.status, cause in ended.err) == (2, True), ended.err
 
 
-def test_a_sweep_with_the_method_named_base_keeps_the_bases_options():
+def test_a_sweep_with_the_method_named_base_keeps_the_bases_options(tmp_path):
     spec = Spec(preset="smoke", methods="base,rwr", set={"base.perceptual": 0})
-    plans = map(make_plan, sweep_specs(spec, {"rwr": (1, 2)}, make_plan))
+    planner = partial(make_plan, data=tmp_path, cache=tmp_path)
+    plans = map(planner, sweep_specs(spec, {"rwr": (1, 2)}, planner))
     assert [plan.base.overrides for plan in plans] == [{"perceptual": 0}] * 3
