@@ -1,5 +1,6 @@
 """A GARNet step on the paper's networks with 64 pairs, against the authors' arrangement."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from statistics import median
 
@@ -45,8 +46,10 @@ def test_step(kind, precision, capture, device, benchmark, timed, report):
                 method.updates += 1
 
     def theirs():
-        for _ in range(count):
-            baseline()
+        # Random images saturate the loss, and subnormal gradients must not slow the baseline alone.
+        with arithmetic(device, precision) if device.type == "cpu" else nullcontext():
+            for _ in range(count):
+                baseline()
 
     with FlopCounterMode(display=False) as counter:
         ours(method.step)
