@@ -16,6 +16,7 @@ from garbench.runs.sampler import load
 from garbench.storage.files import write_bytes
 from garbench.storage.results import Measurement
 from garbench.storage.sample_sheets import sheets_beside, write_sheets
+from garbench.training.events import Progress
 
 
 def submit(runner: Runner, spec: Spec, file: Path) -> Outcome:
@@ -30,14 +31,18 @@ def submit(runner: Runner, spec: Spec, file: Path) -> Outcome:
     if any(result.problems for result in results):
         return outcome
     trained = partial(load, workspace=runner.workspace.root, device=str(runner.device))
-    samples = {result.key: trained(result.key).sample(result.samples) for result in results}
     prepared = runner.prepare(runner.plan(spec))
     # Whether a validator was at hand is a fact of this workspace, and not of the board.
     rankers = {role: prepared.board.rankers[role] for role in ("proxy", "judge")}
     board = prepared.board.model_copy(update={"rankers": rankers})
-    for result in results:  # once more, since a method may not draw the same samples twice
+    samples = {}
+    # Once more, since a method may not draw the same samples twice.
+    for done, result in enumerate(results):
+        runner.display.update("submit", "submission", Progress("scoring", done, len(results)))
+        samples[result.key] = trained(result.key).sample(result.samples)
         found = measure_official(prepared, official.metrics, samples[result.key], runner.device)
         result.board, result.measurements, result.people = board, found, []
+    runner.display.remove("submit")
     text = export_text(results, "generated")
     with writing_to(file):
         write_sheets(sheets_beside(file), samples)
