@@ -2,6 +2,7 @@ import os
 import shutil
 
 from garbench.storage.files import lock_for
+from garbench.tracking.settled import NOTES
 from tuning.toys import Blend
 
 
@@ -33,7 +34,8 @@ def test_a_deleted_run_is_listed_and_removed_only_on_request(here, tmp_path):
 def test_a_deleted_board_frees_its_task_and_rankers(here):
     here.mlflow.client.delete_experiment(here.mlflow.experiments()[0].experiment_id)
     here("gc", "--remove")
-    assert {path.relative_to(here.root).parts[0] for path in files(here.root)} == {
+    left = [path for path in files(here.root) if path.name != NOTES]  # too small to be listed
+    assert {path.relative_to(here.root).parts[0] for path in left} == {
         *("workspace.json", "mlflow.db", "results")
     }
     assert here.board() == {}

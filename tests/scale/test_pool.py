@@ -92,6 +92,7 @@ def test_eight_cores_and_two_gpus_are_divided(monkeypatch, asked, shares):
     monkeypatch.setattr(torch, "get_num_threads", lambda: 8)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr("garbench.training.devices.cuda_fault", lambda index: None)
     assert [(share.device, share.threads) for share in pool.divide(Resources(**asked))] == shares
 
 

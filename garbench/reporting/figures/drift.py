@@ -61,7 +61,7 @@ def fooling(leaderboard: Leaderboard) -> Iterator[Picture]:
             setting = short(f"{curve.option}={row.first.options[curve.option]:g}")
             axes.text(0.03, 0.95, f"from {setting}", color=RED, va="top", transform=axes.transAxes)
         _drift_axis(axes, swept)
-    figure.supylabel("gain by the proxy (grey) and the judge (blue)", size=9)
+    figure.supylabel("gain by the proxy (grey)\nand the judge (blue)", size=9)
     caption = (
         "The red line marks where a method starts to fool the proxy: it is flagged, or the judge "
         "confirms under a third of what the proxy gains over the run before."
