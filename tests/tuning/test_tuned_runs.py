@@ -114,7 +114,7 @@ def test_the_command_tunes_garnet_for_a_mix(cli, tuned):
     assert "No trial of garnet is feasible" in ended.err  # two steps draw no digits
     table = cli("tune", *task, "--trials", 2, "--format", "md").out
     assert "| trial | class_tv ↓ | fd ↓ | diversity ↑ | notes | d | generator_step |" in table
-    assert "| 0 | 5 | null |" in table
+    assert table.splitlines()[4].endswith("| 5 | null |")
 
 
 @pytest.mark.parametrize(
