@@ -100,13 +100,15 @@ def test_eight_cores_and_two_gpus_are_divided(monkeypatch, asked, shares):
     ("asked", "jobs", "untrained", "room", "expected"),
     [
         ({}, 1, 1, (8, 8, 9), (1, 8)),
-        ({}, 2, 2, (8, 8, 9), (2, 4)),
+        ({}, 2, 2, (8, 8, 9), (1, 8)),
+        ({"jobs": 2}, 2, 2, (8, 8, 9), (2, 4)),
+        ({}, 4, 4, (8, 8, 9), (4, 2)),
         ({}, 30, 30, (8, 8, 9), (8, 1)),
         ({}, 30, 30, (8, 3, 9), (3, 1)),
         ({}, 30, 30, (8, 8, 2), (2, 1)),
-        ({}, 2, 0, (8, 8, 9), (1, 4)),
-        ({}, 2, 2, (8, 0, 0), (1, 4)),
-        ({"jobs": 1}, 2, 2, (8, 8, 9), (1, 4)),
+        ({}, 4, 0, (8, 8, 9), (1, 2)),
+        ({}, 4, 4, (8, 0, 0), (1, 2)),
+        ({"jobs": 1}, 4, 4, (8, 8, 9), (1, 2)),
         ({"threads": 3}, 30, 30, (8, 8, 9), (2, 3)),
     ],
 )
@@ -118,6 +120,7 @@ def test_jobs_take_the_idle_cores_and_keep_their_threads(asked, jobs, untrained,
 def test_by_default_jobs_run_at_once_with_the_numbers_of_one_at_a_time(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(Room, "now", lambda: Room(2, 2, 2))
     task = ("--steps", 30, "--samples", 100, "--encoder", "random-conv", "--metrics", "win_rate,fd")
+    task += ("--methods", "garnet,fbgan,gan2")
     rows, pools, start = [], [], Pool.__init__
     monkeypatch.setattr(Pool, "__init__", lambda *given: pools.append(start(*given)))
     for name, flags in (("many", ()), ("one", ("--jobs", 1))):
