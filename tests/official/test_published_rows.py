@@ -17,6 +17,11 @@ OPEN = ("--dataset", "utzap", "--attr", "open")
 PUBLISHED = {"garnet", "fbgan", "gan2"}
 
 
+def from_scratch_on_open():
+    found = published_results()
+    return [r for r in found if r.board.attr == "open" and "base" not in r.board.options]
+
+
 def test_they_need_no_data_and_no_workspace(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("GARBENCH_DATA", str(tmp_path))
@@ -47,7 +52,7 @@ def test_they_are_of_todays_seeds_and_versions():
 def own(cli, tmp_path_factory):
     """A workspace with one seed of GARNet on the open board, which beats every published row."""
     folder = tmp_path_factory.mktemp("own")
-    result = next(r for r in published_results() if (r.method, r.board.attr) == ("garnet", "open"))
+    result = next(r for r in from_scratch_on_open() if r.method == "garnet")
     result.measurements["win_rate"].values["win_rate"] = 0.999
     (folder / "mine.json").write_text(export_text([result], "none"))
     assert cli("import", folder / "mine.json", "--workspace", folder).status == 0
@@ -64,16 +69,18 @@ def test_people_see_them_beside_their_own_with_its_rank(cli, own):
 
 
 def test_programs_get_them_only_when_they_ask_and_never_pooled(cli, own):
-    assert len(json.loads(cli("leaderboard", *own, "--format", "json").out)) == 1
+    [alone] = json.loads(cli("leaderboard", *own, "--format", "json").out)
     assert len(cli("leaderboard", *own, "--format", "csv").out.splitlines()) == 2
     rows = json.loads(cli("leaderboard", *own, *OPEN, "--published", "--format", "json").out)
-    mine, theirs = (row for row in rows if row["method"] == "garnet")
+    mine, theirs = (
+        row for row in rows if (row["method"], row["board"]) == ("garnet", alone["board"])
+    )
     assert (mine["published"], mine["seeds"], mine["rank"]) == (False, [11], 1)
     assert (theirs["published"], theirs["seeds"]) == (True, [11, 12, 13])
 
 
 def test_rows_that_tie_share_a_rank_and_flagged_ones_have_none():
-    results = [r for r in published_results() if r.method in PUBLISHED and r.board.attr == "open"]
+    results = [r for r in from_scratch_on_open() if r.method in PUBLISHED]
     for result in results:
         result.measurements["win_rate"].values["win_rate"] = 0.9
         result.measurements["likeness"].flags = ["degenerate"] * (result.method == "gan2")
