@@ -1,4 +1,5 @@
 import pytest
+import timm
 import torch
 import torch_fidelity
 
@@ -96,6 +97,18 @@ def test_features_tell_the_digits_apart(name, digits):
         features = choice.plugin(choice.options).eval()(to_float(real.images[:150]))
     nearest = torch.cdist(features, features).fill_diagonal_(torch.inf).argmin(1)
     assert (real.labels[nearest] == real.labels[:150]).float().mean() > 0.4  # chance is 0.1
+
+
+@pytest.mark.pretrained
+@pytest.mark.parametrize("size", [56, 224, 518])
+def test_dinov2_gives_timms_features(size):
+    choice = choose("encoder", "dinov2", size=size)
+    ours = choice.plugin(choice.options).eval()
+    theirs = timm.create_model("vit_small_patch14_dinov2", num_classes=0, dynamic_img_size=True)
+    theirs.eval().load_state_dict(ours.network.state_dict())
+    images = torch.rand(2, 3, 32, 32, generator=torch.Generator().manual_seed(0)) * 2 - 1
+    with torch.no_grad():
+        torch.testing.assert_close(ours(images), theirs(ours.prepare(images)), atol=1e-4, rtol=0)
 
 
 def test_vgg16_scores_small_images_and_asks_for_its_weights(tmp_path):

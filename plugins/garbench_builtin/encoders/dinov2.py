@@ -9,10 +9,10 @@ from torch import Tensor
 
 import garbench
 from garbench import Encoder
+from garbench_builtin.encoders.vision_transformer import PATCH, VisionTransformer
 from garbench_builtin.networks import ImagenetInput
 from garbench_builtin.pretrained import ENCODER_WAY_OUT, load_into, read_weights, weights_file
 
-PATCH = 14
 TIMM_NAMES = {
     r"^embeddings\.position_embeddings": "pos_embed",
     r"^embeddings\.patch_embeddings\.projection": "patch_embed.proj",
@@ -39,16 +39,12 @@ class Dinov2(Encoder):
     presets = {"paper": {"size": 224}}
 
     def __init__(self, options: Options) -> None:
-        import timm
-
         super().__init__(options)
         weights = read_weights(
             weights_file("facebook/dinov2-small", options.weights, ENCODER_WAY_OUT)
         )
         self.prepare = ImagenetInput(options.size, "bicubic")
-        self.network = timm.create_model(
-            "vit_small_patch14_dinov2", num_classes=0, dynamic_img_size=True, weight_init="skip"
-        )
+        self.network = VisionTransformer()
         load_into(self.network, _for_timm(weights))
 
     def forward(self, images: Tensor) -> Tensor:
