@@ -54,7 +54,7 @@ def find_garbage(workspace: Workspace, studies: list[Use]) -> dict[Path, str]:
         found |= dict.fromkeys(mlflow.folders_of_deleted_runs(), "deleted in MLflow")
     found |= dict.fromkeys(root.glob(f"cache/images-{ANY_KEY}.*"), "made again when needed")
     found |= dict.fromkeys(root.glob("set-aside/" + "[0-9]" * 19), "an earlier MLflow database")
-    for path in (*root.glob(".mlflow-*.partial"), *root.rglob(f".*.{ANY_KEY * 2}.partial")):
+    for path in root.rglob(f".*.{ANY_KEY * 2}.partial"):
         with suppress(OSError):
             if time.time() - path.stat().st_mtime > ABANDONED_SECONDS:
                 found[path] = "half written"

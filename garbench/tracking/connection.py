@@ -7,13 +7,14 @@ import sqlite3
 import tempfile
 import time
 from contextlib import closing, suppress
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from garbench.core.errors import InputError, describe, warn
 from garbench.storage import formats, record
-from garbench.storage.files import DamagedFileError, lock_for, read_record, within
+from garbench.storage.files import DamagedFileError, lock_for, read_record, within, write_bytes
 from garbench.storage.results import Result
 from garbench.storage.workspace import ANY_KEY, Workspace
 from garbench.tracking import configure_mlflow
@@ -86,11 +87,16 @@ def _open_or_replace(workspace: Workspace) -> "MlflowClient":
         for path in old:
             shutil.move(path, aside)
         warn(f"{database} {fault}. It is rebuilt from the workspace; what was there is in {aside}.")
-    # Made under another name, so that it appears whole or not at all.
-    with tempfile.TemporaryDirectory(".partial", ".mlflow-", workspace.root) as scratch:
-        _client(database_uri(new := Path(scratch, database.name)))
-        new.replace(database)
+    write_bytes(database, _empty_database())
     return _client(database_uri(database))
+
+
+@cache
+def _empty_database() -> bytes:
+    """MLflow takes seconds to make one, by replaying every migration that it ever had."""
+    with tempfile.TemporaryDirectory() as scratch:
+        _client(database_uri(new := Path(scratch, "empty.db")))
+        return new.read_bytes()
 
 
 def _check_and_repoint(workspace: Workspace) -> bool:
