@@ -45,7 +45,7 @@ def report(
     boards, results = [result.board for result in results], fullest(results)
     results = on_boards(only(results, dataset, attr, preset), images)
     official = {result.board.key for result in results if result.board.official and published}
-    shipped = [r for r in published_results() if r.board.key in official] if official else []
+    shipped = published_results(official)
     leaderboards = make_leaderboards(results, on_boards(shipped, images), among=boards)
     with writing_to(out):
         check_room(out)

@@ -33,8 +33,7 @@ def recorded_boards(
             warn(str(error))
         results = []
     own = {result.board.key for result in results if result.board.official}
-    shipped = published_results() if published or (own and published is None) else []
-    shipped = [result for result in shipped if published or result.board.key in own]
+    shipped = [] if published is False else published_results(None if published else own)
     by_key = {each.board.key: each for each in make_leaderboards(results, shipped)}
     wanted = dict.fromkeys(r.board.key for r in only(results + shipped, dataset, attr, preset))
     if not (found := [by_key[key] for key in wanted]):

@@ -239,8 +239,8 @@ class Runner:
         """Returns whether MLflow has taken everything."""
         if not self.writes.flush():
             return False
-        official = any(prepared.board.official for prepared in boards.values())
-        shown = [*self._recorded, *boards, published_results() if official else []]
+        official = [key for key, prepared in boards.items() if prepared.board.official]
+        shown = [*self._recorded, *boards, published_results(official)]
         if is_settled(self.workspace, *shown):
             return True
         for key in boards:

@@ -48,6 +48,12 @@ def test_they_are_of_todays_seeds_and_versions():
         assert all(preview.neighbours is None for preview in result.previews)
 
 
+def test_one_boards_rows_are_read_alone():
+    expected = from_scratch_on_open()
+    assert published_results({expected[0].board.key}) == expected
+    assert published_results(set()) == []
+
+
 @pytest.fixture(scope="module")
 def own(cli, tmp_path_factory):
     """A workspace with one seed of GARNet on the open board, which beats every published row."""
