@@ -49,5 +49,5 @@ class _Block(nn.Module):
         attended = F.scaled_dot_product_attention(*heads.permute(2, 0, 3, 1, 4))
         tokens = tokens + self.ls1["gamma"] * self.attn["proj"](attended.transpose(1, 2).flatten(2))
         hidden = F.gelu(self.mlp["fc1"](self.norm2(tokens)))
-        change: Tensor = self.ls2["gamma"] * self.mlp["fc2"](hidden)
-        return tokens + change
+        changed: Tensor = tokens + self.ls2["gamma"] * self.mlp["fc2"](hidden)
+        return changed
