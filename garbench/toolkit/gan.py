@@ -31,7 +31,9 @@ class Gan(Method):
         rate: Annotated[float, Search(2e-4, 5e-3, log=True)] = Field(2e-3, gt=0)
         """Adam's learning rate."""
         beta1: float = Field(0.0, ge=0, lt=1)
+        """The decay of Adam's mean gradient."""
         beta2: float = Field(0.99, ge=0, lt=1)
+        """The decay of Adam's mean squared gradient."""
         anneal: float = Field(0.5, ge=0, le=1)
         """The last share of training, over which the rate falls linearly to zero."""
         critic_steps: int = Field(1, ge=1, le=1000)
@@ -39,6 +41,7 @@ class Gan(Method):
         penalty: Annotated[Penalty, Search(choices=get_args(Penalty))] = "r1r2"
         """gp: WGAN-GP's. r1, r1r2: zero-centred, on reals or on reals and fakes."""
         penalty_weight: Annotated[float, Search(0.01, 10, log=True)] = Field(0.1, ge=0)
+        """The gradient penalty's weight."""
         penalty_every: int = Field(4, ge=1, le=limits.STEPS)
         """Take the penalty on every nth step, n times as strongly."""
         penalty_images: int | None = Field(16, ge=1, le=limits.SAMPLES)

@@ -19,6 +19,7 @@ class PlainGan(Gan):
 
     class Options(Gan.Options):
         loss: Annotated[Loss, Search(choices=get_args(Loss))] = "relativistic"
+        """The adversarial loss."""
 
     options: Options
     presets = {

@@ -27,11 +27,13 @@ class Dcgan(Backbone):
         critic_width: int = Field(40, ge=1, le=4096)
         """The critic's. On a small budget they improve samples more than the generator's do."""
         noise_size: int = Field(64, ge=1, le=65_536)
+        """The random numbers that a sample is made from."""
         kernel: int = Field(4, ge=2, le=4, multiple_of=2)
         """Of the generator's transposed convolutions: 2 or 4."""
         slope: float = Field(0.2, gt=0, lt=1)
         """Of the critic's leaky ReLU."""
         critic_init: Literal["he", "torch"] = "he"
+        """How the critic's convolutions start: by He's rule, or as torch leaves them."""
         first_norm: Literal["channels", "features"] = "channels"
         """What the generator's first batch norm takes its statistics for."""
 

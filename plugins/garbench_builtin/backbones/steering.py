@@ -22,6 +22,7 @@ class Steering(Backbone):
 
     class Options(garbench.Options):
         width: int = Field(256, ge=1, le=8192)
+        """The hidden features of the generator and the critic."""
 
     options: Options
     presets = {"smoke": {"width": 16}}

@@ -34,6 +34,7 @@ class LatentFlow(Base):
 
     class Options(garbench.Options):
         code_size: int = Field(64, ge=2, le=4096)
+        """The numbers that an image is encoded as."""
         width: int = Field(40, ge=1, le=1024)
         """The autoencoder's channels at its finest resolution."""
         steps: int = Field(4000, ge=1, le=100_000_000)
@@ -45,9 +46,13 @@ class LatentFlow(Base):
         code_noise: float = Field(0.15, ge=0)
         """Added in training, so that the decoder also draws well between the images' codes."""
         flow_width: int = Field(256, ge=1, le=8192)
+        """The flow's hidden features."""
         flow_blocks: int = Field(3, ge=1, le=64)
+        """The flow's residual blocks."""
         flow_steps: int = Field(6000, ge=1, le=100_000_000)
+        """Of the flow's training."""
         sampling_steps: int = Field(12, ge=2, le=1000)
+        """The steps from noise to a code."""
 
     options: Options
     presets = {

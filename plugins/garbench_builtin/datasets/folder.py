@@ -61,6 +61,7 @@ class Folder(Dataset):
         camps: bool = False
         """Make an attribute of each camp of annotators: camp-1 and camp-2."""
         train_on_ties: bool = True
+        """The rankers learn a tie as half a win each way."""
 
         @field_validator("channels")
         @classmethod

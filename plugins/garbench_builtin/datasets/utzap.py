@@ -49,6 +49,7 @@ class Utzap(Dataset):
         lexi: bool = False
         """Add the lexi pairs if their file is present. The official tasks do without them."""
         size: int = Field(32, ge=16, le=64)
+        """The side of an image, in pixels."""
 
     options: Options
 

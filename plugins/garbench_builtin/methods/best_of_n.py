@@ -22,6 +22,7 @@ class BestOfN(PlainGan):
 
     class Options(PlainGan.Options):
         n: Annotated[int, Search(2, 64, log=True)] = Field(4, ge=1, le=100_000)
+        """The candidates for each sample."""
 
     options: Options
 

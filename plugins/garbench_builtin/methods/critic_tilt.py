@@ -32,6 +32,7 @@ class CriticTilt(Aligner):
         jitter: float = Field(0.4, ge=0)
         """Noise on the codes that the critic sees, or it would learn the images by heart."""
         pool: int = Field(49_152, ge=2, le=10_000_000)
+        """The base's samples that the critic scores."""
 
     options: Options
     presets = {"smoke": {"pool": 64}}

@@ -26,7 +26,9 @@ class FkSteering(Aligner):
 
     class Options(garbench.Options):
         beta: Annotated[float, Search(0.03, 1, log=True)] = Field(0.036, gt=0)
+        """β in exp(r/β), in standard deviations of the real images' scores. Lower drifts more."""
         particles: int = Field(6, ge=1, le=100_000)
+        """Those that are followed for each sample."""
         resamplings: int = Field(3, ge=1, le=1000)
         """Evenly spaced, the last at the end."""
         noise_level: float = Field(0.7, gt=0)

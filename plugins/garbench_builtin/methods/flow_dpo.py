@@ -35,6 +35,7 @@ class FlowDpo(Method):
         beta: Annotated[float, Search(5, 2000, log=True)] = Field(50.0, gt=0)
         """How firmly the model is held to the pre-trained one."""
         tuning_rate: Annotated[float, Search(1e-5, 1e-3, log=True)] = Field(2e-4, gt=0)
+        """Adam's learning rate once pre-training is over."""
         anchor: Annotated[float, Search(0, 10)] = Field(1.0, ge=0)
         """The weight of the winners' own flow loss in tuning; 0 is plain DPO."""
         rate: float = Field(2e-3, gt=0)
@@ -42,7 +43,9 @@ class FlowDpo(Method):
         images_per_list: int = Field(4, ge=2, le=1024, multiple_of=2)
         """Sets its batch from the task's: about as many images as a GAN's step passes over."""
         width: int = Field(32, ge=1, le=4096)
+        """The U-Net's channels at its finest resolution. A base has its own flow."""
         sampling_steps: int = Field(16, ge=1, le=10_000)
+        """The steps from noise to an image. A base has its own."""
 
     options: Options
     presets = {

@@ -25,7 +25,7 @@ class Kto(Aligner):
 
     class Options(Aligner.Options):
         beta: float = Field(30.0, gt=0)
-        """B."""
+        """The B of its paper: how firmly the flow is held to the base."""
         good: Annotated[float, Search(0.55, 0.9)] = Field(0.81, gt=0, lt=1)
         """The share of a batch that is good. The fewer, the harder the bad ones push."""
 

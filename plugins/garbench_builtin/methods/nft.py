@@ -28,6 +28,7 @@ class Nft(Aligner):
 
     class Options(Aligner.Options):
         beta: Annotated[float, Search(0.2, 1.2, log=True)] = Field(0.42, ge=0)
+        """β in exp(r/β), in standard deviations of the real images' scores. Lower drifts more."""
 
     options: Options
     codes: Tensor

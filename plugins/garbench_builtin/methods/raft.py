@@ -23,6 +23,7 @@ class Raft(Aligner):
         rounds: Annotated[int, Search(1, 5)] = Field(1, ge=1, le=10_000)
         """They compound: k rounds aim at the best of n to the power k."""
         n: int = Field(2, ge=2, le=1024)
+        """It keeps the best of each n samples."""
         kept: int = Field(4096, ge=1, le=1_000_000)
         """Winners in each round."""
 

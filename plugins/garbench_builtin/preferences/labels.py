@@ -16,6 +16,7 @@ class Labels(PreferenceSource):
 
     class Options(PreferenceSource.Options):
         lists: int = Field(50_000, ge=1, le=50_000_000)
+        """Those that are drawn."""
         min_length: int | None = Field(None, ge=2, le=1000)
         """Null for `max_length`. Lists are full when both are the number of classes."""
         max_length: int | None = Field(None, ge=2, le=1000)

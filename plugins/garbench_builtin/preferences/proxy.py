@@ -17,6 +17,7 @@ class ProxyPairs(Human):
 
     class Options(Human.Options):
         pairs: int = Field(100_000, ge=1, le=100_000_000)
+        """Those that the proxy orders."""
         margin: float = Field(0.1, ge=0, lt=1)
         """The least gap within a pair, as a share of the range of the proxy's scores."""
 

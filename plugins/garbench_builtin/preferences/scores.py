@@ -20,6 +20,7 @@ class Scores(PreferenceSource):
 
     class Options(PreferenceSource.Options):
         lists: int = Field(50_000, ge=1, le=50_000_000)
+        """Those that are drawn."""
         length: int | None = Field(None, ge=2, le=1000)
         """Null for pairs, or with `bins` for full lists."""
         bins: int | None = Field(None, ge=2, le=1000)

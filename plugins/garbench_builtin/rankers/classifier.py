@@ -18,7 +18,9 @@ class Classifier(Ranker):
 
     class Options(FitOptions):
         steps: int = Field(2000, ge=1, le=10_000_000)
+        """Updates of the network."""
         batch_size: int = Field(64, ge=1, le=65_536)
+        """Examples in an update."""
 
     options: Options
     presets = {"smoke": {"steps": 60}, "paper": {"steps": 8000}}

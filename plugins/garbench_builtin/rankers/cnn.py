@@ -18,6 +18,7 @@ class Cnn(Ranker):
 
     class Options(FitOptions):
         width: int = Field(24, ge=1, le=4096)
+        """The first convolution's channels."""
 
     options: Options
     presets = {"smoke": {"steps": 40, "width": 8}, "paper": {"steps": 4000}}

@@ -14,6 +14,7 @@ class Resnet18(FineTuned):
 
     class Options(FineTuned.Options):
         steps: int = Field(400, ge=1, le=10_000_000)
+        """Updates of the network."""
         rate: float = Field(2e-3, gt=0)
         """AdamW's peak learning rate."""
 

@@ -25,18 +25,31 @@ class SheetOptions(Options):
     """Keep the rows that fit each of COLUMN=VALUE, COLUMN=ONE|OTHER or COLUMN!=VALUE."""
     ignore: tuple[str, ...] = ()
     """Columns that play no part, whatever their names and values suggest."""
-    # The column that plays each part.
     left: Column = None
+    """The column of a pair's first image."""
     right: Column = None
+    """The column of a pair's second image."""
     choice: Column = None
+    """The column that says which of the two won."""
     left_votes: Column = None
+    """The column of the votes for the first image."""
     right_votes: Column = None
+    """The column of the votes for the second image."""
     winner: Column = None
+    """The column of the preferred image."""
     loser: Column = None
+    """The column of the other image."""
     ranking: Column = None
+    """The column that holds a whole ranking, best first."""
     image: Column = None
+    """The column of the image that is ranked or scored."""
     rank: Column = None
+    """The column of its rank. The lowest is best."""
     score: Column = None
+    """The column of its score. Higher is better."""
     list: Column = None
+    """The column that says which list a row belongs to."""
     attribute: Column = None
+    """The column that says what was asked."""
     annotator: Column = None
+    """The column that says who answered."""

@@ -15,9 +15,11 @@ SMOOTHING = 0.05  # people disagree, so no comparison is taken as certain
 
 class FitOptions(garbench.Options):
     steps: int = Field(1000, ge=1, le=10_000_000)
+    """Updates of the network."""
     rate: float = Field(3e-3, gt=0)
     """AdamW's peak learning rate."""
     batch_size: int = Field(32, ge=1, le=65_536)
+    """Examples in an update."""
     shift: float = Field(1 / 16, ge=0, le=0.5)
     """Training images move by up to this share of their side."""
     recolour: bool = False

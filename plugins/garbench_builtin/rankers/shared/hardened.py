@@ -22,7 +22,9 @@ class HardenedPanel(Ranker):
 
     class Options(FitOptions):
         steps: int = Field(2000, ge=1, le=10_000_000)
+        """Updates of each member."""
         width: int = Field(16, ge=1, le=1024)
+        """Scales the members' channels."""
 
     options: Options
     presets = {"smoke": {"steps": 20, "width": 4}}
