@@ -44,7 +44,9 @@ def leaderboard(
     if columns and form in (Form.JSON, Form.CSV):
         raise InputError(f"--format {form} always has every column. Leave out --columns.")
 
+    from garbench.reporting.boards.cells import brief_table
     from garbench.reporting.boards.choosing import narrowed
+    from garbench.reporting.boards.formats import document
     from garbench.reporting.boards.paper import Wording, paper_table
     from garbench.runs.recorded_boards import recorded_boards
 
@@ -54,8 +56,10 @@ def leaderboard(
     found = narrowed(found, rows or (), columns or ())
     if form == Form.LATEX:
         print(paper_table(found, Wording.read(found, rename or (), caption, label)))
-        return
-    print_boards(found, form, wide)
+    elif form == Form.MD and columns and not wide:
+        print(document([brief_table(each, costs=True) for each in found], form))
+    else:
+        print_boards(found, form, wide)
     if form == Form.TABLE:
         print_hints(found, workspace, wide, after_run=False)
 

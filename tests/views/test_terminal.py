@@ -79,6 +79,12 @@ def test_csv_and_json_keep_their_columns_in_place(cli, workspace):
     assert (ended.status, "every column" in ended.err) == (2, True)
 
 
+def test_markdown_has_only_the_columns_that_are_named(cli, workspace):
+    chosen = ("leaderboard", "--format", "md", "--columns", "recall", "--workspace", workspace)
+    assert "| rank | method | recall ↑ | flags | time |\n" in cli(*chosen).out
+    assert "| fd ↓ |" in cli(*chosen, "--wide").out
+
+
 def test_the_version(cli):
     assert cli("--version").out == f"garbench {garbench.__version__}\n"
     assert garbench.__version__ == version("garbench")
