@@ -23,9 +23,9 @@ class Draft(Aligner):
 
     class Options(Aligner.Options):
         penalty: Annotated[float, Search(2.5, 8, log=True)] = Field(6.0, ge=0)
-        """λ."""
+        """λ, the weight that holds the flow to the base."""
         last_steps: int = Field(6, ge=1, le=1000)
-        """K."""
+        """K, the steps that the gradient goes back through."""
 
     options: Options
 

@@ -35,7 +35,7 @@ class ElasticInfoGan(PlainGan):
         temperature: float = Field(0.1, gt=0)
         """Of the Gumbel-softmax."""
         contrastive_weight: Annotated[float, Search(0.1, 10, log=True)] = Field(10.0, ge=0)
-        """λ."""
+        """λ, the weight of the contrastive loss."""
 
     options: Options
     presets = {"paper": {"loss": "logistic", "penalty_weight": 0.0, "critic_steps": 1}}
