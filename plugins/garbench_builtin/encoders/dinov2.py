@@ -9,7 +9,7 @@ from torch import Tensor
 
 import garbench
 from garbench import Encoder
-from garbench_builtin.encoders.vision_transformer import PATCH, VisionTransformer
+from garbench_builtin.encoders.shared.vision_transformer import PATCH, VisionTransformer
 from garbench_builtin.networks import ImagenetInput
 from garbench_builtin.pretrained import ENCODER_WAY_OUT, load_into, read_weights, weights_file
 
