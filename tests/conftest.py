@@ -15,6 +15,8 @@ for variable in ("MLFLOW_TRACKING_URI", "GARBENCH_WORKSPACE"):
 
 
 def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and os.environ.get("GARBENCH_SLOW") != "1":
+        pytest.skip("GARBENCH_SLOW is not 1")
     if item.get_closest_marker("real_data") and not os.environ.get("GARBENCH_DATA"):
         pytest.skip("GARBENCH_DATA is not set")
     if item.get_closest_marker("pretrained") and os.environ.get("HF_HUB_OFFLINE") == "1":

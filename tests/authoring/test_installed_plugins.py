@@ -15,6 +15,8 @@ import torch
 import garbench
 from garbench.planning.registry import installed
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 
 

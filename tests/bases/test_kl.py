@@ -9,6 +9,8 @@ import torch
 from garbench_builtin.metrics.kl import Kl, OptimumShare
 from garbench_builtin.metrics.overshoot import Overshoot
 
+pytestmark = pytest.mark.slow
+
 SIZE = 64
 
 

@@ -4,6 +4,8 @@ import pytest
 
 from bases.gaussian import SHIFT, outcome
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("name", "options"),

@@ -17,6 +17,8 @@ from garbench.storage.workspace import Workspace
 from garbench.tracking.mlflow_log import MlflowLog
 from garbench_builtin.datasets.shapes import Shapes
 
+pytestmark = pytest.mark.slow
+
 TASK = ("--preset", "smoke", "--base", "latent-flow", "--metrics", "win_rate,fd,of_optimum")
 
 

@@ -19,7 +19,10 @@ BRIGHTER = """() => {
   return shade(document.images[0]) > shade(document.images[1]) ? "ArrowLeft" : "ArrowRight";
 }"""
 
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH"),
+]
 expect.set_options(timeout=60_000)
 
 

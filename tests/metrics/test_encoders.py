@@ -8,6 +8,8 @@ from garbench import InputError, Shape, Subject, to_float
 from prepared_tasks import preparation_for, prepared_for
 from tasks import choose, random_inception_weights
 
+pytestmark = pytest.mark.slow
+
 
 class AsDataset(torch.utils.data.Dataset):
     def __init__(self, images):

@@ -4,6 +4,8 @@ import torch
 from controls import EXPECTED_FLAGS, control, measure
 from prepared_tasks import prepared_for
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(
     scope="module",

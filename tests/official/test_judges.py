@@ -16,6 +16,8 @@ from garbench.storage.workspace import Workspace
 from garbench_builtin import OFFICIAL
 from prepared_tasks import preparation_for, prepared_for
 
+pytestmark = pytest.mark.slow
+
 SHOES = (pytest.mark.real_data, pytest.mark.pretrained)
 # Two points under the first release's judges, and 85% on open.
 FLOORS = {

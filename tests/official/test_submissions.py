@@ -12,6 +12,8 @@ import pytest
 
 from garbench.planning.registry import installed
 
+pytestmark = pytest.mark.slow
+
 EXAMPLE = Path(__file__).parents[2] / "plugins" / "example"
 
 

@@ -14,6 +14,8 @@ from garbench.tracking.server import serve
 from garbench.tuning.study_log import restore_studies
 from tuning.toys import Blend
 
+pytestmark = pytest.mark.slow
+
 
 def sql(database, *statements):
     with closing(sqlite3.connect(database)) as db, db:

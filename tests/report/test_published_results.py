@@ -16,6 +16,8 @@ from garbench.reporting.figures import placed
 from garbench.runs.results_file import read_export
 from tasks import choose
 
+pytestmark = pytest.mark.slow
+
 REPORTS = Path(__file__).parents[2] / "reports"
 EXPORTS = sorted(REPORTS.glob("results/*.json"))
 

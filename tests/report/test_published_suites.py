@@ -13,6 +13,8 @@ from garbench.planning.plan import make_plan
 from garbench.planning.suite import read_suite
 from garbench_builtin.datasets.shared import utzap_labels
 
+pytestmark = pytest.mark.slow
+
 SUITES = sorted((Path(__file__).parents[2] / "benchmarks").glob("*.toml"))
 MINIATURE = ("--preset", "smoke", "--seeds", "0", "--steps", "2", "--samples", "16")
 FIGURES = {

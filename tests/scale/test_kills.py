@@ -6,6 +6,8 @@ import pytest
 
 from scale.parts import FLAGS, ONE_WHOLE_RUN, metrics, runs_of, weights
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def counts():

@@ -14,6 +14,8 @@ from garbench.storage.workspace import Workspace
 from garbench.training.events import Curves, StopJob
 from scale.parts import TASK, typed_in, weights
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def runner(finished_workspace, tmp_path_factory):

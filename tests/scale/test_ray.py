@@ -27,6 +27,8 @@ from ray.cluster_utils import Cluster  # noqa: E402
 
 from garbench.execution.cluster import demand  # noqa: E402
 
+pytestmark = pytest.mark.slow
+
 LOOSE_METHOD = """
 from garbench_builtin.methods.garnet import Garnet
 

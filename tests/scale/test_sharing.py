@@ -1,9 +1,13 @@
 """Several commands in one workspace."""
 
+import pytest
+
 from garbench.runs.history import recorded_results
 from garbench.storage.workspace import Workspace
 from garbench.tracking.mlflow_log import MlflowLog
 from scale.parts import ONE_WHOLE_RUN, metrics, runs_of, weights
+
+pytestmark = pytest.mark.slow
 
 STRETCHES = [0, 25, 50, 75]
 

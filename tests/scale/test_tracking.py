@@ -2,12 +2,16 @@
 
 from contextlib import ExitStack
 
+import pytest
+
 from garbench.runs.history import recorded_results
 from garbench.storage.workspace import Workspace
 from garbench.tracking.mlflow_log import MlflowLog
 from garbench.tracking.server import serve
 from garbench.training.stepping import Stepper
 from scale.parts import FLAGS, ONE_WHOLE_RUN, metrics, runs_of, until, weights
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_server_goes_away_mid_run_and_comes_back(

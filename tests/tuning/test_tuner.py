@@ -19,6 +19,8 @@ from garbench.tuning.study_file import StudyFile, studies
 from garbench.tuning.study_log import StudyLog
 from tuning.toys import HANG, Blend, Moody, Rigid
 
+pytestmark = pytest.mark.slow
+
 
 def runs(folder, kind):
     store = MlflowLog(Workspace.open(folder))

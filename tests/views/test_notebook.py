@@ -13,6 +13,8 @@ from garbench.planning.spec import Resources, Spec
 from garbench.tuning.request import Tuning
 from tuning.toys import TASK, Blend
 
+pytestmark = pytest.mark.slow
+
 CELL = """
 import torch
 import garbench

@@ -11,7 +11,10 @@ CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 RANKED = ["garnet (tuned)", "garnet (published)", "gan2 (published)", "fbgan (published)"]
 WIDTH = 1366
 
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH"),
+]
 expect.set_options(timeout=60_000)
 
 
