@@ -5,18 +5,32 @@
 set -eu
 dataset=$1 attr=$2 start=$3
 shift 3
-if [ "$start" = base ]; then
-  name=$attr-latent-flow-builtin
+
+publish() {
+  file=submissions/$dataset/$attr-$1.json methods=$2
+  shift 2
+  garbench submit "$file" --overwrite --methods "$methods" --dataset "$dataset" --attr "$attr" "$@"
+  cp "$file" "$(dirname "$0")/../plugins/garbench_builtin/official/$dataset/published/"
+}
+
+case $start/$dataset/$attr in
+base/*)
   methods=base,best-of-n,flow-dpo,garnet,rwr,raft,kto,flow-grpo,nft,draft,adjoint-matching
-  methods=$methods,fk-steering,critic-tilt
-  set -- --base latent-flow "$@"
-else
-  name=$attr-builtin
-  methods=gan1,gan2,fbgan,garnet,garnet-mix,reward-weighted
-  # The rest of the paper's Table 2.
-  [ "$dataset" = utzap ] || methods=$methods,gan0,gan-rk,gr
-fi
-garbench submit "submissions/$dataset/$name.json" --overwrite \
-  --methods "$methods" --dataset "$dataset" --attr "$attr" "$@"
-cp "submissions/$dataset/$name.json" \
-  "$(dirname "$0")/../plugins/garbench_builtin/official/$dataset/published/"
+  publish latent-flow-builtin $methods,fk-steering,critic-tilt --base latent-flow "$@"
+  ;;
+scratch/utzap/open) # Every method that needs no base.
+  publish builtin gan1,garnet-mix,reward-weighted,gan0,gan-rk,gr "$@"
+  publish rivals best-of-n,dicgan,flow-dpo,elastic-infogan,oversample,classical-augmentation "$@"
+  publish garnet-fbgan-gan2 garnet,fbgan,gan2 "$@"
+  ;;
+scratch/utzap/*)
+  publish builtin gan1,gan2,fbgan,garnet,garnet-mix,reward-weighted "$@"
+  ;;
+scratch/*) # With the rest of the paper's Table 2.
+  publish builtin gan1,gan2,fbgan,garnet,garnet-mix,reward-weighted,gan0,gan-rk,gr "$@"
+  ;;
+*)
+  echo "The third argument is scratch or base, not '$start'." >&2
+  exit 2
+  ;;
+esac
