@@ -1,7 +1,7 @@
 import pytest
 
 from garbench.runs.published import published_results
-from garbench.runs.results_file import export_text
+from garbench.runs.results_file import export_text, read_export
 
 TUNED = {
     "rate": 0.001234,
@@ -31,3 +31,13 @@ def official(cli, tmp_path_factory):
     (folder / "mine.json").write_text(export_text(results, "generated"))
     assert cli("import", folder / "mine.json", "--workspace", folder / "w").status == 0
     return folder / "w"
+
+
+@pytest.fixture
+def three_published(monkeypatch):
+    """Ranks, bold values and a table's length would change with each row that is published."""
+    kept = ("garnet", "gan2", "fbgan")
+    monkeypatch.setattr(
+        "garbench.runs.results_file.read_export",
+        lambda path: [r for r in read_export(path) if r.method in kept or r.kind == "reference"],
+    )

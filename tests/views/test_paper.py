@@ -25,7 +25,7 @@ def replication():
     return make_leaderboards(each for path in EXPORTS for each in read_export(path))
 
 
-def test_one_table_with_names_for_print_and_the_best_in_bold(latex):
+def test_one_table_with_names_for_print_and_the_best_in_bold(latex, three_published):
     text = latex().out
     assert (text.count(r"\begin{table}"), text.count(r"\begin{tabular}")) == (1, 1)
     assert r"Method & Win rate $\uparrow$ & FD $\downarrow$" in text

@@ -21,7 +21,7 @@ def eighty_columns(monkeypatch):
 
 
 def test_a_board_with_tuned_and_published_rows_fits_eighty_by_twenty_four(
-    cli, official, monkeypatch
+    cli, official, three_published, monkeypatch
 ):
     monkeypatch.setenv("GARBENCH_WORKSPACE", str(official))
     lines = cli("leaderboard").out.splitlines()
