@@ -1,5 +1,6 @@
 """`garbench ui`, in a real browser."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -49,8 +50,12 @@ def assert_ranked(page):
         expect(link(page, name)).to_be_visible()
     heights = [link(page, name).bounding_box()["y"] for name in (*RANKED, "fbgan (tuned)")]
     assert heights == sorted(heights)
-    for text in ("win_rate", "0.800", "fd", "446.8", "≈2"):
+    for text in ("win_rate", "0.800", "fd", "446.8"):
         expect(page.locator(".ag-root").get_by_text(text).first).to_be_attached()
+    ranks = page.locator(".ag-cell[col-id*=rank]").filter(has_text=re.compile(r"\d"))
+    shown = sorted(int(text.lstrip("≈")) for text in ranks.all_inner_texts())
+    assert len(shown) >= len(RANKED)
+    assert shown == list(range(1, len(shown) + 1))
 
 
 def test_it_opens_on_the_ranked_methods_with_their_seeds_under_them(page, address):
@@ -70,7 +75,7 @@ def test_one_click_gives_the_table_the_samples_and_the_trade_off(page, address):
     with page.expect_popup() as opened:
         page.get_by_role("link", name="Open the leaderboard").click()
     frame = opened.value.frame_locator("iframe")
-    expect(frame.locator(".brief td.method").first).to_have_text("garnet (tuned)")
+    expect(frame.locator(".brief td.method")).to_contain_text(RANKED)  # in this order
     for picture in (*(f"Samples of {name}" for name in RANKED), "Preference against quality"):
         assert frame.get_by_alt_text(picture).evaluate("image => image.naturalWidth") > 100
 
