@@ -168,3 +168,13 @@ def test_its_runs_join_their_rows_in_mlflow_and_keep_the_names_that_users_gave(c
     assert runs["For the paper"].data.tags["mlflow.parentRunId"] == runs["keen"].info.run_id
     assert "blend (tuned) seed 0" in runs
     assert store.client.get_experiment(experiment.experiment_id).name.startswith("KEEP ")
+
+
+def test_its_published_results_import_with_their_numbers(cli, tmp_path):
+    """mnist.json is the first release's reports/results/mnist.json."""
+    imported = cli("import", Path(__file__).with_name("mnist.json"), "--workspace", tmp_path)
+    assert "Imported 75 result(s)" in imported.out
+    rows = json.loads(cli("leaderboard", "--format", "json", "--workspace", tmp_path).out)
+    [gan1] = (row for row in rows if row["method"] == "gan1")
+    assert (len(rows), gan1["seeds"]) == (45, [11, 12, 13])
+    assert gan1["metrics"]["md"]["mean"] == pytest.approx(0.237)

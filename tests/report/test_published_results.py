@@ -34,15 +34,15 @@ def test_the_tables_come_from_the_exports(cli, tmp_path, monkeypatch):
         assert (tmp_path / name).read_text("utf-8") == (REPORTS / name).read_text("utf-8")
 
 
-def test_they_import_into_the_same_twenty_boards(cli, published, tmp_path):
-    assert "Imported 255 result(s)" in cli("import", *EXPORTS, "--workspace", tmp_path).out
-    printed = cli("leaderboard", "--format", "json", "--workspace", tmp_path).out
-    boards = make_leaderboards(published)
-    assert (len(boards), json.loads(printed)) == (20, json.loads(render(boards, "json")))
+def test_they_import_into_the_same_boards(cli, published, tmp_path):
+    imported = cli("import", *EXPORTS, "--workspace", tmp_path).out
+    assert f"Imported {len(published)} result(s)" in imported
+    printed = cli("leaderboard", "--format", "json", "--no-published", "--workspace", tmp_path).out
+    assert json.loads(printed) == json.loads(render(make_leaderboards(published), "json"))
 
 
 def test_new_seeds_would_join_the_published_rows(published):
-    for result in published:
+    for result in (*published, *read_export(REPORTS.parent / "tests/released/mnist.json")):
         for name, found in result.measurements.items():
             assert found.version == version_of(choose("metric", name, "quick"))
         if result.kind == "method":
