@@ -20,6 +20,7 @@ pytestmark = pytest.mark.slow
 
 REPORTS = Path(__file__).parents[2] / "reports"
 EXPORTS = sorted(REPORTS.glob("results/*.json"))
+MNIST = REPORTS.parent / "plugins/garbench_builtin/official/mnist/published"
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +30,8 @@ def published():
 
 def test_the_tables_come_from_the_exports(cli, tmp_path, monkeypatch):
     monkeypatch.setattr("garbench.reporting.pages.chapter.figures", lambda *_: [])
-    assert cli("report", *EXPORTS, "--out", tmp_path).status == 0
+    files = (*EXPORTS, MNIST / "small-builtin.json", MNIST / "small-real.json")
+    assert cli("report", *files, "--no-published", "--out", tmp_path).status == 0
     for name in ("tables.md", "tables.tex"):
         assert (tmp_path / name).read_text("utf-8") == (REPORTS / name).read_text("utf-8")
 
