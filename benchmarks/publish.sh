@@ -1,6 +1,6 @@
 #!/bin/sh
-# Makes the built-in methods' published rows on one official board, or on its base:
-#   sh benchmarks/publish.sh DATASET ATTR scratch|base [FLAGS of garbench submit]
+# Makes the built-in methods' published rows on one official board, on its base, or swept there:
+#   sh benchmarks/publish.sh DATASET ATTR scratch|base|sweep [FLAGS of garbench submit or sweep]
 # It resumes where it stopped. The samples stay in submissions/, for `garbench verify`.
 set -eu
 dataset=$1 attr=$2 start=$3
@@ -18,6 +18,12 @@ base/*)
   methods=base,best-of-n,flow-dpo,garnet,rwr,raft,kto,flow-grpo,nft,draft,adjoint-matching
   publish latent-flow-builtin $methods,fk-steering,critic-tilt --base latent-flow "$@"
   ;;
+sweep/*) # In a workspace of its own, since the export takes every run.
+  export GARBENCH_WORKSPACE="submissions/$dataset/$attr-sweep"
+  methods=draft,adjoint-matching,flow-grpo,rwr,garnet,flow-dpo,critic-tilt
+  garbench sweep --methods $methods --dataset "$dataset" --attr "$attr" --seeds 11 "$@"
+  garbench export --overwrite "$(dirname "$0")/../reports/sweeps/$dataset-$attr.json"
+  ;;
 scratch/utzap/open) # Every method that needs no base.
   publish builtin gan1,garnet-mix,reward-weighted,gan0,gan-rk,gr "$@"
   publish rivals best-of-n,dicgan,flow-dpo,elastic-infogan,oversample,classical-augmentation "$@"
@@ -30,7 +36,7 @@ scratch/*) # With the rest of the paper's Table 2.
   publish builtin gan1,gan2,fbgan,garnet,garnet-mix,reward-weighted,gan0,gan-rk,gr "$@"
   ;;
 *)
-  echo "The third argument is scratch or base, not '$start'." >&2
+  echo "The third argument is scratch, base or sweep, not '$start'." >&2
   exit 2
   ;;
 esac

@@ -2,8 +2,8 @@
 
     python docs/generate.py
 
-Each lies between a comment that names its source and `<!-- end -->`. The source is `options`, or
-a `garbench leaderboard` command.
+Each lies between a comment that names its source and `<!-- end -->`. The source is `options`, a
+`garbench leaderboard` command, or a file in reports/sweeps/, whose figures are drawn beside it.
 """
 
 import json
@@ -22,12 +22,16 @@ import pandas as pd
 from PIL import Image, ImageDraw, ImageFont
 
 from garbench.reporting.boards.formats import markdown
+from garbench.reporting.boards.leaderboard import Leaderboard, make_leaderboards
+from garbench.reporting.boards.sweeps import equal_drift_table
+from garbench.reporting.figures import drift, figures
 from garbench.runs.published import published_results
+from garbench.runs.results_file import read_export
 from garbench.storage.thumbnails import unpack
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = ("README.md", "docs/options.md", "docs/published.md")
-PART = re.compile(r"<!-- (options|garbench [^\n]*) -->\n.*?<!-- end -->", re.DOTALL)
+PART = re.compile(r"<!-- (options|garbench [^\n]*|reports/\S*) -->\n.*?<!-- end -->", re.DOTALL)
 
 
 def printed(command: str) -> str:
@@ -42,6 +46,16 @@ def boards(command: str) -> str:
     """Those that have a method's row. Every row here is a published one, so none says so."""
     each = re.split(r"(?m)^(?=### )", printed(command))
     return "".join(b.replace(" (published)", "") for b in each if "(published)" in b).strip()
+
+
+def swept(file: Path) -> Leaderboard:
+    (leaderboard,) = make_leaderboards(read_export(file))
+    return leaderboard
+
+
+def at_equal_drift(file: str) -> str:
+    _, table, _ = equal_drift_table(swept(ROOT / file))
+    return markdown(table)
 
 
 def options() -> str:
@@ -72,7 +86,8 @@ def _kind(kind: str, plugins: list[dict[str, Any]]) -> str:
 def current(page: str) -> str:
     def filled(part: re.Match[str]) -> str:
         source = part[1]
-        text = options() if source == "options" else boards(source)
+        write = at_equal_drift if source.startswith("reports/") else boards
+        text = options() if source == "options" else write(source)
         return f"<!-- {source} -->\n{text}\n<!-- end -->"
 
     return PART.sub(filled, (ROOT / page).read_text("utf-8"))
@@ -101,3 +116,6 @@ if __name__ == "__main__":
     for page in PAGES:
         (ROOT / page).write_text(current(page), "utf-8")
     before_and_after().save(ROOT / "docs" / "aligned.png", optimize=True)
+    for file in ROOT.glob("reports/sweeps/*.json"):
+        for picture in figures(swept(file), painters=[drift.against_drift, drift.fooling]):
+            file.with_name(f"{file.stem}-{picture.file}").write_bytes(picture.content)

@@ -1,6 +1,7 @@
 """The exports under reports/ must stay readable, and the pages must say what they say."""
 
 import json
+import re
 from itertools import combinations
 from pathlib import Path
 
@@ -20,24 +21,30 @@ pytestmark = pytest.mark.slow
 
 REPORTS = Path(__file__).parents[2] / "reports"
 EXPORTS = sorted(REPORTS.glob("results/*.json"))
-MNIST = REPORTS.parent / "plugins/garbench_builtin/official/mnist/published"
+SWEEPS = sorted(REPORTS.glob("sweeps/*.json"))
+FROM_SCRATCH = [
+    path
+    for path in sorted(REPORTS.parent.glob("plugins/garbench_builtin/official/*/published/*.json"))
+    if not re.search("^digits/|/pointy-|latent-flow", "/".join(path.parts[-3:]))
+]
 
 
 @pytest.fixture(scope="module")
 def published():
-    return [result for path in EXPORTS for result in read_export(path)]
+    return [result for path in (*EXPORTS, *SWEEPS) for result in read_export(path)]
 
 
 def test_the_tables_come_from_the_exports(cli, tmp_path, monkeypatch):
     monkeypatch.setattr("garbench.reporting.pages.chapter.figures", lambda *_: [])
-    files = (*EXPORTS, MNIST / "small-builtin.json", MNIST / "small-real.json")
+    files = (*EXPORTS, *FROM_SCRATCH)
     assert cli("report", *files, "--no-published", "--out", tmp_path).status == 0
     for name in ("tables.md", "tables.tex"):
         assert (tmp_path / name).read_text("utf-8") == (REPORTS / name).read_text("utf-8")
 
 
 def test_they_import_into_the_same_boards(cli, published, tmp_path):
-    assert "Imported 213 result(s)" in cli("import", *EXPORTS, "--workspace", tmp_path).out
+    imported = cli("import", *EXPORTS, *SWEEPS, "--workspace", tmp_path)
+    assert "Imported 213 result(s)" in imported.out
     printed = cli("leaderboard", "--format", "json", "--no-published", "--workspace", tmp_path).out
     boards = make_leaderboards(published)
     assert (len(boards), json.loads(printed)) == (18, json.loads(render(boards, "json")))

@@ -10,6 +10,7 @@ from boards import board_with, leaderboard, result, seeds
 from garbench.reporting.boards.choosing import main_boards, narrowed, picked
 from garbench.reporting.boards.leaderboard import make_leaderboards
 from garbench.reporting.boards.paper import paper_table
+from garbench.runs.published import published_results
 from garbench.runs.results_file import read_export
 
 EXPORTS = sorted((Path(__file__).parents[2] / "reports").glob("results/*.json"))
@@ -22,7 +23,8 @@ def latex(cli, official):
 
 @pytest.fixture(scope="module")
 def replication():
-    return make_leaderboards(each for path in EXPORTS for each in read_export(path))
+    exported = [each for path in EXPORTS for each in read_export(path)]
+    return make_leaderboards([*exported, *(r for r in published_results() if not r.board.base)])
 
 
 def test_one_table_with_names_for_print_and_the_best_in_bold(latex, three_published):
