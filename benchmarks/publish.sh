@@ -26,7 +26,8 @@ sweep/*) # In a workspace of its own, since the export takes every run.
   ;;
 scratch/utzap/open) # Every method that needs no base.
   publish builtin gan1,garnet-mix,reward-weighted,gan0,gan-rk,gr "$@"
-  publish rivals best-of-n,dicgan,flow-dpo,elastic-infogan,oversample,classical-augmentation "$@"
+  publish rivals best-of-n,dicgan,elastic-infogan,oversample,classical-augmentation "$@"
+  publish flow-dpo flow-dpo "$@"
   publish garnet-fbgan-gan2 garnet,fbgan,gan2 "$@"
   ;;
 scratch/utzap/*)

@@ -44,10 +44,10 @@ def test_the_tables_come_from_the_exports(cli, tmp_path, monkeypatch):
 
 def test_they_import_into_the_same_boards(cli, published, tmp_path):
     imported = cli("import", *EXPORTS, *SWEEPS, "--workspace", tmp_path)
-    assert "Imported 213 result(s)" in imported.out
+    assert "Imported 154 result(s)" in imported.out
     printed = cli("leaderboard", "--format", "json", "--no-published", "--workspace", tmp_path).out
     boards = make_leaderboards(published)
-    assert (len(boards), json.loads(printed)) == (18, json.loads(render(boards, "json")))
+    assert (len(boards), json.loads(printed)) == (12, json.loads(render(boards, "json")))
 
 
 def test_new_seeds_would_join_the_published_rows(published):
