@@ -161,7 +161,7 @@ def test_the_replication_opens_on_its_ranks_and_its_main_board():
         page.goto((Path(__file__).parents[2] / "reports" / "index.html").as_uri())
         assert page.locator("h2").all_text_contents()[:2] == [
             "Ranks",
-            "mnist · small · quick · official v1",
+            "utzap · open · quick · official v1",
         ]
         assert page.evaluate("document.body.scrollHeight") < 5000
         flags = page.locator(".brief th.flags").first.bounding_box()
