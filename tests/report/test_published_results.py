@@ -56,7 +56,8 @@ def test_new_seeds_would_join_the_published_rows(published):
             assert found.version == version_of(choose("metric", name, "quick"))
         if result.kind == "method":
             method = Choice("method", installed().get("method", result.method), result.options)
-            assert (row_code(method), method.keyed) == (result.code, result.options)
+            keyed = {k: v for k, v in result.options.items() if k not in result.unkeyed}
+            assert (row_code(method), method.keyed) == (result.code, keyed)
 
 
 def test_no_real_image_and_no_face_is_published(published):
