@@ -25,7 +25,7 @@ SWEEPS = sorted(REPORTS.glob("sweeps/*.json"))
 FROM_SCRATCH = [
     path
     for path in sorted(REPORTS.parent.glob("plugins/garbench_builtin/official/*/published/*.json"))
-    if not re.search("^digits/|/pointy-|latent-flow", "/".join(path.parts[-3:]))
+    if not re.search("^digits/|latent-flow", "/".join(path.parts[-3:]))
 ]
 
 
