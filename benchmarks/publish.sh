@@ -17,6 +17,8 @@ case $start/$dataset/$attr in
 base/*)
   methods=base,best-of-n,flow-dpo,garnet,rwr,raft,kto,flow-grpo,nft,draft,adjoint-matching
   publish latent-flow-builtin $methods,fk-steering,critic-tilt --base latent-flow "$@"
+  # The two methods whose best trial in reports/trials.md is not their defaults.
+  publish latent-flow-tuned raft,kto --base latent-flow --set raft.rounds=2 --set kto.good=0.73 "$@"
   ;;
 sweep/*) # In a workspace of its own, since the export takes every run.
   export GARBENCH_WORKSPACE="submissions/$dataset/$attr-sweep"
