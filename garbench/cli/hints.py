@@ -31,8 +31,11 @@ def _hints(
     if not (own := [row for row in rows if not (row.published or row.is_reference)]):
         if not (official := [each.board for each in leaderboards if each.board.official]):
             return more
-        task = shlex.join(["--dataset", official[0].dataset, "--attr", official[0].attr])
-        return [*more, f"Next: garbench run --methods YOURS {task}"]
+        board = official[0]
+        task = ["--dataset", board.dataset, "--attr", board.attr]
+        if board.base:  # its name, and then the hash of its weights
+            task += ["--base", board.base.split()[0]]
+        return [*more, f"Next: garbench run --methods YOURS {shlex.join(task)}"]
     place, lines = Workspace.open(workspace), []
     if (grid := place.job(own[0].first.key) / GRID).exists():
         with suppress(ValueError):

@@ -46,6 +46,16 @@ def test_wide_has_the_rest(cli, official):
         assert text in wide
 
 
+@pytest.mark.parametrize(
+    ("which", "base"), [([], ""), (["--board", "04aab98a"], " --base latent-flow")]
+)
+def test_the_command_under_a_published_board_joins_that_board(cli, which, base):
+    task = ["--dataset", "utzap", "--attr", "open"]
+    shown = cli("leaderboard", "--published", "--wide", *task, *which).out
+    assert shown.splitlines()[-1] == f"Next: garbench run --methods YOURS {' '.join(task)}{base}"
+    assert "untuned" not in shown
+
+
 def test_a_run_ends_on_its_samples_and_what_comes_next(cli, workspace, monkeypatch):
     monkeypatch.chdir(workspace.parent)
     *_, samples, following = cli(

@@ -39,7 +39,9 @@ def terms(leaderboard: Leaderboard) -> list[str]:
     """With the details that names leave out."""
     board, rows = leaderboard.board, leaderboard.rows
     precision = "" if board.precision == "float32" else f" in {board.precision}"
-    tuning = "" if any(row.first.trials for row in rows) else " Methods are untuned."
+    # Defaults on a base, and a published row's options, may come from trials that no row records.
+    maybe_tuned = board.base or any(row.first.trials or row.published for row in rows)
+    tuning = "" if maybe_tuned else " Methods are untuned."
     lines = [
         f"{board.steps:,} steps on {board.backbone}{precision}; preferences: {board.preferences}; "
         f"{board.samples:,} samples.{tuning}",
