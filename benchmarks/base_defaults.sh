@@ -1,5 +1,5 @@
 #!/bin/sh
-# Chooses the methods' defaults on the base: six trials each, scored by the validator. The best
+# Chooses the methods' options on the base: six trials each, scored by the validator. The best
 # is the highest win_rate with an fd of at most 285, which is 0.7 of the best from scratch.
 set -eu
 task="--dataset utzap --attr open --base latent-flow --samples 1000 --metrics win_rate,fd"
@@ -10,3 +10,5 @@ garbench tune $task --methods flow-dpo --search beta,tuning_rate
 garbench tune $task --methods draft --search penalty
 garbench tune $task --methods best-of-n --search n
 garbench tune $task --methods garnet --search rate,generator_step
+garbench tune $task --methods gan1,gan2,fbgan,garnet-mix,reward-weighted \
+  --search rate,fraction,d,beta

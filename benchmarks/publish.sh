@@ -1,6 +1,6 @@
 #!/bin/sh
 # Makes the built-in methods' published rows on one official board, on its base, or swept there:
-#   sh benchmarks/publish.sh DATASET ATTR scratch|base|sweep [FLAGS of garbench submit or sweep]
+#   sh benchmarks/publish.sh DATASET ATTR scratch|base|gans|sweep [FLAGS of submit or sweep]
 # It resumes where it stopped. The samples stay in submissions/, for `garbench verify`.
 set -eu
 dataset=$1 attr=$2 start=$3
@@ -19,6 +19,12 @@ base/*)
   publish latent-flow-builtin $methods,fk-steering,critic-tilt --base latent-flow "$@"
   # The two methods whose best trial in reports/trials.md is not their defaults.
   publish latent-flow-tuned raft,kto --base latent-flow --set raft.rounds=2 --set kto.good=0.73 "$@"
+  ;;
+gans/*) # On the base too, each at its best trial.
+  publish latent-flow-gans gan1,gan2,fbgan,garnet-mix,reward-weighted --base latent-flow \
+    --set gan1.rate=0.0022 --set gan2.rate=0.00086 --set gan2.fraction=0.037 \
+    --set garnet-mix.rate=0.0031 --set garnet-mix.d=3.6 \
+    --set reward-weighted.rate=0.0017 --set reward-weighted.beta=2.9 "$@"
   ;;
 sweep/*) # In a workspace of its own, since the export takes every run.
   export GARBENCH_WORKSPACE="submissions/$dataset/$attr-sweep"
@@ -39,7 +45,7 @@ scratch/*) # With the rest of the paper's Table 2.
   publish builtin gan1,gan2,fbgan,garnet,garnet-mix,reward-weighted,gan0,gan-rk,gr "$@"
   ;;
 *)
-  echo "The third argument is scratch, base or sweep, not '$start'." >&2
+  echo "The third argument is scratch, base, gans or sweep, not '$start'." >&2
   exit 2
   ;;
 esac
