@@ -12,3 +12,4 @@ garbench tune $task --methods best-of-n --search n
 garbench tune $task --methods garnet --search rate,generator_step
 garbench tune $task --methods gan1,gan2,fbgan,garnet-mix,reward-weighted \
   --search rate,fraction,d,beta
+garbench tune $task --methods gan0,gan-rk,gr,dicgan --search rate,weight

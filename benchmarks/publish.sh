@@ -1,6 +1,6 @@
 #!/bin/sh
 # Makes the built-in methods' published rows on one official board, on its base, or swept there:
-#   sh benchmarks/publish.sh DATASET ATTR scratch|base|gans|sweep [FLAGS of submit or sweep]
+#   sh benchmarks/publish.sh DATASET ATTR scratch|base|gans|others|sweep [FLAGS of submit or sweep]
 # It resumes where it stopped. The samples stay in submissions/, for `garbench verify`.
 set -eu
 dataset=$1 attr=$2 start=$3
@@ -26,6 +26,11 @@ gans/*) # On the base too, each at its best trial.
     --set garnet-mix.rate=0.0031 --set garnet-mix.d=3.6 \
     --set reward-weighted.rate=0.0017 --set reward-weighted.beta=2.9 "$@"
   ;;
+others/*) # Likewise.
+  publish latent-flow-others gan0,gan-rk,gr,dicgan --base latent-flow \
+    --set gan0.rate=0.00023 --set gan-rk.rate=0.0013 --set gan-rk.weight=0.2 \
+    --set gr.rate=0.000014 --set dicgan.rate=0.0013 --set dicgan.weight=0.45 "$@"
+  ;;
 sweep/*) # In a workspace of its own, since the export takes every run.
   export GARBENCH_WORKSPACE="submissions/$dataset/$attr-sweep"
   methods=draft,adjoint-matching,flow-grpo,rwr,garnet,flow-dpo,critic-tilt
@@ -45,7 +50,7 @@ scratch/*) # With the rest of the paper's Table 2.
   publish builtin gan1,gan2,fbgan,garnet,garnet-mix,reward-weighted,gan0,gan-rk,gr "$@"
   ;;
 *)
-  echo "The third argument is scratch, base, gans or sweep, not '$start'." >&2
+  echo "The third argument is scratch, base, gans, others or sweep, not '$start'." >&2
   exit 2
   ;;
 esac
