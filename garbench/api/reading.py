@@ -19,6 +19,7 @@ def leaderboard(
     dataset: Names | Path = None,
     attr: Names = None,
     preset: Names = None,
+    base: Names = None,
     board: Names = None,
     main: bool = False,
     published: bool = False,
@@ -30,7 +31,9 @@ def leaderboard(
     `published` adds the official boards' published rows, and needs no workspace.
     """
     with isolated():
-        found = recorded_boards(workspace, published, dataset, attr, preset, _listed(board), main)
+        found = recorded_boards(
+            workspace, published, dataset, attr, preset, _listed(board), main, _listed(base)
+        )
     return as_frame(found, per_seed)
 
 
@@ -40,6 +43,7 @@ def compare(
     dataset: Names | Path = None,
     attr: Names = None,
     preset: Names = None,
+    base: Names = None,
     board: Names = None,
     main: bool = False,
     published: bool = False,
@@ -47,10 +51,12 @@ def compare(
 ) -> pd.DataFrame:
     """The difference within each pair of these rows, or else between each row and the best.
 
-    The 95% intervals, in `low` and `high`, are corrected for the number of comparisons.
+    The 95% intervals, in `low` and `high`, are corrected for all pairs of the board's rows.
     """
     with isolated():
-        found = recorded_boards(workspace, published, dataset, attr, preset, _listed(board), main)
+        found = recorded_boards(
+            workspace, published, dataset, attr, preset, _listed(board), main, _listed(base)
+        )
     by_board = compare_named(found, rows, _listed(metrics))
     return pd.DataFrame([each.as_json() for own in by_board for each in own])
 

@@ -59,6 +59,7 @@ class TrainingSettings(TaskSettings, total=False):
 class RunSettings(TrainingSettings, total=False):
     seeds: int | str | Sequence[int] | None
     tuned: bool | None
+    drift: float | None
 
 
 def spelled_out(function: F) -> F:

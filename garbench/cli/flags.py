@@ -102,6 +102,15 @@ ONE_PROCESS = {name: RESOURCES[name] for name in ("device", "threads")}
 Tuned = Annotated[
     bool | None, Option("--tuned", help="Use the best options that `garbench tune` found.")
 ]
+Drift = Annotated[
+    float | None,
+    Option(metavar="NATS", help="Set each method's strength so that it drifts this far, as in 2."),
+]
+Bases = Annotated[
+    list[str] | None,
+    Option("--base", metavar="NAME|none", help="Only the boards on this base, or from scratch."),
+]
+Rows = Annotated[list[str] | None, Option(metavar="A,B", help="Only these rows or methods.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace existing files.")]
 Methods = Annotated[_Text, Option(metavar="A,B", help="The methods to compare.")]
 Seeds = Annotated[_Text, Option(metavar="0,1,2", help="Training seeds.")]

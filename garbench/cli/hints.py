@@ -24,6 +24,7 @@ def print_hints(
 def _hints(
     leaderboards: "Sequence[Leaderboard]", workspace: Path | None, wide: bool, after_run: bool
 ) -> list[str]:
+    from garbench.storage.rules import BUDGET
     from garbench.storage.workspace import GRID, Workspace
 
     rows = [row for each in leaderboards for row in each.shown]
@@ -33,8 +34,8 @@ def _hints(
             return more
         board = official[0]
         task = ["--dataset", board.dataset, "--attr", board.attr]
-        if board.base:  # its name, and then the hash of its weights
-            task += ["--base", board.base.split()[0]]
+        if board.base_name:
+            task += ["--base", board.base_name, "--drift", f"{BUDGET:g}"]
         return [*more, f"Next: garbench run --methods YOURS {shlex.join(task)}"]
     place, lines = Workspace.open(workspace), []
     if (grid := place.job(own[0].first.key) / GRID).exists():

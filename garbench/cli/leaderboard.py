@@ -20,9 +20,10 @@ def leaderboard(
     dataset: recorded.Dataset = None,
     attr: recorded.Attr = None,
     preset: recorded.Preset = None,
+    base: flags.Bases = None,
     board: recorded.Board = None,
     main: recorded.Main = False,
-    rows: Annotated[Names, Option(metavar="A,B", help="Only these rows or methods.")] = None,
+    rows: flags.Rows = None,
     columns: Annotated[
         Names, Option(metavar="A,B", help="These metrics, in place of preference and quality.")
     ] = None,
@@ -51,7 +52,7 @@ def leaderboard(
     from garbench.runs.recorded_boards import recorded_boards
 
     found = recorded_boards(
-        workspace, form.published(published), dataset, attr, preset, board, main
+        workspace, form.published(published), dataset, attr, preset, board, main, base
     )
     found = narrowed(found, rows or (), columns or ())
     if form == Form.LATEX:
@@ -72,6 +73,7 @@ def compare(
     dataset: recorded.Dataset = None,
     attr: recorded.Attr = None,
     preset: recorded.Preset = None,
+    base: flags.Bases = None,
     board: recorded.Board = None,
     main: recorded.Main = False,
     published: flags.Published = None,
@@ -79,12 +81,12 @@ def compare(
     data_dir: flags.Unused = None,
     form: flags.Format = Form.TABLE,
 ) -> None:
-    """Print the differences between rows, with intervals corrected for their number."""
+    """Print the differences between rows, by the test that gives the board its ranges."""
     from garbench.reporting.boards.comparisons import compare_named, comparison_table
     from garbench.runs.recorded_boards import recorded_boards
 
     found = recorded_boards(
-        workspace, form.published(published), dataset, attr, preset, board, main
+        workspace, form.published(published), dataset, attr, preset, board, main, base
     )
     by_board = compare_named(found, rows or (), metrics or ())
     if form in (Form.JSON, Form.CSV):

@@ -21,10 +21,13 @@ def report(
     dataset: recorded.Dataset = None,
     attr: recorded.Attr = None,
     preset: recorded.Preset = None,
+    base: flags.Bases = None,
+    rows: flags.Rows = None,
     workspace: flags.WorkspaceDir = None,
     data_dir: flags.Unused = None,
 ) -> None:
     """Write the boards as one HTML page, with figures, and as Markdown and LaTeX tables."""
+    from garbench.reporting.boards.choosing import boards_on, narrowed
     from garbench.reporting.boards.leaderboard import make_leaderboards
     from garbench.reporting.pages.chapter import Chapter
     from garbench.reporting.pages.files import check_room, in_order, report_files, write_report
@@ -47,12 +50,13 @@ def report(
     official = {result.board.key for result in results if result.board.official and published}
     shipped = published_results(official)
     leaderboards = make_leaderboards(results, on_boards(shipped, images), among=boards)
+    leaderboards = narrowed(boards_on(leaderboards, base) if base else leaderboards, rows or (), ())
     with writing_to(out):
         check_room(out)
         chapters = [Chapter.of(each, pdf) for each in in_order(leaderboards)]
         write_report(out, report_files(chapters))
     print(f"Wrote {len(chapters)} board(s) to {out / 'index.html'}")
-    if place is None:
+    if place is None or rows:  # MLflow's figures are of the whole board
         return
     try:
         mlflow = MlflowLog(place)

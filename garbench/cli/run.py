@@ -26,6 +26,7 @@ def run(
     methods: flags.Methods = None,
     seeds: flags.Seeds = None,
     tuned: flags.Tuned = None,
+    drift: flags.Drift = None,
     dry_run: Annotated[
         bool, Option("--dry-run", help="List the jobs and estimate their time. Train nothing.")
     ] = False,
@@ -42,7 +43,7 @@ def run(
     from garbench.planning.spec import Spec
     from garbench.planning.suite import read_suite
 
-    given = {"methods": methods, "seeds": seeds, "tuned": tuned, **task}
+    given = {"methods": methods, "seeds": seeds, "tuned": tuned, "drift": drift, **task}
     spec = Spec.parse(**given)
     with running(workspace, data_dir, hardware) as runner:
         specs = read_suite(suite, given, runner.plan) if suite else [spec]
@@ -76,11 +77,17 @@ def _record(forecast: "Forecast", form: flags.Form) -> dict[str, Any]:
 
 
 def _estimate(forecasts: "Sequence[Forecast]", runner: "Runner") -> str:
+    from garbench.planning.strength import TRAININGS
     from garbench.reporting.boards.numbers import duration
     from garbench.runs.forecast import total_seconds
 
     done = sum(forecast.steps_done == forecast.plan.steps for forecast in forecasts)
     count, slots = f"Done: {done} of {len(forecasts)} jobs.", runner.resources.jobs or 1
+    if any(forecast.plan.spec.drift for forecast in forecasts):
+        count = (
+            f"--drift first trains each method up to {TRAININGS} more times, and changes its "
+            f"strength. At the strengths listed: {count}"
+        )
     if done == len(forecasts):
         return count
     return (

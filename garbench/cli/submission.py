@@ -21,6 +21,7 @@ def submit(
     file: File,
     methods: Annotated[str, Option(metavar="A,B", help="The methods to submit.")],
     tuned: flags.Tuned = None,
+    drift: flags.Drift = None,
     overwrite: flags.Overwrite = False,
     wide: flags.Wide = False,
     workspace: flags.WorkspaceDir = None,
@@ -35,7 +36,7 @@ def submit(
     from garbench.runs import submission
     from garbench.storage.sample_sheets import sheets_beside
 
-    spec = Spec.parse(methods=methods, tuned=tuned, **task)
+    spec = Spec.parse(methods=methods, tuned=tuned, drift=drift, **task)
     if file.is_dir():
         raise InputError(f"{file} is a folder. Name the file to write.")
     check_free((file, sheets_beside(file)), overwrite)

@@ -7,11 +7,13 @@ import torch
 from torch import Tensor
 
 from garbench.core.digest import digest
+from garbench.evaluation.ceiling import ceiling
 from garbench.evaluation.control_images import blurred
 from garbench.evaluation.prepared_task import PreparedTask
 from garbench.evaluation.samples import Samples
 from garbench.evaluation.stored import measure_all, previews_of
 from garbench.storage.results import Result
+from garbench.storage.rules import BLURRED, CEILING, SHARP, WIN_RATE
 from garbench.storage.thumbnails import save_grid
 from garbench.storage.workspace import GRID, Workspace
 
@@ -24,10 +26,12 @@ def reference_rows(
     setup = prepared.setup
     real = setup.real.images
     sets = {
-        "real": dict.fromkeys(setup.conditions, real),
+        SHARP: dict.fromkeys(setup.conditions, real),
         "real-top": setup.real_top,
-        "real-blurred": dict.fromkeys(setup.conditions, blurred(real)),
+        BLURRED: dict.fromkeys(setup.conditions, blurred(real)),
     }
+    if setup.base and prepared.board.sort_by == WIN_RATE:
+        sets[CEILING] = {condition: ceiling(setup, condition) for condition in setup.conditions}
     return [
         measure_fixed(name, "reference", images, prepared, workspace, device)
         for name, images in sets.items()

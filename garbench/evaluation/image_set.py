@@ -16,6 +16,8 @@ from garbench.planning.datasets import Goal
 from garbench.protocol.frozen_network import FrozenNetwork
 from garbench.storage.workspace import Workspace
 
+SLIGHT_NOISE = 0.2  # as a time of the flow
+
 
 @dataclass(frozen=True)
 class MeasuringNetworks:
@@ -66,6 +68,16 @@ class Images:
         if self.networks.base is None:
             raise InputError("only a base gives codes: add --base")
         return self._measure(self.networks.base, "encode")
+
+    @property
+    @torch.no_grad()
+    def misfit(self) -> Tensor:
+        """The log size of the noise that the flow finds in a code that was given none."""
+        codes, t = self.codes, SLIGHT_NOISE
+        assert self.networks.base is not None
+        flow = self.networks.base.network.flow
+        noise = [flow((1 - t) * x, torch.full_like(x[:, 0], t)) + x for x in codes.split(1024)]
+        return torch.cat(noise).norm(dim=1).clamp(min=1e-6).log()
 
     @property
     def labels(self) -> Tensor:

@@ -18,7 +18,8 @@ from garbench.core.errors import InputError, collected_warnings, contained, desc
 from garbench.evaluation.image_set import Images
 from garbench.evaluation.setup import EvaluationSetup
 from garbench.interfaces.corpus import Corpus
-from garbench.interfaces.metric import Metric, Setting
+from garbench.interfaces.method import Method
+from garbench.interfaces.metric import Flows, Metric, Setting
 from garbench.planning.choice import Choice
 from garbench.storage.keys.versions import FIRST_METRICS, raised
 from garbench.storage.results import Measurement
@@ -40,6 +41,8 @@ class Samples:
     draw: Draw
     count: int
     device: torch.device
+    method: Callable[[], Method] | None = None
+    """Gives the trained one, where the samples are a method's."""
     _drawn: dict[tuple[int, int | None], Images] = field(default_factory=dict)
     _shared: dict[tuple[object, ...], Any] = field(default_factory=dict)
 
@@ -99,6 +102,8 @@ class Samples:
             for name, value in values.items():
                 found[name][goals[view.goal].name] = value
         result = Measurement(version=version_of(choice), flags=sorted(flags))
+        if type(edition := vars(choice.plugin).get("version")) in (int, float):
+            result.edition = cast("float", edition)
         for name, by_goal in found.items():
             each = {f"{name}/{goal}": v for goal, v in by_goal.items()} if seen > 1 else {}
             result.values |= {name: fmean(by_goal.values()), **each}
@@ -139,6 +144,14 @@ class View:
         if self.source.setup.base is None:
             raise InputError("it needs --base")
         return self._seen(self.source.setup.base)
+
+    @property
+    def flows(self) -> Flows | None:
+        if self.source.method is None:
+            return None
+        method = self.source.method().eval()
+        base, flow = method.task.base, method.flow_of_samples(self.condition)
+        return None if base is None or flow is None else Flows(base, flow)
 
     @cached_property
     def train(self) -> Corpus:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import torch
 from torch import Tensor
@@ -15,7 +15,7 @@ from garbench.interfaces.corpus import Corpus, Part
 from garbench.interfaces.metric import Metric, Setting
 from garbench.interfaces.ranker import Ranker
 from garbench.planning.choice import Choice
-from garbench.planning.plan import Plan
+from garbench.planning.plan import Plan, leading_metrics
 from garbench.protocol.bases import base_samples
 from garbench.protocol.split import indices
 from garbench.storage.keys.versions import raised
@@ -42,6 +42,9 @@ class EvaluationSetup:
     samples: int
     key: str
     base: Images | None = None
+    quality: str
+    quality_scale: dict[int, list[float | None]] = field(default_factory=dict)
+    """By their number, the quality of sharp and of blurred real images, once it is known."""
 
 
 def settle_metrics(
@@ -137,6 +140,7 @@ def make_setup(
         setting=setting,
         metrics=metrics,
         samples=plan.samples,
+        quality=leading_metrics(plan.spec)[1],
         key=digest(
             [*every, networks.encoder.identity],
             [(part.images, part.labels) for part in (train, parts[held_out])],

@@ -14,7 +14,7 @@ from garbench.planning.choice import Choice
 from garbench.planning.registry import installed
 from garbench.planning.spec import Precision
 from garbench.storage.keys.versions import FIRST_TRAINING, declared_version, raised
-from garbench.storage.results import Result
+from garbench.storage.results import Aim, Result
 from garbench.training.build import why_skipped
 
 _SHARES = TypeAdapter(dict[str, list[FiniteFloat]])
@@ -32,7 +32,12 @@ class Job:
 
     @classmethod
     def of(
-        cls, prepared: PreparedTask, method: Choice[Method], seed: int, trials: int = 0
+        cls,
+        prepared: PreparedTask,
+        method: Choice[Method],
+        seed: int,
+        trials: int = 0,
+        aim: Aim | None = None,
     ) -> "Job":
         precision: Precision = prepared.board.precision  # type: ignore[assignment]
         key = training_key(prepared.task_key, method, seed, precision)
@@ -47,6 +52,7 @@ class Job:
             code=row_code(method),
             package=installed().package(method.plugin),
             trials=trials,
+            aim=aim,
             seed=seed,
             own_network=bool(method.plugin.own_network),
             replays_data=bool(method.plugin.replays_data),

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
+from typing import NoReturn
 
 import torch
 from filelock import Timeout
@@ -15,15 +16,17 @@ from torch import Tensor
 from garbench.core.digest import digest
 from garbench.core.errors import InputError, describe
 from garbench.core.isolation import CPU, isolated
+from garbench.evaluation.checks import would_be_flagged
 from garbench.evaluation.prepared_task import PreparedTask
 from garbench.evaluation.samples import Samples, SamplingError
 from garbench.evaluation.stored import measure_all, previews_of
 from garbench.execution.job import Job
 from garbench.interfaces.method import SIGNALS, Method
 from garbench.storage.files import Stored, lock_for, write_bytes
-from garbench.storage.results import CURVE, Point, Result
+from garbench.storage.results import CHECKED, CURVE, Point, Result
 from garbench.storage.thumbnails import save_grid
 from garbench.storage.workspace import GRID, TRACEBACK
+from garbench.toolkit.aligner import Aligner
 from garbench.training import checkpoints, sampling
 from garbench.training.build import build
 from garbench.training.events import Listener, Progress, StopJob, Written
@@ -96,24 +99,26 @@ class Worker:
         def draw(n: int, condition: int | None) -> Tensor:
             return sampling.draw(method(), n, condition, self.job.seed)
 
-        return Samples(self.prepared.setup, draw, count, self.device)
+        return Samples(self.prepared.setup, draw, count, self.device, method)
 
     def _build(self) -> Method:
         choice, task = self.job.method, self.prepared.task.to(self.device)
         return build(choice.plugin, choice.options, task, self.job.seed)
 
     def _look(self, method: Method) -> list[Point]:
-        """Save a grid of the current samples, and measure the metrics that have curves."""
+        """Save a grid of the current samples, and unless they are flagged, add to the curves."""
         setup, samples = self.prepared.setup, self._samples(lambda: method, LOOK_SAMPLES)
         blocks = [samples.get(LOOK_SAMPLES, condition).images for condition in setup.conditions]
         name = GRID if method.updates == method.task.steps else f"samples-{method.updates:09d}.png"
         with suppress(OSError):  # a full disk must not cost the training
             save_grid(blocks, self.folder / name)
             self.emit(Written(name))
-        return [
+        if not (followed := [choice for choice in setup.metrics if choice.plugin.curve]):
+            return []
+        flagged = would_be_flagged(samples)
+        return [Point(CHECKED, method.updates, float(flagged))] + [
             Point(CURVE + key, method.updates, value)
-            for choice in setup.metrics
-            if choice.plugin.curve
+            for choice in ([] if flagged else followed)
             for key, value in samples.measure(choice).values.items()
         ]
 
@@ -136,12 +141,12 @@ def claimed(folder: Path, emit: Listener) -> Iterator[None]:
 def stored_result(job: Job, prepared: PreparedTask, folder: Path) -> Result | None:
     """The result of a job that is trained and measured. It draws no sample."""
 
-    def refuse(n: int, condition: int | None) -> Tensor:
+    def refuse(*_: object) -> NoReturn:
         raise SamplingError
 
     _refuse_other_defaults(job, folder)
     if stored := checkpoints.read_weights(folder):
-        samples = Samples(prepared.setup, refuse, prepared.setup.samples, CPU)
+        samples = Samples(prepared.setup, refuse, prepared.setup.samples, CPU, refuse)
         with suppress(SamplingError):
             return _result(job, samples, folder, stored)
     return None
@@ -171,6 +176,13 @@ def _result(job: Job, samples: Samples, folder: Path, stored: Stored) -> Result:
             raise InputError(
                 f"it takes {count:,} queries with these samples, over --queries {limit:,}."
             )
+    if base := samples.setup.networks.base:
+        # A backbone's generator is one pass of the base. Other networks count the flow's steps.
+        own = issubclass(job.method.plugin, Aligner) or job.blank.own_network
+        cost = journal.sampling_cost / (base.network.sampling_steps if own else 1)
+        # One that has several images scored for each sample has drawn them, whatever it declares.
+        scored = journal.queries_per_sample / len(samples.setup.networks.goals)
+        recorded["cost_over_base"] = cost if cost > 1 else max(cost, scored)
     origin = digest(job.key, weights)
     recorded["measurements"] = measure_all(samples, origin, folder)
     recorded["previews"] = previews_of(samples, origin, folder)

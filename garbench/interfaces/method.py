@@ -1,7 +1,7 @@
 """The Method interface."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Literal
 
 import torch
@@ -31,7 +31,7 @@ class Method(Plugin, nn.Module, ABC):
     learns_from: ClassVar[Literal["nothing", "pairs", "scores", "gradients"] | None] = None
     """The most that it takes of the preferences and the proxy. Boards add what garbench saw."""
     strength: ClassVar[Mapping[str, Sequence[float]]] = {}
-    """For `garbench sweep`: one option, and values that pull it ever further from the base."""
+    """For `--drift` and `sweep`: one option, and values that pull it ever further from the base."""
 
     def __init__(self, options: Options, task: Task) -> None:
         nn.Module.__init__(self)
@@ -65,6 +65,10 @@ class Method(Plugin, nn.Module, ABC):
     def sampling_cost(self) -> float:
         """Network evaluations per sample. Boards show it when it is not 1."""
         return 1
+
+    def flow_of_samples(self, condition: int | None) -> Callable[[Tensor, Tensor], Tensor] | None:
+        """The tuned flow, if the samples are just what `base.generate` makes with it."""
+        return None
 
     def before_step(self) -> None:
         """Work that is not part of a captured CUDA graph: schedules, and rare bookkeeping."""

@@ -3,12 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Literal, Protocol, TypeVar
+from typing import ClassVar, Literal, NamedTuple, Protocol, TypeVar
 
 import torch
 from torch import Tensor
 
 from garbench.core.direction import Direction
+from garbench.interfaces.base import Base
 from garbench.interfaces.corpus import Corpus
 from garbench.interfaces.options import Options
 from garbench.interfaces.plugin import Plugin
@@ -62,12 +63,23 @@ class ImageSet(Protocol):
         """The base's encoding of each image, if `setting.on_base`."""
 
     @property
+    def misfit(self) -> Tensor:
+        """How strange each code is to the base's flow, if `setting.on_base`. Smears are high."""
+
+    @property
     def labels(self) -> Tensor:
         """The class that the judge sees in each image, if `setting.labelled`."""
 
     @property
     def ranks(self) -> Tensor:
         """Each image's class by order of preference, 0 the best, if `setting.classes`."""
+
+
+class Flows(NamedTuple):
+    """The samples are `base.generate(noise, tuned)`."""
+
+    base: Base
+    tuned: Callable[[Tensor, Tensor], Tensor]
 
 
 class Evaluation(Protocol):
@@ -93,6 +105,10 @@ class Evaluation(Protocol):
     @property
     def base(self) -> ImageSet:
         """Many samples of the untouched base, if `setting.on_base`."""
+
+    @property
+    def flows(self) -> Flows | None:
+        """If the samples are those of a tuned flow. A metric that reads this is `from_weights`."""
 
     @property
     def train(self) -> Corpus:
@@ -125,8 +141,8 @@ class Metric(Plugin, ABC):
     """What boards and studies use it for. A subclass does not inherit this.
 
     `preference` sorts a board and is what tuning raises, as `mix` is with `--target-shares`.
-    Preference is traded against `quality`, and tuning keeps floors under that and `variety`.
-    `drift` is the distance from a base, along which a sweep compares methods.
+    `quality` decides which rows are `poor`, and from scratch tuning keeps floors under that and
+    `variety`. `drift` is the distance from a base, at which a board on one compares methods.
     """
     per_attribute: ClassVar[bool] = False
     """Whether it is measured for each attribute when one generator serves several."""
@@ -134,6 +150,8 @@ class Metric(Plugin, ABC):
     """Whether it raises flags, and so is computed whatever `--metrics` says."""
     curve: ClassVar[bool] = False
     """Whether it is cheap enough, and sound enough on few samples, to follow during training."""
+    from_weights: ClassVar[bool] = False
+    """Whether it reads the trained method, so that a submission's samples cannot confirm it."""
 
     def __init__(self, options: Options) -> None:
         self.options = options

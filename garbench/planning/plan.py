@@ -13,7 +13,7 @@ from garbench.interfaces.corpus import Corpus
 from garbench.interfaces.dataset import Dataset, load_checked
 from garbench.interfaces.defaults import Defaults
 from garbench.interfaces.encoder import Encoder
-from garbench.interfaces.method import Method
+from garbench.interfaces.method import Method, strength_of
 from garbench.interfaces.metric import Metric
 from garbench.interfaces.plugin import Plugin
 from garbench.interfaces.preferences import PreferenceSource
@@ -110,6 +110,7 @@ def make_plan(spec: Spec, data: Path, cache: Path) -> Plan:
     usual_metrics = conventions.defaults.metrics or registry.default_metrics()
     metrics = spec.metrics or (*usual_metrics, *declared.metrics)
     guards = [name for name, m in registry.plugins["metric"].items() if getattr(m, "guard", False)]
+    guards.append(_roles(spec)["quality"])  # on which the flag `poor` rests
     choices = assign(
         [
             dataset,
@@ -182,6 +183,11 @@ def _check(plan: Plan) -> None:
 
 def _check_base(plan: Plan, usual: str | None, for_codes: str | None) -> None:
     add = f"Add --base {usual or 'NAME'}."
+    if plan.spec.drift and not plan.base:
+        raise InputError(f"--drift is the distance from a pretrained generator. {add}")
+    for method in plan.named_methods if plan.spec.drift else ():
+        if (option := strength_of(method.plugin)[0]) in method.overrides:
+            raise InputError(f"--drift finds {method.name}.{option}, which --set fixes. Drop one.")
     for method in () if plan.base else plan.named_methods:
         if method.plugin.works_on == "base":
             raise InputError(f"{method.name} tunes a pretrained generator, and needs one. {add}")

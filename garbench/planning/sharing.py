@@ -17,7 +17,7 @@ def shared_choices(plan: Plan) -> list[Choice[Any]]:
 def terms_of(plan: Plan) -> str:
     """Equal for plans that can use the same PreparedTask."""
     return digest(
-        plan.spec.model_dump(exclude={"methods", "seeds", "set", "tuned"}),
+        plan.spec.model_dump(exclude={"methods", "seeds", "set", "tuned", "drift"}),
         [choice.identity for choice in shared_choices(plan)],
     )
 

@@ -107,6 +107,8 @@ class Spec(Request):
     precision: Precision = "float32"
     tuned: bool = False
     """Use each method's best options from its study."""
+    drift: float | None = Field(None, gt=0)
+    """Set each method's strength so that it drifts so many nats from the base."""
 
     @field_validator("target_shares")
     @classmethod

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from garbench.core.errors import warn
-from garbench.reporting.boards.choosing import main_boards, named_boards
+from garbench.reporting.boards.choosing import boards_on, main_boards, named_boards
 from garbench.reporting.boards.leaderboard import Leaderboard, make_leaderboards
 from garbench.runs.history import open_workspace, recorded_results
 from garbench.runs.published import published_results
@@ -22,15 +22,14 @@ def recorded_boards(
     preset: Wanted = None,
     board: Sequence[str] | None = None,
     main: bool = False,
+    base: Sequence[str] | None = None,
 ) -> list[Leaderboard]:
     """`published=None` adds those rows to the recorded boards, and `True` adds their boards too."""
     try:
         results = recorded_results(open_workspace(workspace))
-    except NoWorkspaceError as error:
+    except NoWorkspaceError:
         if not published:
             raise
-        if workspace:
-            warn(str(error))
         results = []
     own = {result.board.key for result in results if result.board.official}
     shipped = [] if published is False else published_results(None if published else own)
@@ -38,5 +37,6 @@ def recorded_boards(
     wanted = dict.fromkeys(r.board.key for r in only(results + shipped, dataset, attr, preset))
     if not (found := [by_key[key] for key in wanted]):
         warn(NOTHING_RECORDED)
+    found = boards_on(found, base) if base and found else found
     found = named_boards(found, board) if board else found
     return main_boards(found) if main else found

@@ -30,7 +30,7 @@ def export_text(results: list[Result], images: str) -> str:
     results = on_boards(results, images)
 
     def record(result: Result) -> dict[str, Any]:
-        curves = [point for point in result.history if point.name.startswith(CURVE)]
+        curves = [point for point in result.shown_history() if point.name.startswith(CURVE)]
         return result.model_dump(mode="json") | {"board": result.board.key, "history": curves}
 
     def lines(records: Sequence[object]) -> str:

@@ -25,11 +25,12 @@ from garbench.planning.sharing import share_images, terms_of
 from garbench.planning.spec import Resources, Spec
 from garbench.reporting.boards.leaderboard import Leaderboard, make_leaderboards
 from garbench.reporting.progress import Display
+from garbench.runs import equal_drift
 from garbench.runs.forecast import Forecast, Rehearsal
 from garbench.runs.history import open_mlflow, refresh, settle
 from garbench.runs.published import published_results
 from garbench.storage import record
-from garbench.storage.results import Result
+from garbench.storage.results import SEARCH_SEED, Result
 from garbench.storage.workspace import WEIGHTS, Workspace, data_folder
 from garbench.tracking.result_runs import ResultRuns
 from garbench.tracking.settled import held, is_settled
@@ -119,14 +120,15 @@ class Runner:
         plans = [plan for plan in plans if terms_of(plan) in ready]
         tasks = [ready[terms_of(plan)] for plan in plans]
         _check_metrics(tasks)
+        planned = [(p, task, self.jobs(p, task)) for p, task in zip(plans, tasks, strict=True)]
+        if not (distinct := {job.blank.subject: job for *_, jobs in planned for job in jobs}):
+            raise InputError("None of the methods can do this task.")
+        self._share_cores(list(distinct.values()))
         work = {
             job.blank.subject: (job, prepared)
-            for plan, prepared in zip(plans, tasks, strict=True)
-            for job in self.jobs(plan, prepared)
+            for plan, prepared, jobs in planned
+            for job in (self._aimed(jobs, prepared, plan.spec.drift) if plan.spec.drift else jobs)
         }
-        if not work:
-            raise InputError("None of the methods can do this task.")
-        self._share_cores([job for job, _ in work.values()])
         outcome = self.conclude(self.execute(work.values()), tasks)
         return Outcome(outcome.leaderboards, failures + outcome.failures)
 
@@ -154,7 +156,7 @@ class Runner:
         ]
 
     def execute(self, work: Iterable[tuple[Job, PreparedTask]]) -> list[Result]:
-        """Run jobs, as many at once as there are slots, and record each as it ends."""
+        """Run jobs, as many at once as there are slots, and record each row's as it ends."""
         waiting, results = list(work), []
         order = [job.blank.subject for job, _ in waiting]
         started: dict[str, Job] = {}
@@ -173,6 +175,8 @@ class Runner:
                     del started[job.key]
                     self.display.remove(job.key)
                     results.append(result := future.result())
+                    if job.seed == SEARCH_SEED:
+                        continue
                     self.record(result)
                     state = "failed" if result.problems else "done"
                     self.display.say(f"{result.label}: {state} ({len(results)} of {len(order)})")
@@ -225,6 +229,17 @@ class Runner:
         preparation = Preparation(share_images(plan, self._loaded), self.workspace, assessor)
         self.display.say_once(preparation.notice)
         return preparation
+
+    def _aimed(self, jobs: Sequence[Job], prepared: PreparedTask, drift: float) -> list[Job]:
+        """The same jobs, each at the strength that gives its method that drift."""
+        methods = list({job.method.name: job.method for job in jobs}.values())
+        found = equal_drift.aim(methods, prepared, drift, self.execute, self.display.say)
+        return [
+            Job.of(prepared, method, job.seed, job.blank.trials, aim)
+            for method, aim in found
+            for job in jobs
+            if job.method.name == method.name
+        ]
 
     def _share_cores(self, jobs: Sequence[Job]) -> None:
         # A smoke job ends sooner than a worker starts.
@@ -279,7 +294,7 @@ class Runner:
     def _hear(self, job: Job, event: Event) -> None:
         if isinstance(event, Progress):
             self.display.update(job.key, job.blank.label, event)
-        elif isinstance(event, Curves):
+        elif isinstance(event, Curves) and job.seed != SEARCH_SEED:
             write = partial(self.mlflow.log_progress, job.blank, event.history)
             self.writes.post(job.blank.subject, write)
 

@@ -41,6 +41,9 @@ def submit(runner: Runner, spec: Spec, file: Path) -> Outcome:
         runner.display.update("submit", "submission", Progress("scoring", done, len(results)))
         samples[result.key] = trained(result.key).sample(result.samples)
         found = measure_official(prepared, official.metrics, samples[result.key], runner.device)
+        for each in prepared.setup.metrics:
+            if each.plugin.from_weights and each.name in found:
+                found[each.name] = result.measurements[each.name]
         result.board, result.measurements, result.people = board, found, []
     runner.display.remove("submit")
     text = export_text(results, "generated")

@@ -46,13 +46,15 @@ def verify(runner: Runner, file: Path, sheets: Path | None) -> list[str]:
     if faults := list(_term_faults(claimed, prepared.board)):
         return faults
     setup, seen = prepared.setup, dict[str, str]()
+    unconfirmed = {each.name for each in setup.metrics if each.plugin.from_weights}
     for result in results:
         runner.display.update("verify", result.label, Progress("scoring its samples"))
         images = read_sheet(sheets, result.key, setup.samples, setup.train.shape)
         if (twin := seen.setdefault(digest(images), result.label)) != result.label:
             faults.append(f"{result.label} has the samples of {twin}.")
         measured = measure_official(prepared, official.metrics, images, runner.device)
-        faults += [f"{result.label}: {fault}." for fault in _number_faults(result, measured)]
+        found = _number_faults(result, measured, unconfirmed)
+        faults += [f"{result.label}: {fault}." for fault in found]
     runner.display.remove("verify")
     return faults
 
@@ -82,7 +84,9 @@ def _term_faults(claimed: Board, official: Board) -> Iterator[str]:
             yield f"Its {role} is {theirs.summary}, and here it is {ours.summary}."
 
 
-def _number_faults(result: Result, measured: dict[str, Measurement]) -> Iterator[str]:
+def _number_faults(
+    result: Result, measured: dict[str, Measurement], unconfirmed: set[str]
+) -> Iterator[str]:
     if result.samples != result.board.samples:
         yield f"it has {result.samples:,} samples, and the board takes {result.board.samples:,}"
     if result.people:
@@ -94,6 +98,9 @@ def _number_faults(result: Result, measured: dict[str, Measurement]) -> Iterator
         theirs = result.measurements[metric]
         if error := ours.error or theirs.error:
             yield f"{metric} failed ({error})"
+        elif metric in unconfirmed:
+            if theirs.flags or any(name.partition("/")[0] != metric for name in theirs.values):
+                yield f"{metric} has other values than this garbench's"
         elif _form(theirs) != _form(ours):
             yield f"{metric} is of another version than this garbench's, or has other values"
         else:

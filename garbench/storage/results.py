@@ -7,10 +7,13 @@ from pydantic import BaseModel, ConfigDict, Field
 from garbench.core import limits
 from garbench.core.digest import digest
 from garbench.core.direction import Direction
+from garbench.storage.rules import with_budget
 from garbench.storage.workspace import PLAIN_KEY
 
 CURVE = "curve/"  # begins the names of a history's points that a metric measured
+CHECKED = CURVE + "flagged"  # 1 where the samples failed a check, and so were not measured
 REAL = "real"
+SEARCH_SEED = -1 - limits.TRIALS  # on which `--drift` finds a strength; below those of tuning
 
 Key = Annotated[str, Field(pattern=PLAIN_KEY)]
 Steps = Annotated[int, Field(ge=0, le=limits.STEPS)]
@@ -93,6 +96,8 @@ class Measurement(BaseModel):
 
     version: str
     """A hash of the metric's version and options. Values of different versions are not compared."""
+    edition: float = 1
+    """The metric's declared version, if that is a number. It tells the newer of two."""
     values: dict[str, float] = {}
     directions: dict[str, Direction] = {}
     """For the values that are columns of a board."""
@@ -141,6 +146,14 @@ class Tally(BaseModel):
     judge_agreed: Samples = 0
 
 
+class Aim(BaseModel):
+    """What `--drift` found for a method."""
+
+    drift: float = Field(gt=0)
+    shortfall: str = ""
+    """Why no strength gives that drift, if none does."""
+
+
 class Result(BaseModel):
     """One method and seed, or one fixed set of images, on one board."""
 
@@ -163,11 +176,14 @@ class Result(BaseModel):
     own_network: bool = False
     replays_data: bool = False
     sampling_cost: float = 1
+    cost_over_base: float | None = None
+    """What a sample costs, as a multiple of one from the base."""
     queries: int | None = Field(None, ge=0, le=limits.QUERIES)
     """Images that it had the proxy score, in training and in drawing its samples."""
     learns_from: str = ""
     strength: str = ""
     """The option that a sweep varies."""
+    aim: Aim | None = None
     samples: Samples = 0
     seconds: float | None = None
     """Spent in the method's steps."""
@@ -188,11 +204,14 @@ class Result(BaseModel):
     @property
     def label(self) -> str:
         name = f"{self.method} {'(tuned)' if self.trials else self.variant}".strip()
+        if self.seed == SEARCH_SEED:
+            return f"{name}, for --drift"
         return name if self.seed is None else f"{name} seed {self.seed}"
 
     @property
     def values(self) -> dict[str, float]:
-        return {k: v for found in self.measurements.values() for k, v in found.values.items()}
+        measured = {k: v for found in self.measurements.values() for k, v in found.values.items()}
+        return with_budget(measured, self.board.drift)
 
     @property
     def flags(self) -> list[str]:
@@ -204,6 +223,12 @@ class Result(BaseModel):
     def problems(self) -> list[str]:
         failed = [f"{name}: {m.error}" for name, m in self.measurements.items() if m.error]
         return [self.error] if self.error else failed
+
+    def shown_history(self, flagged: bool = False) -> list[Point]:
+        """Without the curves of a flagged run, if they are from before points were checked."""
+        if not (flagged or self.flags) or any(point.name == CHECKED for point in self.history):
+            return self.history
+        return [point for point in self.history if not point.name.startswith(CURVE)]
 
     def on_top_of(self, earlier: "Result | None") -> "Result":
         """With the metrics that only an earlier record of the same job has."""

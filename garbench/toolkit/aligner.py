@@ -138,6 +138,9 @@ class Aligner(Method):
             self.generate(n, self.average if self.trains else self.reference)
         )
 
+    def flow_of_samples(self, condition: int | None) -> Flow | None:
+        return self.average if self.trains and type(self).sample is Aligner.sample else None
+
     @property
     def sampling_cost(self) -> float:
         return self.steps

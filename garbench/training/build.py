@@ -1,6 +1,6 @@
 """Builds a method for a task."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import cast
 
 from torch import Tensor, nn
@@ -48,6 +48,9 @@ class OnePerCondition(Method):
     @property
     def sampling_cost(self) -> float:
         return self._methods[0].sampling_cost
+
+    def flow_of_samples(self, condition: int | None) -> Callable[[Tensor, Tensor], Tensor] | None:
+        return self._methods[condition or 0].flow_of_samples(None)
 
     def before_step(self) -> None:
         for method in self._methods:

@@ -1,20 +1,23 @@
 """One method's study while a command works on it: trials become jobs, and results trials."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 
 from garbench.core.digest import digest
 from garbench.core.errors import InputError, warn
+from garbench.evaluation.checks import would_be_poor
 from garbench.evaluation.prepared_task import PreparedTask
 from garbench.evaluation.samples import Samples, directions_of, version_of
 from garbench.execution.job import Job, declined
 from garbench.interfaces.method import Method
+from garbench.interfaces.metric import Metric
 from garbench.planning.choice import Choice
 from garbench.runs.runner import Runner
 from garbench.storage.files import write_bytes
 from garbench.storage.results import CURVE, Point, Result
+from garbench.storage.rules import POOR
 from garbench.training.events import Curves, Event, Progress, StopJob
 from garbench.training.stepping import DivergedError
 from garbench.tuning.best import fixed_options
@@ -24,7 +27,7 @@ from garbench.tuning.request import Tuning
 from garbench.tuning.search import Options, hopeless, next_options
 from garbench.tuning.space import Space, with_options
 from garbench.tuning.study import Study, Trial
-from garbench.tuning.study_file import StudyFile
+from garbench.tuning.study_file import StudyFile, studies
 from garbench.tuning.study_log import StudyLog
 
 
@@ -43,9 +46,18 @@ class Campaign:
         self.deciding = [m for m in prepared.setup.metrics if objective.relies_on(m)]
         self._warned: set[str] = set()
         training = Job.of(prepared, method, seed=0).key
-        scoring = prepared.board.key, sorted(map(version_of, self.deciding))
+
+        def key(metrics: Sequence[Choice[Metric]]) -> str:
+            scoring = prepared.board.key, sorted(map(version_of, metrics))
+            return digest(training, scoring, fixed_options(method), space, objective)
+
+        # A study goes on after a check was added, and its trials are then measured again.
+        keys = {key([m for m in self.deciding if m is not new]): new for new in self.deciding}
+        known = {study.key for study in studies(runner.workspace)}
+        chosen = next((k for k in (key(self.deciding), *keys) if k in known), key(self.deciding))
+        added = directions_of([keys[chosen]] if chosen in keys else []).keys()
         blank = Study(
-            key=digest(training, scoring, fixed_options(method), space, objective),
+            key=chosen,
             task=prepared.task_key,
             method=method.name,
             code=method.code,
@@ -58,7 +70,9 @@ class Campaign:
             board=prepared.board,
         )
         self.study_file = StudyFile.open(runner.workspace, blank)
-        self.study_file.reopen(lambda trial: trial.number < self.total and _crashed(trial))
+        self.study_file.reopen(
+            lambda t: t.number < self.total and (_crashed(t) or _lacks(t, added))
+        )
         self.study_log = StudyLog(runner.mlflow, blank)
         for trial in self.study_file.read().finished:  # MLflow may have missed them
             self._log(trial)
@@ -149,6 +163,8 @@ class Campaign:
             warn(f"{self._name(trial)} failed: {trial.error}")
         else:
             trial.state, trial.values, trial.flags = "complete", result.values, result.flags
+            setup, quality = self.prepared.setup, trial.values[self.objective.quality]
+            trial.flags += [POOR] * would_be_poor(quality, setup, setup.samples, self.runner.device)
         for message in (text for found in result.measurements.values() for text in found.warnings):
             if message not in self._warned:
                 self._warned.add(message)
@@ -178,3 +194,7 @@ class Campaign:
 def _crashed(trial: Trial) -> bool:
     """Diverging is a verdict on the options. Any other failure may have been the machine's."""
     return trial.error is not None and DivergedError.__name__ not in trial.error
+
+
+def _lacks(trial: Trial, values: Iterable[str]) -> bool:
+    return trial.state == "complete" and any(name not in trial.values for name in values)

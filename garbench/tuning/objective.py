@@ -10,7 +10,8 @@ from garbench.core.errors import InputError, unknown
 from garbench.evaluation.samples import directions_of
 from garbench.interfaces.metric import Metric
 from garbench.planning.choice import Choice
-from garbench.planning.plan import Plan, leading_metrics
+from garbench.planning.plan import Plan, drift_metric, leading_metrics
+from garbench.storage.rules import AT_BUDGET, WIN_RATE
 from garbench.tuning.request import Tuning
 
 
@@ -34,7 +35,12 @@ class Objective(BaseModel):
             raise InputError("--pareto and --target-shares are different objectives. Choose one.")
         known = directions_of(plan.metrics)
         metric, quality, diversity = leading_metrics(plan.spec)
-        names = [metric, quality, diversity, *tuning.floor]
+        # Quality is a distance to the most preferred images, which a mix is meant to leave.
+        names, protected = [metric, quality, diversity], [] if shares else [quality, diversity]
+        if metric == WIN_RATE and metric in known and (drift := drift_metric(plan.spec)):
+            metric, known, protected = AT_BUDGET, known | {AT_BUDGET: "higher"}, []
+            names = [metric, WIN_RATE, drift, quality]
+        names += tuning.floor
         for name in names:
             if name not in known:
                 raise unknown("metric to tune by", name, known)
@@ -42,8 +48,7 @@ class Objective(BaseModel):
             kind="mix" if shares else "pareto" if tuning.pareto else "preference",
             metric=metric,
             quality=quality,
-            # Quality is a distance to the most preferred images, which a mix is meant to leave.
-            protected=[] if shares else [quality, diversity],
+            protected=protected,
             floors=tuning.floor,
             directions={name: known[name] for name in names},
             target_shares=shares,

@@ -59,7 +59,7 @@ def _importance(study: Study, axes: Axes) -> None:
         return
     axes.bar_label(axes.barh(list(shares), list(shares.values()), color=BLUE), fmt=" %.2f")
     axes.invert_yaxis()
-    count = sum(trial.sound for trial in study.trials)
+    count = len(study.sound)
     axes.set(xlim=(0, 1), xlabel=f"importance (PED-ANOVA, from {count} trials)")
 
 
@@ -83,7 +83,7 @@ def _scatter(study: Study, axes: Axes, x: Callable[[Trial], float]) -> None:
     complete, feasible = [t for t in study.trials if t.state == "complete"], study.feasible
     groups = {
         "feasible": (feasible, "o", BLUE, 6),
-        "misses a floor": ([t for t in complete if t.sound and t not in feasible], "d", ORANGE, 6),
+        "misses a floor": ([t for t in study.sound if t not in feasible], "d", ORANGE, 6),
         "flagged": ([t for t in complete if t.flags], "x", RED, 6),
         "best": ([study.best] if study.best else [], "*", BLUE, 15),
     }

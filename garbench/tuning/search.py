@@ -67,8 +67,7 @@ def hopeless(study: Study, trial: Trial) -> bool:
 
 def importances(study: Study) -> dict[str, float]:
     """Each option's share in setting the best sound trials apart; empty if there are too few."""
-    sound = [trial for trial in study.trials if trial.sound]
-    if len(sound) < FEWEST_PEERS:
+    if len(sound := study.sound) < FEWEST_PEERS:
         return {}
     # Optuna's default, the best tenth, is a single trial in a short study.
     evaluator = optuna.importance.PedAnovaImportanceEvaluator(target_quantile=0.25)
@@ -113,7 +112,8 @@ def _frozen(study: Study, trial: Trial) -> FrozenTrial:
         distributions={name: _distribution(study.space[name]) for name in params},
         intermediate_values=trial.curve,
     )
-    frozen.set_constraint("flags", len(trial.flags) + (trial.state == "failed"))
+    flags = 0 if trial in study.sound else len(trial.flags)
+    frozen.set_constraint("flags", flags + (trial.state == "failed"))
     shortfalls = study.shortfalls(trial)
     if study.objective.kind == "pareto":  # a front goes on below the floors that nobody asked for
         shortfalls = {k: v for k, v in shortfalls.items() if k in study.objective.floors}

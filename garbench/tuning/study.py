@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from garbench.storage.results import Board, Key
+from garbench.storage.rules import POOR
 from garbench.tuning.objective import Objective
 from garbench.tuning.space import Space
 
@@ -29,10 +30,6 @@ class Trial(BaseModel):
     def seed(self) -> int:
         """Negative, and `garbench run` takes no negative seed: no row reuses a trial's luck."""
         return -1 - self.number
-
-    @property
-    def sound(self) -> bool:
-        return self.state == "complete" and not self.flags
 
 
 class Study(BaseModel):
@@ -68,6 +65,12 @@ class Study(BaseModel):
         return [trial for trial in self.trials if trial.state != "running"]
 
     @property
+    def sound(self) -> list[Trial]:
+        """The unflagged trials. If training is so short that all are poor, those compete."""
+        complete = [trial for trial in self.trials if trial.state == "complete"]
+        return [t for t in complete if not t.flags] or [t for t in complete if t.flags == [POOR]]
+
+    @property
     def floors(self) -> dict[str, float]:
         """The worst value allowed for each metric."""
         return (
@@ -82,7 +85,7 @@ class Study(BaseModel):
         Beating the real images raises no floor: an unselective generator is the more diverse.
         """
         objective, floors = self.objective, {}
-        anchor = next((trial.values for trial in self.trials if trial.sound), {})
+        anchor = next((trial.values for trial in self.sound), {})
         for name in (name for name in objective.protected if name in anchor):
             levels = anchor[name], self.real.get(name, anchor[name])
             level = max(levels, key=partial(objective.loss, name))
@@ -99,7 +102,7 @@ class Study(BaseModel):
 
     @property
     def feasible(self) -> list[Trial]:
-        return [trial for trial in self.trials if trial.sound and not self.shortfalls(trial)]
+        return [trial for trial in self.sound if not self.shortfalls(trial)]
 
     @property
     def best(self) -> Trial | None:
@@ -110,7 +113,7 @@ class Study(BaseModel):
     def front(self) -> list[Trial]:
         """The sound trials that no other beats on both the metric and quality, best first."""
         front: list[Trial] = []
-        for trial in sorted((trial for trial in self.trials if trial.sound), key=self._losses):
+        for trial in sorted(self.sound, key=self._losses):
             if not front or self._losses(trial)[1] < self._losses(front[-1])[1]:
                 front.append(trial)
         return front

@@ -105,7 +105,7 @@ def _notes(study: Study, trial: Trial) -> list[str]:
         "front": study.objective.kind == "pareto" and trial in study.front,
         trial.state: trial.state != "complete",
     }
-    missed = [f"misses {name} floor" for name in study.shortfalls(trial) if trial.sound]
+    missed = [f"misses {name} floor" for name in study.shortfalls(trial) if trial in study.sound]
     return [*(mark for mark, applies in marks.items() if applies), *trial.flags, *missed]
 
 

@@ -11,6 +11,7 @@ from garbench.planning.plan import Plan, leading_metrics
 from garbench.planning.spec import Spec
 from garbench.runs.runner import MLFLOW_IS_BEHIND, Runner, is_skipped
 from garbench.storage.results import Result
+from garbench.storage.rules import AT_BUDGET
 from garbench.training.events import Progress
 from garbench.tuning.campaign import Campaign
 from garbench.tuning.objective import Objective
@@ -56,7 +57,7 @@ def _prepare(runner: Runner, spec: Spec, tuning: Tuning) -> list[Campaign]:
     plan = runner.plan(spec)
     objective, spaces = Objective.of(plan, tuning), _spaces(plan, tuning)
     prepared = runner.prepare(plan, assessor="validator")
-    if missing := objective.directions.keys() - directions_of(prepared.setup.metrics).keys():
+    if missing := objective.directions.keys() - {AT_BUDGET, *directions_of(prepared.setup.metrics)}:
         raise InputError(f"Cannot tune by {', '.join(sorted(missing))}: it does not apply here.")
     campaigns = [
         Campaign(runner, prepared, method, spaces[method.name], objective, tuning)

@@ -103,7 +103,7 @@ def outcome(name, count=8000, steps=400, **options):
     tuned = samples_of(trained(method_on(task(steps), name, "quick", **options)), count)
     untouched = samples_of(method_on(task(), "base"), 200_000)
     few, many = tuned[:2000], untouched[:16_000]
-    kl = divergence(few[:, None], few, many[:, None], many)
+    kl = divergence(few[:, None], few[:, None], many[:, None], many[:, None])
     assert few.mean() - many.mean() < 1.05 * (2 * kl) ** 0.5 * many.std() + 0.03, (
         "past the frontier"
     )

@@ -1,25 +1,42 @@
 """The lines under a board: what it found, and on which terms."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from garbench.reporting.boards.differences import MOST_SEEDS
 from garbench.reporting.boards.leaderboard import Leaderboard
+from garbench.reporting.boards.names import PUBLISHED
+from garbench.reporting.boards.numbers import OLD
 from garbench.reporting.boards.people import people_lines
+from garbench.reporting.boards.rows import Row
+from garbench.storage.rules import AT_BUDGET, BLURRED, BUDGET, SHARP, WIN_RATE
 
-NEAR_BEST = "≈"
+NEAR_AIM = 0.8, 1.1  # as shares of --drift, the least and the most that count as reaching it
 _RECIPE = "Batch size {batch_size:,}; ema {ema:g}; preferred fraction {preferred_fraction:g}."
 
 
-def findings(leaderboard: Leaderboard) -> list[str]:
+def findings(leaderboard: Leaderboard, timed: bool = True) -> list[str]:
     """Who won, whether that is real, and whatever else a reader must not miss."""
     board, rows, lines = leaderboard.board, leaderboard.rows, list[str]()
-    if leaderboard.ceiling is not None:
-        tied = sum(map(leaderboard.at_ceiling, rows))
+    if leaderboard.has_budget:
         lines.append(
-            f"The first {tied} tie at the ceiling of {leaderboard.ranked_by}, so {board.quality} "
-            "ranks them."
+            f"Ranked by {AT_BUDGET}, the {WIN_RATE} at {BUDGET:g} nats of drift: a row that drifts "
+            "further is mixed with the base."
+        )
+    if leaderboard.tie_from is not None:
+        tied = sum(map(leaderboard.ties_at_top, rows))
+        lines.append(
+            f"The first {tied} tie at the top of {leaderboard.ranked_by}'s scale, so "
+            f"{board.quality} ranks them."
         )
     lines += _certainty(leaderboard)
+    if board.drift in leaderboard.columns:
+        lines.append(f"{board.drift} is a lower bound: the drift that the samples show.")
+    lines += marks(leaderboard, leaderboard.shown)
+    if any(map(cost_mark, leaderboard.shown)):
+        lines.append("×N: a sample costs N times as much as one from the base.")
+    if any(row.poor for row in leaderboard.shown):
+        lines.append(f"poor: its {board.quality} is nearer to {BLURRED}'s than to {SHARP}'s.")
+    lines += filter(None, map(_missed_aim, leaderboard.shown))
     lines += people_lines(leaderboard)
     if any(row.published and row.rank for row in rows):
         last = sum(row.rank is not None for row in rows)
@@ -30,9 +47,25 @@ def findings(leaderboard: Leaderboard) -> list[str]:
             f"This judge rewards blur (see real-blurred): read {board.quality} beside "
             f"{board.sort_by}, and look at the samples."
         )
-    if len(hardware := _hardware(leaderboard)) > 1:
+    if timed and len(hardware := _hardware(leaderboard)) > 1:
         lines.append(f"Times are not comparable: they come from {len(hardware)} kinds of hardware.")
     return lines
+
+
+def marks(leaderboard: Leaderboard, rows: Sequence[Row]) -> list[str]:
+    """What those on these rows mean."""
+    drift = leaderboard.board.drift
+    lines = {
+        f"{PUBLISHED} marks a published row.": any(row.label != row.name for row in rows),
+        f"{OLD} marks an earlier version of {drift}, which may miss drift that today's finds. "
+        "Repeating a row's command measures it again.": any(row.old_drift for row in rows),
+    }
+    return [line for line, applies in lines.items() if applies]
+
+
+def cost_mark(row: Row) -> str:
+    cost = row.first.cost_over_base or 1
+    return f" ×{cost:.3g}" if cost > 1 else ""
 
 
 def terms(leaderboard: Leaderboard) -> list[str]:
@@ -62,7 +95,7 @@ def terms(leaderboard: Leaderboard) -> list[str]:
         first = row.first
         details = [first.variant] * (first.variant not in row.name)
         details += [f"code {first.code[:6]}"] * (" #" in row.name)
-        lines += [f"{row.name}: {'; '.join(details)}."] * bool(details)
+        lines += [f"{row.label}: {'; '.join(details)}."] * bool(details)
     return [*lines, f"The board's key is {board.key[:8]}."]
 
 
@@ -88,22 +121,35 @@ def rewards_blur(leaderboard: Leaderboard) -> bool:
 def _certainty(leaderboard: Leaderboard) -> Iterator[str]:
     counts, best = seed_counts(leaderboard), leaderboard.best
     if several := [str(count) for count in counts if count > 1]:
-        yield f"± is the 95% interval over {' or '.join(several)} seeds."
+        ranges = any(row.ranks and row.ranks[0] < row.ranks[1] for row in leaderboard.shown)
+        yield f"± is the 95% interval over {' or '.join(several)} seeds" + (
+            ", and a rank spans the places that they cannot rule out." if ranges else "."
+        )
     if 1 in counts:
         yield "A row with one seed has no interval, so its rank may be luck."
     tested = [row for row in leaderboard.rows if row.near_best is not None]
     if not (best and tested):
         return
     if not (close := [row for row in tested if row.near_best]):
-        yield f"The lead of {best.name} over each ranked row with ± is real."
+        yield f"The lead of {best.label} over each ranked row with ± is real."
         return
-    yield f"{NEAR_BEST} marks a row that the seeds cannot tell from the first."
     metric = leaderboard.decider(rival := close[0])
+    pair = f"{rival.label} from {best.label}"
     if seeds := leaderboard.difference(rival, best, metric).seeds_to_settle:
         more = seeds - min(len(rival.seeds), len(best.seeds))
-        yield f"For {rival.name}, about {more} more seed{'s' * (more > 1)} each would settle it."
+        yield f"About {more} more seed{'s' * (more > 1)} each would tell {pair}."
     else:
-        yield f"For {rival.name}, even {MOST_SEEDS} seeds each would hardly settle it."
+        yield f"Even {MOST_SEEDS} seeds each would hardly tell {pair}."
+
+
+def _missed_aim(row: Row) -> str | None:
+    aim, drift = row.first.aim, row.first.board.drift or ""
+    if aim is None or drift not in row.metrics:
+        return None
+    if NEAR_AIM[0] <= row.metrics[drift].mean / aim.drift <= NEAR_AIM[1]:
+        return None
+    cause = aim.shortfall or "its seeds drift otherwise than the search's seed did"
+    return f"{row.label} misses --drift {aim.drift:g}: {cause}."
 
 
 def _hardware(leaderboard: Leaderboard) -> list[str]:

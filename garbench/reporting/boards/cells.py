@@ -6,10 +6,11 @@ from itertools import zip_longest
 
 import pandas as pd
 
-from garbench.reporting.boards.captions import NEAR_BEST, findings, terms
+from garbench.reporting.boards.captions import cost_mark, findings, terms
 from garbench.reporting.boards.leaderboard import Leaderboard
 from garbench.reporting.boards.numbers import decimals, duration, mean_and_margin, number
 from garbench.reporting.boards.rows import Row
+from garbench.storage.rules import AT_BUDGET, BUDGET
 
 ARROWS = {"higher": "↑", "lower": "↓"}
 Table = tuple[str, pd.DataFrame, list[str]]
@@ -18,10 +19,12 @@ Table = tuple[str, pd.DataFrame, list[str]]
 
 def brief_table(leaderboard: Leaderboard, costs: bool = False) -> Table:
     """With `costs` if there is room for them."""
+    if leaderboard.has_budget and not costs:
+        return _tight_table(leaderboard)
     rows = leaderboard.shown
     cells = {
         "rank": [rank_text(row) for row in rows],
-        "method": [row.name for row in rows],
+        "method": [row.label + cost_mark(row) for row in rows],
         **_metric_cells(leaderboard, leaderboard.headline),
         "flags": [", ".join(flags_of(row)) for row in rows],
         "time": [duration(row.seconds) for row in rows],
@@ -30,11 +33,26 @@ def brief_table(leaderboard: Leaderboard, costs: bool = False) -> Table:
     return leaderboard.name, pd.DataFrame(cells), findings(leaderboard)
 
 
+def _tight_table(leaderboard: Leaderboard) -> Table:
+    """To fit 80 columns, flags stand in place of a rank, and only the first metric has its ±."""
+    rows, costs = leaderboard.shown, cost_cells(leaderboard)
+    if leaderboard.board.queries is None:
+        del costs["queries"]
+    cells = {
+        "rank": [" ".join([rank_text(row), *flags_of(row)]).strip() for row in rows],
+        "method": [row.label + cost_mark(row) for row in rows],
+        **_metric_cells(leaderboard, leaderboard.headline[:1]),
+        **_metric_cells(leaderboard, leaderboard.headline[1:], margins=False),
+        **costs,
+    }
+    return leaderboard.name, pd.DataFrame(cells), findings(leaderboard, timed=False)
+
+
 def wide_table(leaderboard: Leaderboard) -> Table:
     rows = leaderboard.shown
     trials = {"trials": [str(row.first.trials) if row.seeds else "" for row in rows]}
     cells = {
-        "method": [row.name + " †" * bool(row.flags) for row in rows],
+        "method": [row.label + cost_mark(row) + " †" * bool(row.flags) for row in rows],
         "rank": [rank_text(row) for row in rows],
         **_metric_cells(
             leaderboard, list(dict.fromkeys([*leaderboard.headline, *leaderboard.columns]))
@@ -69,7 +87,7 @@ def share_cells(leaderboard: Leaderboard) -> pd.DataFrame:
         if "share/0" in row.metrics and not row.is_reference and (target or predicted):
             measured = [row.metrics[f"share/{k}"].mean for k in classes]
             kinds = [("measured", measured), *predicted.items()]
-            lines += [(f"{row.name}: {kind}", s) for kind, s in kinds if len(s) == len(classes)]
+            lines += [(f"{row.label}: {kind}", s) for kind, s in kinds if len(s) == len(classes)]
     return pd.DataFrame(
         {
             "method": label,
@@ -91,11 +109,12 @@ def cost_cells(leaderboard: Leaderboard) -> dict[str, list[str]]:
 
 
 def heading(leaderboard: Leaderboard, metric: str) -> str:
-    return f"{metric} {ARROWS[leaderboard.columns[metric]]}"
+    name = f"at {BUDGET:g} nats" if metric == AT_BUDGET else metric
+    return f"{name} {ARROWS[leaderboard.columns[metric]]}"
 
 
 def rank_text(row: Row) -> str:
-    return f"{NEAR_BEST * bool(row.near_best)}{row.rank or ''}"
+    return "–".join(map(str, dict.fromkeys(row.ranks or [row.rank or ""])))
 
 
 def flags_of(row: Row) -> list[str]:
@@ -107,11 +126,14 @@ def one_line(text: object) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", str(text))
 
 
-def _metric_cells(leaderboard: Leaderboard, metrics: Sequence[str]) -> dict[str, list[str]]:
+def _metric_cells(
+    leaderboard: Leaderboard, metrics: Sequence[str], margins: bool = True
+) -> dict[str, list[str]]:
     digits = {metric: decimals(leaderboard, metric) for metric in metrics}
     return {
         heading(leaderboard, metric): [
-            " ± ".join(mean_and_margin(row, metric, digits[metric])) for row in leaderboard.shown
+            " ± ".join(mean_and_margin(row, metric, digits[metric])[: 1 + margins])
+            for row in leaderboard.shown
         ]
         for metric in metrics
     }
@@ -123,6 +145,6 @@ def _notes(row: Row) -> list[str]:
         f"n={first.samples:,}": first.kind != "method",
         "own network": first.own_network and not first.board.base,
         "out of queries": any("out_of_queries_at" in result.provenance for result in row.finished),
-        f"{first.sampling_cost:g}× sampling": first.sampling_cost != 1,
+        f"{first.sampling_cost:g}× sampling": first.sampling_cost != 1 and not first.board.base,
     }
     return [*flags_of(row), *(mark for mark, applies in marks.items() if applies)]

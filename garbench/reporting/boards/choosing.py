@@ -31,6 +31,13 @@ def named_boards(leaderboards: Sequence[Leaderboard], texts: Sequence[str]) -> l
     return list({known[name].board.key: known[name] for name in names}.values())
 
 
+def boards_on(leaderboards: Sequence[Leaderboard], bases: Sequence[str]) -> list[Leaderboard]:
+    """Those on these bases; `none` stands for the boards from scratch."""
+    named = [(each.board.base_name or "none", each) for each in leaderboards]
+    wanted = picked("recorded base", bases, {name for name, _ in named})
+    return [each for name, each in named if name in wanted]
+
+
 def main_boards(leaderboards: Sequence[Leaderboard]) -> list[Leaderboard]:
     """Of each task's boards the official one, or else that with the most runs."""
     by_task: dict[tuple[object, ...], list[Leaderboard]] = {}
@@ -46,16 +53,21 @@ def weight(leaderboard: Leaderboard) -> tuple[int, bool, int]:
 
 
 def row_names(leaderboards: Sequence[Leaderboard], texts: Sequence[str]) -> list[str]:
-    known = {name for each in leaderboards for r in each.rows for name in (r.name, r.first.method)}
+    rows = (row for each in leaderboards for row in each.rows)
+    known = {name for row in rows for name in (row.label, row.name, row.first.method)}
     return picked("row", texts, known)
 
 
 def named_rows(leaderboard: Leaderboard, names: Sequence[str]) -> list[Row]:
-    """A method's name stands for all its rows, unless one row has just that name."""
+    """A method's name stands for all its rows, unless one row has just that name.
+
+    Of a published row and the user's own, the name without its mark is the user's.
+    """
     rows = [
         row
         for name in names
-        for row in [r for r in leaderboard.rows if r.name == name]
+        for row in [r for r in leaderboard.rows if r.label == name]
+        or [r for r in leaderboard.rows if r.name == name]
         or [r for r in leaderboard.rows if r.first.method == name]
     ]
     return list(dict.fromkeys(rows))
@@ -70,7 +82,6 @@ def narrowed(
     found = []
     for each in leaderboards:
         shown = named_rows(each, names) if names else each.rows
-        headline = [name for name in metrics if name in each.columns] if metrics else each.headline
         if shown:
-            found.append(replace(each, shown=shown, headline=headline))
+            found.append(replace(each, shown=shown, chosen_columns=metrics))
     return found

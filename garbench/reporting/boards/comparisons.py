@@ -1,18 +1,19 @@
 """Differences between a board's rows, for any of its metrics."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
 import pandas as pd
 
 from garbench.core.errors import InputError
+from garbench.reporting.boards.captions import marks
 from garbench.reporting.boards.cells import ARROWS, Table
 from garbench.reporting.boards.choosing import named_rows, picked, row_names
 from garbench.reporting.boards.differences import MOST_SEEDS, Difference
 from garbench.reporting.boards.leaderboard import Leaderboard
-from garbench.reporting.boards.numbers import decimals, number
+from garbench.reporting.boards.numbers import OLD, decimals, number
 from garbench.reporting.boards.rows import Row
 
 
@@ -37,8 +38,8 @@ class Comparison:
     def as_json(self) -> dict[str, Any]:
         gap, low, high = self.difference.estimate
         return {
-            "row": self.row.name,
-            "against": self.other.name,
+            "row": self.row.label,
+            "against": self.other.label,
             "metric": self.metric,
             "difference": gap,
             "low": low,
@@ -47,6 +48,7 @@ class Comparison:
             "seeds_to_settle": self.difference.seeds_to_settle,
             "comparisons": self.difference.comparisons,
             "board": self.leaderboard.board.key,
+            "old_drift": self.row.old_drift or self.other.old_drift,
         }
 
 
@@ -63,14 +65,11 @@ def compare(
         ]
     else:
         wanted = list(_against_best(leaderboard, metrics))
-    found = [
+    return [
         Comparison(leaderboard, row, other, metric, leaderboard.difference(row, other, metric))
         for row, other, metric in wanted
         if metric in row.metrics and metric in other.metrics
     ]
-    tested = sum(each.difference.real is not None for each in found)
-    family = max(1, tested if rows else leaderboard.pairs * len(metrics or [None]))
-    return [replace(c, difference=replace(c.difference, comparisons=family)) for c in found]
 
 
 def compare_named(
@@ -88,16 +87,18 @@ def compare_named(
 
 
 def comparison_table(title: str, comparisons: Sequence[Comparison]) -> Table:
-    others = {each.other.name for each in comparisons}
+    others = {each.other.label + OLD * each.other.old_drift for each in comparisons}
     cells = pd.DataFrame([_cells(each) for each in comparisons])
     if len(others) == 1:
         title, cells = f"{title}: each row less {others.pop()}", cells.drop(columns="against")
     family = comparisons[0].difference.comparisons
     note = (
-        f"± is the 95% interval over seeds, corrected for {family} comparison{'s' * (family > 1)}. "
-        "To settle: the seeds that each row would need. A row with one seed is untested."
+        f"± is the 95% interval over seeds, corrected for the board's {family} "
+        f"pair{'s' * (family > 1)} of rows. To settle: the seeds that each row would need. A row "
+        "with one seed is untested."
     )
-    return title, cells, [note]
+    rows = [row for each in comparisons for row in (each.row, each.other)]
+    return title, cells, [note, *marks(comparisons[0].leaderboard, rows)]
 
 
 def _against_best(
@@ -115,8 +116,8 @@ def _cells(comparison: Comparison) -> dict[str, str]:
     margin = "" if high is None else f" ± {number(high - gap, digits)}"
     seeds = comparison.difference.seeds_to_settle or f">{MOST_SEEDS}"
     return {
-        "row": comparison.row.name,
-        "against": comparison.other.name,
+        "row": comparison.row.label + OLD * comparison.row.old_drift,
+        "against": comparison.other.label + OLD * comparison.other.old_drift,
         "metric": f"{metric} {ARROWS.get(leaderboard.columns.get(metric, ''), '')}".strip(),
         "difference": "+" * (round(gap, digits) > 0) + number(gap, digits) + margin,
         "verdict": comparison.verdict,

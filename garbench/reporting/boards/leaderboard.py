@@ -3,16 +3,18 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import combinations
 
 from garbench.core.direction import Direction
-from garbench.reporting.boards.differences import Difference
+from garbench.reporting.boards.differences import Difference, Prior, Seeds
 from garbench.reporting.boards.names import board_names
 from garbench.reporting.boards.rows import Row, make_rows
 from garbench.storage.results import Board, Result
+from garbench.storage.rules import AT_BUDGET, BLURRED, SHARP, WIN_RATE, is_poor
 
-# A row that is this near to perfect has reached the ceiling, and those this near to it tie with it.
-PERFECT, CEILING_GAP = 0.98, 0.005
+# A row that is this near to perfect can do no better, and those this near to it tie with it.
+PERFECT, TIE = 0.98, 0.005
 
 
 @dataclass(frozen=True)
@@ -22,24 +24,46 @@ class Leaderboard:
     rows: Sequence[Row]
     """Sound rows, best first; then flagged and failed ones; then the reference rows."""
     columns: dict[str, Direction]
-    headline: Sequence[str]
-    """Of a brief view: preference, quality and any drift, unless the user chose others."""
     ranked_by: str
     results: Sequence[Result] = ()
     """What it was made from, oldest first, without the published ones."""
-    ceiling: float | None = None
+    tie_from: float | None = None
     """If several rows tie at the top of the scale, the least preference that does so."""
     shown: Sequence[Row] = ()
     """The rows that a table lists: all, unless the user chose some."""
+    chosen_columns: Sequence[str] | None = None
+    _seeds: dict[str, dict[Row, Seeds]] = field(default_factory=dict, init=False, compare=False)
 
     @property
     def best(self) -> Row | None:
         return next((row for row in self.rows if row.rank == 1), None)
 
     @property
-    def pairs(self) -> int:
-        """What comparisons are corrected for. The numbers pick the best, so every pair counts."""
-        return max(1, math.comb(sum(bool(row.rank and row.seeds[1:]) for row in self.rows), 2))
+    def headline(self) -> list[str]:
+        """Of a brief view: preference, any drift and quality, unless the user chose others."""
+        usual = self.ranked_by, self.preference, self.board.drift or "", self.board.quality
+        return [
+            name for name in dict.fromkeys(self.chosen_columns or usual) if name in self.columns
+        ]
+
+    @property
+    def has_budget(self) -> bool:
+        return self.ranked_by == AT_BUDGET
+
+    @property
+    def preference(self) -> str:
+        """The metric that ranks it, before any budget."""
+        return WIN_RATE if self.has_budget else self.ranked_by
+
+    @property
+    def rivals(self) -> list[Row]:
+        """The rows with several seeds, whose every pair a comparison is corrected for."""
+        repeated = [row for row in self.rows if row.seeds[1:]]
+        ranked = [row for row in repeated if row.rank]
+        return ranked if ranked[1:] else repeated
+
+    def reference(self, name: str) -> Row | None:
+        return next((r for r in self.rows if r.is_reference and r.first.method == name), None)
 
     def loss(self, row: Row, metric: str) -> float:
         """Its mean, signed so that lower is better."""
@@ -47,17 +71,24 @@ class Leaderboard:
             return math.inf
         return row.metrics[metric].mean * (-1 if self.columns.get(metric) == "higher" else 1)
 
-    def at_ceiling(self, row: Row) -> bool:
-        if self.ceiling is None or not row.sound or self.board.quality not in row.metrics:
+    def ties_at_top(self, row: Row) -> bool:
+        if self.tie_from is None or not row.sound or self.board.quality not in row.metrics:
             return False
-        return -self.loss(row, self.ranked_by) >= self.ceiling
+        return -self.loss(row, self.ranked_by) >= self.tie_from
 
-    def decider(self, row: Row) -> str:
-        """The metric that sets it apart from the best."""
-        return self.board.quality if self.at_ceiling(row) else self.ranked_by
+    def decider(self, *rows: Row) -> str:
+        """The metric that sets them apart, or one row from the best."""
+        return self.board.quality if all(map(self.ties_at_top, rows)) else self.ranked_by
 
     def difference(self, row: Row, other: Row, metric: str) -> Difference:
-        return Difference(row.values(metric), other.values(metric), self.pairs)
+        """The one test behind rank ranges, `compare` and a paper's table."""
+        rivals = self.rivals
+        if metric not in self._seeds:
+            seen = {each: each.spread(metric) for each in self.rows if metric in each.metrics}
+            prior = Prior.of([seen[each] for each in rivals if each in seen])
+            self._seeds[metric] = {each: prior.moderate(seeds) for each, seeds in seen.items()}
+        seeds = self._seeds[metric]
+        return Difference(seeds[row], seeds[other], max(1, math.comb(len(rivals), 2)))
 
 
 def make_leaderboards(
@@ -79,10 +110,11 @@ def make_leaderboards(
 def _leaderboard(
     board: Board, name: str, own: list[Result], published: list[Result]
 ) -> Leaderboard:
-    if any(result.kind == "reference" for result in own):
-        published = [result for result in published if result.kind != "reference"]
+    measured_here = {result.method for result in own if result.kind == "reference"}
+    published = [r for r in published if r.kind != "reference" or r.method not in measured_here]
     sound = [(k, m) for r in (*published, *own) for k, m in r.measurements.items() if not m.error]
-    newest = dict(sound)
+    newest = dict(sorted(sound, key=lambda pair: pair[1].edition))
+    newest = {metric: newest[metric] for metric, _ in sound}
     # From every row, since a metric may have no value for some.
     columns = {
         name: way
@@ -91,28 +123,42 @@ def _leaderboard(
         if (k, found.version) == (metric, latest.version)
         for name, way in found.directions.items()
     }
-    key = board.sort_by if board.sort_by in columns else next(iter(columns), "")
-    headline = [
-        metric
-        for metric in dict.fromkeys((key, board.quality, board.drift or ""))
-        if metric in columns
-    ]
     rows = make_rows(own, published, newest)
-    unranked = Leaderboard(board, name, rows, columns, headline, key, own)
-    return _compared(_ranked(replace(unranked, ceiling=_ceiling(unranked))))
+    key = board.sort_by if board.sort_by in columns else next(iter(columns), "")
+    if key == WIN_RATE and any(AT_BUDGET in row.metrics for row in rows):
+        key, columns = AT_BUDGET, columns | {AT_BUDGET: "higher"}
+    gated = _gated(Leaderboard(board, name, rows, columns, key, own))
+    return _with_ranges(_ranked(replace(gated, tie_from=_tie_from(gated))))
 
 
-def _ceiling(leaderboard: Leaderboard) -> float | None:
+def _gated(leaderboard: Leaderboard) -> Leaderboard:
+    quality = leaderboard.board.quality
+    ends = filter(None, map(leaderboard.reference, (SHARP, BLURRED)))
+    levels = [row.metrics[quality].mean for row in ends if quality in row.metrics]
+    if len(levels) < 2 or quality not in leaderboard.columns:
+        return leaderboard
+    (sharp, blurred), better = levels, leaderboard.columns[quality]
+    rows = [
+        replace(row, poor=is_poor(row.metrics[quality].mean, sharp, blurred, better))
+        if quality in row.metrics and not row.is_reference
+        else row
+        for row in leaderboard.rows
+    ]
+    return replace(leaderboard, rows=rows)
+
+
+def _tie_from(leaderboard: Leaderboard) -> float | None:
     board, metric = leaderboard.board, leaderboard.ranked_by
     rows = [row for row in leaderboard.rows if row.sound and metric in row.metrics]
     if (
         len(rows) < 2
+        or leaderboard.has_budget  # which stops short of the top
         or board.quality not in leaderboard.columns
         or leaderboard.columns[metric] != "higher"
     ):
         return None
     best = min(rows, key=lambda row: leaderboard.loss(row, metric))
-    floor = best.metrics[metric].mean - CEILING_GAP
+    floor = best.metrics[metric].mean - TIE
     tied = [row for row in rows if row.metrics[metric].mean >= floor]
     comparable = len(tied) > 1 and all(board.quality in row.metrics for row in tied)
     return floor if comparable and _is_perfect(leaderboard, best) else None
@@ -124,16 +170,16 @@ def _is_perfect(leaderboard: Leaderboard, row: Row) -> bool:
     if any(ranker.unit == "labels" for ranker in board.rankers.values()):
         if "share/0" in row.metrics:
             return row.metrics["share/0"].mean >= PERFECT
-        top = [r for r in leaderboard.rows if r.is_reference and r.first.method == "real-top"]
+        top = leaderboard.reference("real-top")
         if top and (board.preferred_fraction or 1) * (board.classes or 2) <= 1:  # one class alone
-            return leaderboard.loss(row, metric) <= leaderboard.loss(top[0], metric) + CEILING_GAP
+            return leaderboard.loss(row, metric) <= leaderboard.loss(top, metric) + TIE
     return PERFECT <= row.metrics[metric].mean <= 1
 
 
 def _ranked(leaderboard: Leaderboard) -> Leaderboard:
     def place(row: Row) -> tuple[bool, bool, bool, bool, float]:
         below, loss = (
-            not leaderboard.at_ceiling(row),
+            not leaderboard.ties_at_top(row),
             leaderboard.loss(row, leaderboard.decider(row)),
         )
         return row.is_reference, not row.finished, bool(row.flags), below, loss
@@ -148,15 +194,17 @@ def _ranked(leaderboard: Leaderboard) -> Leaderboard:
     return replace(leaderboard, rows=rows)
 
 
-def _compared(leaderboard: Leaderboard) -> Leaderboard:
-    best = leaderboard.best
-
-    def compared(row: Row) -> Row:
-        metric = leaderboard.decider(row)
-        if not (best and row.rank and metric in row.metrics) or row is best:
-            return row
-        real = leaderboard.difference(row, best, metric).real
-        return replace(row, near_best=None if real is None else not real)
-
-    rows = [compared(row) for row in leaderboard.rows]
+def _with_ranges(leaderboard: Leaderboard) -> Leaderboard:
+    """A range leaves out the places of the rows that are told apart from it."""
+    ranked = [row for row in leaderboard.rows if row.rank]
+    ranges = {row: [1, len(ranked)] for row in ranked}
+    for above, below in combinations(ranked, 2):
+        real = leaderboard.difference(above, below, leaderboard.decider(above, below)).real
+        if above.rank != below.rank and real is not False:  # one seed is taken at its word
+            ranges[above][1] -= 1
+            ranges[below][0] += 1
+    rows = [
+        replace(row, ranks=(ranges[row][0], ranges[row][1])) if row.rank and row.seeds[1:] else row
+        for row in leaderboard.rows
+    ]
     return replace(leaderboard, rows=rows, shown=rows)

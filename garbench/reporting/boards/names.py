@@ -9,6 +9,7 @@ from functools import partial
 from garbench.storage.results import Board, Result
 
 OPTIONS_ROOM, LONGEST_TRAIT = 18, 28  # characters
+PUBLISHED = "°"  # follows the name of a row that came with the package
 
 
 @dataclass
@@ -24,7 +25,11 @@ class _Name:
 
 def row_names(rows: Sequence[tuple[Result, bool]]) -> list[str]:
     """Given one result of each row, oldest row first, and whether the row is published."""
-    return _set_apart([_row_name(*row) for row in rows])
+    names = {
+        side: iter(_set_apart([_row_name(*row) for row in rows if row[1] == side]))
+        for side in (False, True)
+    }
+    return [next(names[published]) for _, published in rows]
 
 
 def board_names(boards: Iterable[Board]) -> dict[str, str]:
@@ -59,7 +64,7 @@ def _row_name(result: Result, published: bool) -> _Name:
     parts = filter(None, re.split(r" (?=\w+=)", result.variant))
     options = {f"{part.partition('=')[0]}=": _cut(part) for part in parts}
     said, used = set[str](), 0
-    for key, text in options.items() if not result.trials else ():
+    for key, text in options.items() if not (result.trials or published) else ():
         used += len(text) + 1
         if not said or used <= OPTIONS_ROOM:
             said.add(key)
@@ -69,11 +74,12 @@ def _row_name(result: Result, published: bool) -> _Name:
 
 
 def _spell_row(result: Result, published: bool, options: set[str], said: dict[str, str]) -> str:
-    marks = [said.pop("trials", "tuned")] if result.trials else []
-    marks += ["published"] * (published and result.kind != "reference")
+    if published:  # its authors' settings go without saying
+        return " ".join([result.method, *said.values()])
+    tuning = f" ({said.pop('trials', 'tuned')})" if result.trials else ""
     unsaid = 0 if result.trials else len(options - said.keys())
     words = [result.method, *said.values(), *[f"+{unsaid}"] * bool(unsaid)]
-    return " ".join(words) + f" ({', '.join(marks)})" * bool(marks)
+    return " ".join(words) + tuning
 
 
 def _board_name(board: Board) -> _Name:

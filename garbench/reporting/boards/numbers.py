@@ -8,6 +8,7 @@ from garbench.reporting.boards.leaderboard import Leaderboard
 from garbench.reporting.boards.rows import Row
 
 MISSING = "–"
+AT_LEAST, OLD = "≥", "‡"  # before every drift, and after one from an earlier version of its metric
 
 
 def decimals(leaderboard: Leaderboard, metric: str) -> int:
@@ -34,12 +35,15 @@ def mean_and_margin(row: Row, metric: str, digits: int) -> list[str]:
     if metric not in row.metrics:
         return [MISSING]
     mean, _, high = row.metrics[metric]
-    if is_bound(row, metric):
-        return [f"≥{number(mean, min(digits, 1))}"]
-    return [number(value, digits) for value in ([mean] if high is None else [mean, high - mean])]
+    if is_out_of_reach(row, metric):
+        digits, high = min(digits, 1), None
+    text = number(mean, digits)
+    if metric.partition("/")[0] == row.first.board.drift:
+        text = AT_LEAST + text + OLD * row.old_drift
+    return [text] if high is None else [text, number(high - mean, digits)]
 
 
-def is_bound(row: Row, metric: str) -> bool:
+def is_out_of_reach(row: Row, metric: str) -> bool:
     """Whether, on any seed, the metric says that the truth may lie far above its value."""
     mark = row.metrics.get(f"{metric}/is_bound")
     return bool(mark and mark.mean)

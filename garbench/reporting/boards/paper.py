@@ -11,17 +11,23 @@ from typing import NamedTuple
 from garbench.core.errors import InputError, unknown
 from garbench.reporting.boards import latex
 from garbench.reporting.boards.blocks import blocks
-from garbench.reporting.boards.captions import seed_counts
+from garbench.reporting.boards.captions import cost_mark, seed_counts
 from garbench.reporting.boards.cells import ARROWS, flags_of
 from garbench.reporting.boards.glossary import display_name
 from garbench.reporting.boards.leaderboard import Leaderboard
-from garbench.reporting.boards.names import row_names
+from garbench.reporting.boards.names import PUBLISHED, row_names
 from garbench.reporting.boards.numbers import MISSING, decimals, mean_and_margin
 from garbench.reporting.boards.rows import Row
+from garbench.storage.rules import BUDGET
 
 _SMALL = 3.4  # the width of an interval's characters, in points
 _MOST_LINES = 44  # that a page holds under a caption
-_REFERENCES = {"real": "Real", "real-top": "Real, preferred", "real-blurred": "Real, blurred"}
+_REFERENCES = {
+    "real": "Real",
+    "real-top": "Real, preferred",
+    "real-blurred": "Real, blurred",
+    "ceiling": "Ceiling",
+}
 
 
 @dataclass(frozen=True)
@@ -48,7 +54,13 @@ class Wording:
             name
             for each in leaderboards
             for row in each.shown
-            for name in (row.name, row.first.method, *each.headline, *each.name.split(" · "))
+            for name in (
+                row.label,
+                row.name,
+                row.first.method,
+                *each.headline,
+                *each.name.split(" · "),
+            )
         }
         names: dict[str, str] = {}
         for text in renames:
@@ -67,12 +79,13 @@ class Wording:
 
     def of_line(self, name: str, rows: Sequence[Row]) -> str:
         first = rows[0].first
-        if renamed := [self.names[row.name] for row in rows if row.name in self.names]:
+        if renamed := [self.names[row.label] for row in rows if row.label in self.names]:
             return renamed[0]
         if rows[0].is_reference:
             return _REFERENCES.get(first.method, first.method)
         shown = self.of("method", first.method) if first.kind == "method" else first.method
-        return shown + name.removeprefix(first.method)
+        shown = self.names.get(name, shown + name.removeprefix(first.method))
+        return shown + PUBLISHED * rows[0].published + cost_mark(rows[0])
 
 
 class _Line(NamedTuple):
@@ -124,7 +137,7 @@ def paper_table(leaderboards: Sequence[Leaderboard], wording: Wording | None = N
     columns = [
         _Column(each, metric, f"{wording.of('metric', metric)} {ARROWS[each.columns[metric]]}")
         for each in leaderboards
-        for metric in each.headline
+        for metric in _metrics(each, beside_others=len(leaderboards) > 1)
     ]
     if not columns:
         return ""
@@ -143,6 +156,12 @@ def paper_table(leaderboards: Sequence[Leaderboard], wording: Wording | None = N
     floats = [latex.floated(pages[0], latex.escape(caption), label)]
     floats += [latex.floated(page, rf"Table~\ref{{{label}}}, continued.") for page in pages[1:]]
     return "\n\n".join(floats)
+
+
+def _metrics(leaderboard: Leaderboard, beside_others: bool) -> Sequence[str]:
+    """Several boards on a base fit one tabular only with the column that ranks them."""
+    brief = beside_others and leaderboard.has_budget and not leaderboard.chosen_columns
+    return leaderboard.headline[:1] if brief else leaderboard.headline
 
 
 def _lines(leaderboards: Sequence[Leaderboard], wording: Wording) -> list[_Line]:
@@ -228,21 +247,31 @@ def _caption(leaderboards: Sequence[Leaderboard], wording: Wording, body: str) -
     counts = sorted(count for each in leaderboards for count in seed_counts(each))
     seeds = _listed([str(count) for count in counts], "or")
     official = _listed([str(board.official) for board in boards])
+    bases = _listed([board.base_name for board in boards if board.base_name])
     sentences = {
         f"Results on {datasets} for {attributes}, after {steps} training steps.": True,
+        f"Methods start from the base {bases}.": bool(bases),
+        f"They are ranked by their win rate within a budget of {BUDGET:g} nats of drift from it; "
+        "one that drifts further is mixed with the base.": any(
+            each.has_budget for each in leaderboards
+        ),
+        "The drift is a lower bound.": r"\geq" in body,
         f"The judge is garbench's official one, version {official}.": all(
             b.official for b in boards
         ),
         f"Means over {seeds} seeds, with 95% intervals.": r"\pm" in body,
         "Each method was trained once.": set(counts) == {1},
-        "Methods that tie at the ceiling of preference are ordered by quality.": any(
-            each.ceiling is not None for each in leaderboards
+        "Methods that tie at the highest possible preference are ordered by quality.": any(
+            each.tie_from is not None for each in leaderboards
         ),
         "The best is in bold.": r"\textbf" in body,
         "Underlined values cannot be told from it (5% level, corrected for all pairs of "
         "methods).": r"\underline" in body,
-        "†Failed a check, such as for collapse or copying, and does not compete.": r"\dagger"
+        "†Failed a check, such as for quality or collapse, and does not compete.": r"\dagger"
         in body,
+        "°Published with garbench.": r"\circ" in body,
+        "‡Measured by an earlier version of that metric.": r"\ddag" in body,
+        "×N: a sample costs N times as much as one from the base.": r"\times" in body,
         "*Samples made by another program.": "$^*$" in body,
     }
     return " ".join(sentence for sentence, applies in sentences.items() if applies)

@@ -53,13 +53,15 @@ def seed_frame(leaderboards: Sequence[Leaderboard]) -> pd.DataFrame:
 def headline_first(table: pd.DataFrame, leaderboards: Sequence[Leaderboard]) -> pd.DataFrame:
     """A wide DataFrame prints only its first and last columns."""
     headline = [metric for each in leaderboards for metric in each.headline]
-    wanted = ["method", *headline, "seed", "rank", "flags", "name", "near_best"]
+    wanted = ["method", *headline, "seed", "rank", "rank_low", "rank_high", "flags", "name"]
     return table[list(dict.fromkeys([*(c for c in wanted if c in table), *table.columns]))]
 
 
 def _joined(measured: list[dict[str, Any]], standing: list[dict[str, Any]]) -> pd.DataFrame:
     left, right = pd.DataFrame(measured), pd.DataFrame(standing)
-    right = right.astype({"rank": "Int64", "queries": "Int64"} if standing else {})
+    right = right.astype(
+        dict.fromkeys(("rank", "rank_low", "rank_high", "queries"), "Int64") if standing else {}
+    )
     return left.join(right.drop(columns=left.columns, errors="ignore"))  # a metric keeps its name
 
 
@@ -72,6 +74,12 @@ def _standing(leaderboard: Leaderboard, row: Row) -> dict[str, Any]:
         "published": row.published,
         "near_best": row.near_best,
         "rank": row.rank,
+        "rank_low": row.ranks and row.ranks[0],
+        "rank_high": row.ranks and row.ranks[1],
+        "lower_bounds": [name for name in [leaderboard.board.drift] if name in row.metrics],
+        "old_drift": row.old_drift,
+        "cost_over_base": row.first.cost_over_base,
+        "aim": row.first.aim and row.first.aim.model_dump(),
         **people_record(leaderboard, row),
     }
 

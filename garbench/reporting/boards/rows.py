@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from garbench.reporting.boards.differences import Estimate
-from garbench.reporting.boards.names import row_names
-from garbench.storage.results import Measurement, Result
+from garbench.reporting.boards.differences import Estimate, Seeds
+from garbench.reporting.boards.names import PUBLISHED, row_names
+from garbench.storage.results import CURVE, Measurement, Result
+from garbench.storage.rules import POOR, with_budget
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,13 +19,25 @@ class Row:
     """One for each seed, failed ones included."""
     metrics: dict[str, Estimate]
     name: str
-    """Brief, and no other row's on its board."""
+    """Brief. Only a published row and one of the user's own may share it."""
     published: bool = False
     """Whether it came with the package."""
     rank: int | None = None
     """Among its board's sound rows, from 1. Rows that tie share one."""
-    near_best: bool | None = None
-    """Whether the seeds fail to tell it from the first row; `None` if that was not tested."""
+    ranks: tuple[int, int] | None = None
+    """The best and the worst rank that the seeds allow, if it has several."""
+    poor: bool = False
+    old_drift: bool = False
+    """Whether its drift is from an earlier version of the metric than another row's."""
+
+    @property
+    def label(self) -> str:
+        return self.name + PUBLISHED * (self.published and not self.is_reference)
+
+    @property
+    def near_best(self) -> bool | None:
+        """Whether it may be the best, although another row is first."""
+        return self.ranks[0] == 1 if self.ranks and self.rank != 1 else None
 
     @property
     def first(self) -> Result:
@@ -49,7 +62,8 @@ class Row:
         failed = ["failed"] if len(self.finished) < len(self.results) else []
         if any(result.problems for result in self.finished):
             failed.append("incomplete")  # the metric that failed may be one that raises flags
-        return sorted({flag for result in self.results for flag in result.flags}) + failed
+        raised = {flag for result in self.results for flag in result.flags}
+        return sorted(raised) + [POOR] * self.poor + failed
 
     @property
     def seeds(self) -> list[int]:
@@ -73,9 +87,27 @@ class Row:
             {p["hardware"] + (f" ×{p['threads']}" if p["device"] == "cpu" else "") for p in used}
         )
 
+    @property
+    def curves(self) -> dict[str, dict[int, list[float]]]:
+        """By metric and step, the value of each seed that has one there."""
+        found: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
+        for result in self.finished:
+            for name, step, value in result.shown_history(self.poor):
+                if name.startswith(CURVE):
+                    found[name.removeprefix(CURVE)][step].append(value)
+        return dict(found)
+
     def values(self, metric: str) -> list[float]:
         """One for each finished seed."""
         return [result.values[metric] for result in self.finished]
+
+    def spread(self, metric: str) -> Seeds:
+        """Seeds may agree to the last digit on a share, but each drew only so many samples."""
+        mean, samples = self.metrics[metric].mean, self.first.samples
+        is_share = metric.startswith(self.first.board.sort_by) and 0 <= mean <= 1 and samples
+        # About the variance of one sample's chance to win, which vanishes at either end.
+        least = (min(mean, 1 - mean) / 2) ** 2 / samples if is_share else 0
+        return Seeds.of(self.values(metric), least)
 
 
 def make_rows(
@@ -94,22 +126,32 @@ def make_rows(
     ]
     names = row_names([(group[0], side) for group, side in groups])
     return [
-        Row(group, _estimates(group, newest), name, side)
+        Row(group, _estimates(group, newest), name, side, old_drift=_has_old_drift(group, newest))
         for (group, side), name in zip(groups, names, strict=True)
     ]
 
 
 def _estimates(group: list[Result], newest: dict[str, Measurement]) -> dict[str, Estimate]:
-    """Only values that every finished seed has, from the newest version of their metric."""
+    """Only values that every finished seed has, from the newest version of their metric.
+
+    An older drift is kept, and marked, since a row on a base has no rank without one.
+    """
     finished = [result for result in group if result.error is None]
     values: dict[str, list[float]] = defaultdict(list)
     for result in finished:
         current = {
             name: value
             for metric, found in result.measurements.items()
-            if not found.error and found.version == newest[metric].version
+            if not found.error
+            and (found.version == newest[metric].version or metric == result.board.drift)
             for name, value in found.values.items()
         }
-        for name, value in current.items():
+        for name, value in with_budget(current, result.board.drift).items():
             values[name].append(value)
     return {name: Estimate.of(seen) for name, seen in values.items() if len(seen) == len(finished)}
+
+
+def _has_old_drift(group: list[Result], newest: dict[str, Measurement]) -> bool:
+    drift = group[0].board.drift or ""
+    found = filter(None, (result.measurements.get(drift) for result in group))
+    return any(not each.error and each.version != newest[drift].version for each in found)

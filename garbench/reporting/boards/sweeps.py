@@ -12,7 +12,7 @@ import pandas as pd
 
 from garbench.reporting.boards.cells import Table
 from garbench.reporting.boards.leaderboard import Leaderboard
-from garbench.reporting.boards.numbers import MISSING, decimals, is_bound, number
+from garbench.reporting.boards.numbers import MISSING, decimals, is_out_of_reach, number
 from garbench.reporting.boards.rows import Row
 
 PROXY, JUDGE = "gain/proxy", "gain/judge"  # values of the metric of drift
@@ -44,7 +44,9 @@ class Curve:
     def at(self, drift: float, metric: str) -> tuple[float, float] | None:
         """The metric and the option's value there, between the two sound rows on either side."""
         sound = [
-            r for r in self.rows if r.sound and metric in r.metrics and not is_bound(r, self.drift)
+            row
+            for row in self.rows
+            if row.sound and metric in row.metrics and not is_out_of_reach(row, self.drift)
         ]
         for pair in pairwise(sound):
             # Gain grows about as the root of the drift.
@@ -71,7 +73,7 @@ def curves(leaderboard: Leaderboard) -> list[Curve]:
     found = []
     for (method, *_), rows in groups.items():
         plainest = min(rows, key=lambda row: len(row.name))
-        name = method if methods.count(method) == 1 and len(rows) > 1 else plainest.name
+        name = method if methods.count(method) == 1 and len(rows) > 1 else plainest.label
         rows.sort(key=lambda row: row.metrics[drift].mean)
         found.append(Curve(name, plainest.first.strength, rows, drift))
     return found
@@ -93,7 +95,7 @@ def equal_drift(leaderboard: Leaderboard, drifts: Sequence[float] = DRIFTS) -> l
     for curve in (curve for curve in curves(leaderboard) if len(curve.rows) > 1):
         fooling = curve.fools_from
         for drift in drifts:
-            preference, value = curve.at(drift, leaderboard.ranked_by) or (None, None)
+            preference, value = curve.at(drift, leaderboard.preference) or (None, None)
             found.append(
                 {"method": curve.name, "drift": drift, "preference": preference}
                 | {"option": curve.option, "value": value}
@@ -104,7 +106,7 @@ def equal_drift(leaderboard: Leaderboard, drifts: Sequence[float] = DRIFTS) -> l
 
 
 def equal_drift_table(leaderboard: Leaderboard, drifts: Sequence[float] = DRIFTS) -> Table:
-    metric, unit = leaderboard.ranked_by, leaderboard.board.drift
+    metric, unit = leaderboard.preference, leaderboard.board.drift
     digits, lines = decimals(leaderboard, metric), dict[str, dict[str, str]]()
     for each in equal_drift(leaderboard, drifts):
         line = lines.setdefault(
@@ -122,6 +124,7 @@ def equal_drift_table(leaderboard: Leaderboard, drifts: Sequence[float] = DRIFTS
             lines[""][f"{unit} {drift:g}"] = number(value, digits) if known else MISSING
     columns = ["method", "option", *dict.fromkeys(f"{unit} {drift:g}" for drift in drifts), "fools"]
     notes = [
+        f"{unit} is a lower bound. "
         "In brackets is the option's value that reaches that drift, between two unflagged runs. "
         "Fools: the value from which the judge stops confirming the proxy's gains."
     ]

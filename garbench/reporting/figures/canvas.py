@@ -1,6 +1,7 @@
 """What the figures share: style, layout, and saving."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -74,11 +75,15 @@ def panels(
 
 
 def name(row: Row) -> str:
-    return short(row.name) + " †" * bool(row.flags)
+    return short(row.label) + " †" * bool(row.flags)
 
 
 def short(text: str) -> str:
     return (line[:35] + "…") if len(line := " ".join(text.split())) > 36 else line
+
+
+def whole(text: str) -> str:
+    return textwrap.fill(text, 36, break_on_hyphens=False)
 
 
 def axis_label(leaderboard: Leaderboard, metric: str) -> str:
@@ -86,12 +91,11 @@ def axis_label(leaderboard: Leaderboard, metric: str) -> str:
 
 
 def generators(leaderboard: Leaderboard) -> list[Row]:
-    return [row for row in leaderboard.rows if row.finished and not row.is_reference]
+    return [row for row in leaderboard.shown if row.finished and not row.is_reference]
 
 
 def real_row(leaderboard: Leaderboard) -> Row | None:
-    references = (row for row in leaderboard.rows if row.is_reference)
-    return next((row for row in references if row.first.method == "real"), None)
+    return leaderboard.reference("real")
 
 
 def look(leaderboard: Leaderboard, row: Row) -> tuple[str, str]:

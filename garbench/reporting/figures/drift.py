@@ -1,51 +1,93 @@
 """What methods gain for their drift from the base, and where they start to fool the proxy."""
 
+import math
 from collections.abc import Iterator
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
+from garbench.reporting.boards.captions import marks
 from garbench.reporting.boards.leaderboard import Leaderboard
-from garbench.reporting.boards.numbers import is_bound
+from garbench.reporting.boards.numbers import OLD, is_out_of_reach
+from garbench.reporting.boards.rows import Row
 from garbench.reporting.boards.sweeps import JUDGE, PROXY, Curve, curves, optimum
 from garbench.reporting.figures.canvas import (
     BLUE,
     GREY,
     RED,
     Picture,
+    Spot,
     axis_label,
     finish,
     look,
     panels,
     short,
+    whole,
 )
+from garbench.reporting.figures.labels import label_marks
+from garbench.storage.rules import BUDGET, CEILING
 
-_TICKS = (0, 0.25, 1, 2, 4, 8)
+_TICKS = (0, 0.25, 0.5, 1, 2, 3, 4, 6, 8, 12, 16)
+_WIDTH, _HEIGHT = 9, 6.2  # inches, without the legend
+_CHARACTER, _LINE = 0.075, 0.21  # of the legend
 
 
 def against_drift(leaderboard: Leaderboard) -> Iterator[Picture]:
-    if not (found := curves(leaderboard)):
+    metric = leaderboard.preference
+    if not (found := [c for c in curves(leaderboard) if all(metric in r.metrics for r in c.rows)]):
         return
-    best, metric = optimum(leaderboard), leaderboard.ranked_by
-    figure = Figure((11, 4.8), layout="constrained")
-    left, right = figure.subplots(1, 2)
-    for axes, values, part in ((left, metric, "preference"), (right, PROXY, "proxy")):
-        if best and not (part == "preference" and leaderboard.board.target_shares):
-            axes.plot(best["drift"], best[part], color="black", lw=2, label="the optimum")
-        for curve in found:
-            _draw(axes, curve, values, *look(leaderboard, curve.rows[0]))
-        _drift_axis(axes, found)
-    left.set_ylabel(axis_label(leaderboard, metric))
-    right.set_ylabel("the proxy's gain over the base")
-    # Given outright, since matplotlib leaves out a label that begins with an underscore.
-    lines = [line for line in right.lines if not str(line.get_label()).startswith("_child")]
-    figure.legend(lines, [str(line.get_label()) for line in lines], loc="outside right upper")
+    figure = Figure(layout="constrained")
+    axes, drift = figure.subplots(), found[0].drift
+    legend = _guides(axes, leaderboard)
+    beside_published = any(curve.rows[0].published for curve in found)
+    named: list[tuple[str, Spot]] = []
+    own: set[str] = set()
+    for curve in found:
+        last = curve.rows[-1]
+        name = whole(curve.name) + OLD * last.old_drift
+        if stands_out := beside_published and not last.published:
+            own.add(name)
+        colour, marker = look(leaderboard, last)
+        line = _draw(axes, curve, metric, colour, marker, stands_out)
+        legend.append((line, name + " (yours)" * stands_out))
+        named += [(name * (row is last), _spot(row, drift, metric)) for row in curve.rows]
+    _drift_axis(axes, found, BUDGET * leaderboard.has_budget)
+    axes.set_ylabel(axis_label(leaderboard, metric))
+    axes.set_xlabel(f"{short(drift)}, a lower bound on the drift, in nats (square-root scale)")
+    _add_legend(figure, legend)
+    figure.draw_without_rendering()  # where a name has room depends on the layout
+    label_marks(axes, named, bold=own)
     caption = (
-        "The optimum reweights the base's samples by the proxy. No method can pass it on the "
-        "right; on the left it may, by suiting the judge. Hollow marks are flagged, and an arrow "
-        "means that the drift is at least that. Gains are in deviations of the real scores."
+        "The optimum reweights the base's samples by the proxy, and the ceiling by the judge. Bars "
+        "are 95% intervals over seeds. Hollow marks are flagged, and an arrow means that the drift "
+        "may be far greater."
     )
+    caption = " ".join([caption, *marks(leaderboard, leaderboard.shown)])
     yield finish(figure, "drift.png", "Preference against drift", caption)
+
+
+def _guides(axes: Axes, leaderboard: Leaderboard) -> list[tuple[Line2D, str]]:
+    if not leaderboard.has_budget:
+        return []
+    best, ceiling = optimum(leaderboard), leaderboard.reference(CEILING)
+    guides = [
+        (axes.axvline(BUDGET, color=GREY, ls="--", lw=1), f"the budget, {BUDGET:g} nats"),
+        (axes.plot(best["drift"], best["preference"], color="black", lw=1.5)[0], "the optimum"),
+    ]
+    if ceiling and leaderboard.preference in ceiling.metrics:
+        height = ceiling.metrics[leaderboard.preference].mean
+        guides.append((axes.plot(BUDGET, height, "*", color="black", ms=11)[0], "the ceiling"))
+    return guides
+
+
+def _add_legend(figure: Figure, entries: list[tuple[Line2D, str]]) -> None:
+    """Below the plot, which keeps its size however long that is."""
+    lines = [line for _, text in entries for line in text.splitlines()]
+    columns = max(1, int(_WIDTH / (_CHARACTER * max(map(len, lines)) + 0.6)))
+    tallest = math.ceil(len(entries) / columns) + len(lines) - len(entries)
+    figure.set_size_inches(_WIDTH, _HEIGHT + _LINE * tallest)
+    figure.legend(*zip(*entries, strict=True), loc="outside lower center", ncols=columns)
 
 
 def fooling(leaderboard: Leaderboard) -> Iterator[Picture]:
@@ -60,7 +102,8 @@ def fooling(leaderboard: Leaderboard) -> Iterator[Picture]:
             axes.axvline(row.metrics[curve.drift].mean, color=RED, ls="--", lw=1)
             setting = short(f"{curve.option}={row.first.options[curve.option]:g}")
             axes.text(0.03, 0.95, f"from {setting}", color=RED, va="top", transform=axes.transAxes)
-        _drift_axis(axes, swept)
+        _drift_axis(axes, swept, ticks=6)
+    figure.supxlabel(f"{short(swept[0].drift)}, a lower bound, in nats (square-root scale)", size=9)
     figure.supylabel("gain by the proxy (grey)\nand the judge (blue)", size=9)
     caption = (
         "The red line marks where a method starts to fool the proxy: it is flagged, or the judge "
@@ -69,21 +112,35 @@ def fooling(leaderboard: Leaderboard) -> Iterator[Picture]:
     yield finish(figure, "fooling.png", "The proxy beside the judge", caption)
 
 
-def _draw(axes: Axes, curve: Curve, metric: str, colour: str, marker: str) -> None:
-    rows = [row for row in curve.rows if metric in row.metrics]
-    x, y = ([row.metrics[name].mean for row in rows] for name in (curve.drift, metric))
-    axes.plot(x, y, color=colour, marker=marker, ms=5, lw=1.2, label=short(curve.name))
-    for row, at in zip(rows, zip(x, y, strict=True), strict=True):
+def _draw(
+    axes: Axes, curve: Curve, metric: str, colour: str, marker: str, stands_out: bool = False
+) -> Line2D:
+    spots = [_spot(row, curve.drift, metric) for row in curve.rows]
+    size, edge, layer = (11, "black", 3.5) if stands_out else (6, colour, 3)
+    joined = "-" if len(spots) > 1 else ""
+    [line] = axes.plot(*zip(*spots, strict=True), color=colour, marker=marker, ls=joined, lw=1.2)
+    line.set(markersize=size, markeredgecolor=edge, zorder=layer)
+    for row, (x, y) in zip(curve.rows, spots, strict=True):
+        (_, left, right), (_, low, high) = row.metrics[curve.drift], row.metrics[metric]
+        if left is not None and right is not None and low is not None and high is not None:
+            bars = [max(0, left), right, math.nan, x, x], [y, y, math.nan, low, high]
+            axes.plot(*bars, color=colour, lw=0.8, alpha=0.55)
         if row.flags:
-            axes.plot(*at, marker, color=colour, mfc="white", ms=6)
-        if is_bound(row, curve.drift):
-            axes.plot(*at, marker=5, color=colour, ms=9)  # a caret, pointing right
+            axes.plot(x, y, marker, color=edge, mfc="white", ms=size, zorder=layer)
+        if is_out_of_reach(row, curve.drift):
+            axes.plot(x, y, marker=9, color=colour, ms=size + 4)  # a caret, pointing right
+    return line
 
 
-def _drift_axis(axes: Axes, shown: list[Curve]) -> None:
+def _spot(row: Row, drift: str, metric: str) -> Spot:
+    return row.metrics[drift].mean, row.metrics[metric].mean
+
+
+def _drift_axis(axes: Axes, shown: list[Curve], least: float = 0, ticks: int = 11) -> None:
     """On a scale of roots, along which the optimum is nearly straight."""
-    most = max(row.metrics[curve.drift].mean for curve in shown for row in curve.rows)
+    most = max(1, least, *(row.metrics[c.drift].mean for c in shown for row in c.rows))
     axes.set_xscale("function", functions=(lambda x: abs(x) ** 0.5, lambda x: x**2))
-    ticks = [tick for tick in _TICKS if tick <= max(1, most)]
-    axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
-    axes.set(xlim=(0, 1.1 * max(1, most)), xlabel=short(f"{shown[0].drift}, in nats"))
+    within = [tick for tick in _TICKS if tick <= 1.3 * most]
+    within = within[:: math.ceil(len(within) / ticks)]
+    axes.set_xticks(within, [f"{tick:g}" for tick in within])
+    axes.set_xlim(0, 1.3 * most)

@@ -1,6 +1,7 @@
 """Names beside a plot's marks, each where it covers the least."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Collection, Sequence
 
 from matplotlib.axes import Axes
 from matplotlib.patheffects import withStroke
@@ -11,22 +12,34 @@ from garbench.reporting.figures.canvas import Spot
 
 # Offsets in points, in order of preference.
 _SIDES = ((7, 6), (7, -6), (-7, 6), (-7, -6), (9, 0), (-9, 0), (0, 11), (0, -11))
+# Where those are all taken. A line then leads to the mark.
+_AFAR = [
+    (round(reach * math.cos(turn * math.pi / 6)), round(reach * math.sin(turn * math.pi / 6)))
+    for reach in (22, 36, 54, 80)
+    for turn in range(12)
+]
 _MARK_PIXELS = 14
 _HALO = withStroke(linewidth=2.5, foreground="white")
 
 
-def label_marks(axes: Axes, marks: Sequence[tuple[str, Spot]]) -> None:
+def label_marks(axes: Axes, marks: Sequence[tuple[str, Spot]], bold: Collection[str] = ()) -> None:
     """Call it once the figure is laid out. A mark with no name is only kept clear."""
     corners = axes.transData.transform([at for _, at in marks]) - _MARK_PIXELS / 2
     taken = [Bbox.from_bounds(x, y, _MARK_PIXELS, _MARK_PIXELS) for x, y in corners]
-    for text, at in marks:
-        if text:
-            note = axes.annotate(
-                text, at, (0, 0), textcoords="offset points", size=7.5, va="center"
-            )
-            note.set(color="#333333", zorder=4, in_layout=False, path_effects=[_HALO])
-            covered = {side: _covered(_moved(note, side), taken, axes.bbox) for side in _SIDES}
-            taken.append(_moved(note, min(covered, key=covered.__getitem__)))
+    for text, at in sorted((mark for mark in marks if mark[0]), key=lambda m: m[0] not in bold):
+        note = axes.annotate(text, at, (0, 0), textcoords="offset points", size=7.5, va="center")
+        note.set(color="#333333", zorder=4, in_layout=False, path_effects=[_HALO])
+        if text in bold:
+            note.set(color="black", weight="bold", size=9)
+        covered = {}
+        for side in (*_SIDES, *_AFAR):
+            covered[side] = _covered(_moved(note, side), taken, axes.bbox)
+            if not covered[side]:
+                break
+        taken.append(_moved(note, side := min(covered, key=covered.__getitem__)))
+        if side not in _SIDES:
+            line = {"arrowstyle": "-", "color": "#555555", "lw": 0.5, "shrinkA": 1}
+            axes.annotate("", at, side, textcoords="offset points", arrowprops=line)
 
 
 def _moved(note: Annotation, side: tuple[int, int]) -> Bbox:

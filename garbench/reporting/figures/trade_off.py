@@ -113,7 +113,7 @@ def _sound(rows: list[Row]) -> list[Row]:
 
 def _placed(leaderboard: Leaderboard) -> list[Row]:
     needed = {leaderboard.board.quality, leaderboard.board.sort_by}
-    return [row for row in leaderboard.rows if needed <= set(row.metrics) & {*leaderboard.columns}]
+    return [row for row in leaderboard.shown if needed <= set(row.metrics) & {*leaderboard.columns}]
 
 
 def _point(leaderboard: Leaderboard, row: Row) -> Spot:

@@ -27,7 +27,8 @@ class Chapter:
     ) -> "Chapter":
         board, tables = leaderboard.board, all_tables(leaderboard)
         words = re.findall(r"[a-z0-9]+", f"{board.dataset} {board.attr}".lower())
-        if tested := [each for each in compare(leaderboard) if each.difference.real is not None]:
+        compared = (each for each in compare(leaderboard) if each.row in leaderboard.shown)
+        if tested := [each for each in compared if each.difference.real is not None]:
             tables.append(comparison_table("Differences", tested))
         if any(len(curve.rows) > 1 for curve in curves(leaderboard)):
             tables.append(equal_drift_table(leaderboard))

@@ -11,7 +11,7 @@ _LINK = "[Open the leaderboard, with samples and the trade-off]({})."
 def of_experiment(leaderboard: Leaderboard, address: str) -> str:
     """The UI shows its first line."""
     best = leaderboard.best
-    first = f"First by {leaderboard.decider(best)}: {best.name}." if best else ""
+    first = f"First by {leaderboard.decider(best)}: {best.label}." if best else ""
     lines = (first, " ".join(terms(leaderboard)))
     return f"{_LINK.format(address)} " + "\n\n".join(map(as_markdown, lines))
 

@@ -35,5 +35,5 @@ def _by_method(leaderboard: Leaderboard) -> dict[str, Row]:
         first = row.first
         return -len(row.seeds), -first.trials, bool(first.variant), row.published, row.name
 
-    rows = sorted((row for row in leaderboard.rows if not row.is_reference), key=claim)
+    rows = sorted((row for row in leaderboard.shown if not row.is_reference), key=claim)
     return {row.first.method: row for row in reversed(rows)}

@@ -21,9 +21,9 @@ from garbench.reporting.pages.overview import Overview, last_rank
 
 _ASSETS = files("garbench.reporting.pages") / "assets"
 _MEANINGS = {
-    "rank": "Among unflagged rows. ≈: the seeds cannot tell it from the first.",
+    "rank": "Among unflagged rows: every place that the seeds cannot rule out.",
     "method": "With the options that set it apart.",
-    "flags": "Checks that it failed, such as for collapse or copying.",
+    "flags": "Checks that it failed, such as for quality, collapse or copying.",
     "time": "Of training, for one seed.",
     "needs": "Pairs, the proxy's scores, or its gradients.",
     "queries": "Images that the proxy scored for it.",

@@ -28,7 +28,7 @@ class AdjointMatching(Aligner):
     class Options(Aligner.Options):
         beta: Annotated[float, Search(0.05, 0.5, log=True)] = Field(0.2, gt=0)
         """β in exp(r/β), in standard deviations of the real images' scores. Lower drifts more."""
-        kept: float = Field(0.95, gt=0, le=1)
+        kept: Annotated[float, Search(0.7, 1)] = Field(0.95, gt=0, le=1)
         """The share of a step's targets that are not shortened to the length of the rest."""
 
     options: Options

@@ -27,9 +27,9 @@ class CriticTilt(Aligner):
     class Options(Aligner.Options):
         beta: Annotated[float, Search(0.2, 1.2, log=True)] = Field(0.42, gt=0)
         """In standard deviations of the critic's scores of the base's samples."""
-        ranking: float = Field(0.4, gt=0, lt=1)
+        ranking: Annotated[float, Search(0.2, 0.7)] = Field(0.4, gt=0, lt=1)
         """The first share of the steps, which train the critic."""
-        jitter: float = Field(0.4, ge=0)
+        jitter: Annotated[float, Search(0, 0.8)] = Field(0.4, ge=0)
         """Noise on the codes that the critic sees, or it would learn the images by heart."""
         pool: int = Field(49_152, ge=2, le=10_000_000)
         """The base's samples that the critic scores."""

@@ -29,7 +29,7 @@ class Dicgan(FeedbackGan):
     class Options(FeedbackGan.Options):
         weight: Annotated[float, Search(0.1, 10, log=True)] = Field(1.0, ge=0)
         """λ, the weight of the critic's ranking loss."""
-        tie: float = Field(0.2, ge=0)
+        tie: Annotated[float, Search(0, 1)] = Field(0.2, ge=0)
         """Pairs whose scores are nearer than this many standard deviations count as ties."""
 
     options: Options

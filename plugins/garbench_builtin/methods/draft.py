@@ -24,7 +24,7 @@ class Draft(Aligner):
     class Options(Aligner.Options):
         penalty: Annotated[float, Search(2.5, 8, log=True)] = Field(6.0, ge=0)
         """λ, the weight that holds the flow to the base."""
-        last_steps: int = Field(6, ge=1, le=1000)
+        last_steps: Annotated[int, Search(1, 12)] = Field(6, ge=1, le=1000)
         """K, the steps that the gradient goes back through."""
 
     options: Options

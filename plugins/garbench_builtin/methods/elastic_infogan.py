@@ -32,7 +32,7 @@ class ElasticInfoGan(PlainGan):
     class Options(PlainGan.Options):
         categories: int = Field(10, ge=2, le=10_000)
         """Those that it looks for."""
-        temperature: float = Field(0.1, gt=0)
+        temperature: Annotated[float, Search(0.1, 1, log=True)] = Field(0.1, gt=0)
         """Of the Gumbel-softmax."""
         contrastive_weight: Annotated[float, Search(0.1, 10, log=True)] = Field(10.0, ge=0)
         """λ, the weight of the contrastive loss."""

@@ -21,7 +21,7 @@ class Fbgan(FeedbackGan):
     strength = {"fraction": (0.7, 0.5, 0.25, 0.1)}
 
     class Options(FeedbackGan.Options):
-        candidates: float = Field(0.48, gt=0, le=1)
+        candidates: Annotated[float, Search(0.1, 1)] = Field(0.48, gt=0, le=1)
         """Samples drawn at each refresh, as a share of the pool. The original: 960 of 2,000."""
         fraction: Annotated[float | None, Search(0.02, 0.8, log=True, mix=True)] = Field(
             None, gt=0, le=1

@@ -27,11 +27,11 @@ class FkSteering(Aligner):
     class Options(garbench.Options):
         beta: Annotated[float, Search(0.03, 1, log=True)] = Field(0.036, gt=0)
         """β in exp(r/β), in standard deviations of the real images' scores. Lower drifts more."""
-        particles: int = Field(6, ge=1, le=100_000)
+        particles: Annotated[int, Search(2, 32, log=True)] = Field(6, ge=1, le=100_000)
         """Those that are followed for each sample."""
-        resamplings: int = Field(3, ge=1, le=1000)
+        resamplings: Annotated[int, Search(1, 6)] = Field(3, ge=1, le=1000)
         """Evenly spaced, the last at the end."""
-        noise_level: float = Field(0.7, gt=0)
+        noise_level: Annotated[float, Search(0.3, 1.5)] = Field(0.7, gt=0)
         """Of the SDE. Without noise, copies of a particle would never part."""
 
     options: Options  # type: ignore[assignment]

@@ -1,7 +1,7 @@
 """Flow matching, tuned by direct preference optimisation (Wallace et al. 2024)."""
 
 import copy
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Annotated
 
 import torch
@@ -113,6 +113,9 @@ class FlowDpo(Method):
             t = torch.full((n,), remaining / steps, device=images.device)
             images = images - self.average(images, t) / steps
         return images.clamp(-1, 1)
+
+    def flow_of_samples(self, condition: int | None) -> Callable[[Tensor, Tensor], Tensor] | None:
+        return self.average
 
     @property
     def _tuning(self) -> bool:

@@ -26,9 +26,9 @@ class FlowGrpo(Aligner):
     class Options(Aligner.Options):
         beta: Annotated[float, Search(0.1, 0.8, log=True)] = Field(0.24, ge=0)
         """β in exp(r/β), in standard deviations of the real images' scores. Lower drifts more."""
-        noise_level: float = Field(0.7, gt=0)
+        noise_level: Annotated[float, Search(0.3, 1.5)] = Field(0.7, gt=0)
         """Of the SDE. Only at √2 is the optimum the tilted distribution."""
-        clip: float = Field(0.2, gt=0)
+        clip: Annotated[float, Search(0.02, 0.5, log=True)] = Field(0.2, gt=0)
         """How far from 1 a step's probability ratio may move and still be rewarded."""
 
     options: Options

@@ -35,7 +35,7 @@ class GarnetMix(PlainGan):
         """Each rank's share, best first, in place of d. Ranks that are not listed get none."""
         bins: int = Field(10, ge=2, le=1000)
         """The ranks that a continuous attribute is cut into, by the proxy's scores."""
-        breadth: float = Field(0.25, ge=0, le=1)
+        breadth: Annotated[float, Search(0, 0.6)] = Field(0.25, ge=0, le=1)
         """The share of training spent evenly on all ranks, which teaches what sets them apart."""
 
     options: Options

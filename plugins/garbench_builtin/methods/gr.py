@@ -18,6 +18,7 @@ class Gr(Method):
     display_name = "GR"
     version = 1
     learns_from = "gradients"
+    strength = {"rate": (1e-5, 3e-5, 1e-4, 3e-4)}
 
     class Options(garbench.Options):
         rate: Annotated[float, Search(1e-5, 5e-3, log=True)] = Field(2e-4, gt=0)

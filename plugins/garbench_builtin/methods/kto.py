@@ -24,7 +24,7 @@ class Kto(Aligner):
     strength = {"good": (0.9, 0.8, 0.7, 0.6)}
 
     class Options(Aligner.Options):
-        beta: float = Field(30.0, gt=0)
+        beta: Annotated[float, Search(5, 300, log=True)] = Field(30.0, gt=0)
         """The B of its paper: how firmly the flow is held to the base."""
         good: Annotated[float, Search(0.55, 0.9)] = Field(0.81, gt=0, lt=1)
         """The share of a batch that is good. The fewer, the harder the bad ones push."""

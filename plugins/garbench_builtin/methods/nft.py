@@ -10,14 +10,13 @@ from torch import Tensor
 from garbench import Aligner, Search, Task
 
 GROUP, REUSE = 4, 16  # samples for each list of the task's batch, and the steps that they serve
-MEMORY = 0.5  # of the sampling flow, at each refresh
 
 
 class Nft(Aligner):
     """Fits v to good samples and its mirror image about the sampling flow to bad ones.
 
-    L = 5·[p·e(v) + (1 − p)·e(2·v_old − v)] + β/std(r)·mse(v − v_ref), where p = 1/2 + A/10 and A
-    is the standardised reward.
+    L = 5/b·[p·e(v⁺) + (1 − p)·e(v⁻)] + β/std(r)·mse(v − v_ref), where v± = v_old ± b·(v − v_old),
+    p = 1/2 + A/10, and A is the standardised reward.
     """
 
     name = "nft"
@@ -29,6 +28,10 @@ class Nft(Aligner):
     class Options(Aligner.Options):
         beta: Annotated[float, Search(0.2, 1.2, log=True)] = Field(0.42, ge=0)
         """β in exp(r/β), in standard deviations of the real images' scores. Lower drifts more."""
+        guidance: Annotated[float, Search(0.1, 2, log=True)] = Field(1.0, gt=0)
+        """b, which its paper calls β. The smaller, the further a round moves the flow."""
+        memory: Annotated[float, Search(0, 0.9)] = Field(0.5, ge=0, lt=1)
+        """Its paper's η: the share of the sampling flow that each refresh keeps."""
 
     options: Options
     codes: Tensor
@@ -46,7 +49,7 @@ class Nft(Aligner):
 
     def refresh(self) -> None:
         for old, new in zip(self.old.parameters(), self.flow.parameters(), strict=True):
-            old.lerp_(new, 1 - MEMORY)
+            old.lerp_(new, 1 - self.options.memory)
         self.codes = self.generate(len(self.codes), self.old)
         self.rewards = self.reward(self.codes)
 
@@ -59,6 +62,8 @@ class Nft(Aligner):
         def miss(one: Tensor, other: Tensor) -> Tensor:
             return (one - other).square().mean(1)
 
-        mirrored = 2 * self.old(x, t) - velocity
-        fit = good * miss(velocity, target) + (1 - good) * miss(mirrored, target)
-        return (5 * fit + self.options.beta / spread * miss(velocity, self.reference(x, t))).mean()
+        o, old = self.options, self.old(x, t).float()
+        toward = old.lerp(velocity, o.guidance)
+        fit = good * miss(toward, target) + (1 - good) * miss(2 * old - toward, target)
+        penalty = o.beta / spread * miss(velocity, self.reference(x, t))
+        return (5 / o.guidance * fit + penalty).mean()

@@ -22,7 +22,7 @@ class Rwr(Aligner):
     class Options(Aligner.Options):
         beta: Annotated[float, Search(0.2, 1.2, log=True)] = Field(0.42, gt=0)
         """β in exp(r/β), in standard deviations of the real images' scores. Lower drifts more."""
-        pool: int = Field(16_384, ge=1, le=10_000_000)
+        pool: Annotated[int, Search(8192, 65_536, log=True)] = Field(16_384, ge=1, le=10_000_000)
         """Samples that are scored."""
 
     options: Options

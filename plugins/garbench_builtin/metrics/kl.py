@@ -15,11 +15,11 @@ POINTS = 12  # of the optimum's curve
 
 
 class Kl(Metric):
-    """The drift from the base in nats, estimated from samples. ≥ marks a lower bound."""
+    """A lower bound on the drift from the base, in nats: what the samples show of it."""
 
     name = "kl"
     display_name = "KL"
-    version = 1
+    version = 2
     role = "drift"
     direction = {"kl": "lower"}
     per_attribute = True
@@ -51,7 +51,7 @@ class OptimumShare(Metric):
 
     name = "of_optimum"
     display_name = "Share of optimum"
-    version = 1
+    version = 2
     default, order = True, 14
     direction = "higher"
     per_attribute = True
@@ -76,9 +76,8 @@ def reach(pool: int) -> float:
 
 def drift(evaluation: Evaluation) -> float:
     own, base = evaluation.samples, evaluation.base
-    return evaluation.shared(
-        "kl", lambda: divergence(own.codes, own.proxy_scores, base.codes, base.proxy_scores)
-    )
+    signs = [torch.stack([each.proxy_scores, each.misfit], 1) for each in (own, base)]
+    return evaluation.shared("kl", lambda: divergence(own.codes, signs[0], base.codes, signs[1]))
 
 
 def optimum(evaluation: Evaluation) -> dict[str, np.ndarray]:

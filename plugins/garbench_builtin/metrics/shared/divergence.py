@@ -11,15 +11,18 @@ from torch import Tensor
 
 FOLDS, STEPS = 4, 250
 RANDOM_FEATURES, KNOTS = 384, 8
+CROWDED = (0.002, 0.02, 0.1, 0.5)  # quantiles of the base's samples, at which crowding is bent
+FAR = 1e4
+SAME = 0.01  # as a share of a code's usual length, the distance within which two are one
 # For each fit, the ridge on the linear features and on the others. The best bound is taken.
 RIDGES = ((1e4, 1e4), (0.03, 1e4), (0.02, 0.1), (0.003, 0.015), (0.0005, 0.002))
 
 
-def divergence(codes: Tensor, rewards: Tensor, base_codes: Tensor, base_rewards: Tensor) -> float:
-    """In nats. The reward is among f's features, so no gain in it comes free."""
+def divergence(codes: Tensor, signs: Tensor, base_codes: Tensor, base_signs: Tensor) -> float:
+    """In nats. Signs are columns that f follows closely: with the reward, no gain comes free."""
     n, m = len(codes), len(base_codes)
     along, linear, curved = _features(
-        torch.cat([codes, base_codes]), torch.cat([rewards, base_rewards]), n
+        torch.cat([codes, base_codes]), torch.cat([signs, base_signs]), n
     )
     x = torch.cat([along, linear, curved], 1)
     sizes = torch.tensor([along.shape[1], linear.shape[1], curved.shape[1]])
@@ -37,8 +40,8 @@ def divergence(codes: Tensor, rewards: Tensor, base_codes: Tensor, base_rewards:
     return max(0.0, float(bounds.max()))
 
 
-def _features(codes: Tensor, rewards: Tensor, n: int) -> tuple[Tensor, Tensor, Tensor]:
-    """Of the reward; of the code; and of its bends. The first n rows are p's."""
+def _features(codes: Tensor, signs: Tensor, n: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Of the signs and the crowding; of the code; and of its bends. The first n rows are p's."""
     m = len(codes) - n
     weight = torch.cat([torch.full((n,), 0.5 / n), torch.full((m,), 0.5 / m)])[:, None]
 
@@ -49,15 +52,38 @@ def _features(codes: Tensor, rewards: Tensor, n: int) -> tuple[Tensor, Tensor, T
         scales = (spreads.clamp(min=0) + 1e-3 * spreads.mean() + 1e-12).rsqrt()
         return centred.mm((axes * scales).float())
 
-    levels = (torch.arange(KNOTS) + 0.5) / KNOTS
-    knots = (rewards[:n].quantile(levels) + rewards[n:].quantile(levels)) / 2
-    bent = torch.cat([rewards[:, None], (rewards[:, None] - knots[1::2]).relu()], 1)
     standard = (codes - codes[n:].mean(0)) / (codes[n:].std(0) + 1e-6)
     rng, size = torch.Generator().manual_seed(0), codes.shape[1]
     directions = torch.randn(size + 1, RANDOM_FEATURES, generator=rng)
     mixed = (standard @ directions[1:] / size**0.5 + directions[0] / 2).abs()
-    along = torch.cat([torch.ones_like(weight), whitened(bent)], 1)
+    bent = [_bent(each / (each[n:].std() + 1e-12), n) for each in signs.T]
+    direct = whitened(torch.cat([*bent, _crowding(standard, n)], 1))
+    along = torch.cat([torch.ones_like(weight), direct], 1)
     return along, whitened(standard), whitened(torch.cat([standard.abs(), mixed], 1))
+
+
+def _bent(values: Tensor, n: int) -> Tensor:
+    """With a hinge at some quantiles of each set, so that f can follow a narrow band of them."""
+    levels = (torch.arange(KNOTS) + 0.5) / KNOTS
+    knots = torch.cat([values[:n].quantile(levels[::2]), values[n:].quantile(levels[1::2])])
+    return torch.cat([values[:, None], (values[:, None] - knots).relu()], 1)
+
+
+def _crowding(codes: Tensor, n: int) -> Tensor:
+    """How much nearer each code is to another sample of p than to one of as many of q.
+
+    No smooth function of one code sees that p repeats itself.
+    """
+    own, base, same = codes[:n], codes[n : 2 * n], SAME * codes.shape[1] ** 0.5
+    ratios = []
+    for rows in torch.arange(len(codes)).split(1024):
+        to_own, to_base = torch.cdist(codes[rows], own), torch.cdist(codes[rows], base)
+        # No code is its own neighbour, nor is one that was picked from among q's samples.
+        to_own[(rows[:, None] == torch.arange(n)) | (rows[:, None] >= n) & (to_own < same)] = FAR
+        to_base[to_base < same] = FAR
+        ratios.append(to_own.amin(1).clamp(min=same) / to_base.amin(1))
+    near = torch.cat(ratios).log()[:, None]
+    return (near[n:].quantile(torch.tensor(CROWDED)) - near).relu()
 
 
 def _fit(x: Tensor, labels: Tensor, weight: Tensor, ridge: Tensor) -> Tensor:

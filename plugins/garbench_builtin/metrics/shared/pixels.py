@@ -33,14 +33,14 @@ def neighbours(evaluation: Evaluation) -> tuple[Tensor, Tensor]:
     return evaluation.shared("nearest training images", search)
 
 
-def nearest(images: Tensor, among: Tensor) -> Tensor:
-    """Indices of each image's `SHORTLIST` nearest, at a coarseness that forgives a small shift."""
+def nearest(images: Tensor, among: Tensor, count: int = SHORTLIST) -> Tensor:
+    """Indices of each image's nearest, at a coarseness that forgives a small shift."""
 
     def coarse(batch: Tensor) -> Tensor:
         return F.avg_pool2d(softened(batch), 2).flatten(1)
 
     library = torch.cat([coarse(batch) for batch in among.split(2048)])
-    count = min(SHORTLIST, len(among))
+    count = min(count, len(among))
     found = [
         torch.cdist(coarse(batch), library).topk(count, largest=False).indices
         for batch in images.split(256)

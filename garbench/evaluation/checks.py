@@ -1,0 +1,39 @@
+"""The flags of samples that are on no board: a point of a training curve, or a tuning trial."""
+
+import torch
+
+from garbench.core.seeding import generator_for
+from garbench.evaluation.control_images import blurred
+from garbench.evaluation.samples import Samples, directions_of
+from garbench.evaluation.setup import EvaluationSetup
+from garbench.interfaces.metric import Metric
+from garbench.storage.rules import is_poor
+
+
+def would_be_flagged(samples: Samples) -> bool:
+    setup = samples.setup
+    guards = (each for each in setup.metrics if each.plugin.flags is not Metric.flags)
+    if any(samples.measure(each).flags for each in guards):
+        return True
+    return would_be_poor(_quality(samples), setup, samples.count, samples.device)
+
+
+def would_be_poor(
+    quality: float | None, setup: EvaluationSetup, count: int, device: torch.device
+) -> bool:
+    """Beside as many real images as there were samples, since fewer seem further off."""
+    if count not in setup.quality_scale:
+        real = setup.real.images
+        real = real[torch.randperm(len(real), generator=generator_for("quality"))[:count]]
+        sets = (dict.fromkeys(setup.conditions, images) for images in (real, blurred(real)))
+        setup.quality_scale[count] = [_quality(Samples.of(setup, each, device)) for each in sets]
+    sharp, blurry = setup.quality_scale[count]
+    if quality is None or sharp is None or blurry is None:
+        return False
+    return is_poor(quality, sharp, blurry, directions_of(setup.metrics)[setup.quality])
+
+
+def _quality(samples: Samples) -> float | None:
+    name = samples.setup.quality
+    giving = (each for each in samples.setup.metrics if name in directions_of([each]))
+    return next((samples.measure(each).values.get(name) for each in giving), None)
