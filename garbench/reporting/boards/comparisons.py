@@ -91,11 +91,9 @@ def comparison_table(title: str, comparisons: Sequence[Comparison]) -> Table:
     cells = pd.DataFrame([_cells(each) for each in comparisons])
     if len(others) == 1:
         title, cells = f"{title}: each row less {others.pop()}", cells.drop(columns="against")
-    family = comparisons[0].difference.comparisons
     note = (
-        f"± is the 95% interval over seeds, corrected for the board's {family} "
-        f"pair{'s' * (family > 1)} of rows. To settle: the seeds that each row would need. A row "
-        "with one seed is untested."
+        "± is the 95% interval over seeds, corrected for the board's pairs of rows. To settle: the "
+        "seeds that each row would need. A row with one seed is untested."
     )
     rows = [row for each in comparisons for row in (each.row, each.other)]
     return title, cells, [note, *marks(comparisons[0].leaderboard, rows)]

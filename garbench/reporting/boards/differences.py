@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from statistics import fmean, median, stdev, variance
 from typing import NamedTuple
 
@@ -106,6 +107,17 @@ class Difference:
     @property
     def _level(self) -> float:
         return 1 - MISSES / 2 / self.comparisons
+
+
+def comparisons_among(rows: Sequence[Seeds]) -> int:
+    """What a gap is corrected for: every pair, or half of them once the other half are told apart.
+
+    That is one step of Holm's. His further ones would claim too much of a noisy row.
+    """
+    pairs = list(combinations(rows, 2))
+    untold = sum(not Difference(*pair, len(pairs)).real for pair in pairs)
+    half = (len(pairs) + 1) // 2
+    return max(1, half if untold <= half else len(pairs))
 
 
 def _spread(first: Seeds, second: Seeds) -> tuple[float, float]:

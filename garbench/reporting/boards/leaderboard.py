@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import combinations
 
 from garbench.core.direction import Direction
-from garbench.reporting.boards.differences import Difference, Prior, Seeds
+from garbench.reporting.boards.differences import Difference, Prior, Seeds, comparisons_among
 from garbench.reporting.boards.names import board_names
 from garbench.reporting.boards.rows import Row, make_rows
 from garbench.storage.results import Board, Result
@@ -32,7 +32,7 @@ class Leaderboard:
     shown: Sequence[Row] = ()
     """The rows that a table lists: all, unless the user chose some."""
     chosen_columns: Sequence[str] | None = None
-    _seeds: dict[str, dict[Row, Seeds]] = field(default_factory=dict, init=False, compare=False)
+    _tests: dict[str, tuple[dict[Row, Seeds], int]] = field(default_factory=dict, init=False)
 
     @property
     def best(self) -> Row | None:
@@ -82,13 +82,14 @@ class Leaderboard:
 
     def difference(self, row: Row, other: Row, metric: str) -> Difference:
         """The one test behind rank ranges, `compare` and a paper's table."""
-        rivals = self.rivals
-        if metric not in self._seeds:
+        if metric not in self._tests:
             seen = {each: each.spread(metric) for each in self.rows if metric in each.metrics}
-            prior = Prior.of([seen[each] for each in rivals if each in seen])
-            self._seeds[metric] = {each: prior.moderate(seeds) for each, seeds in seen.items()}
-        seeds = self._seeds[metric]
-        return Difference(seeds[row], seeds[other], max(1, math.comb(len(rivals), 2)))
+            rivals = [each for each in self.rivals if each in seen]
+            prior = Prior.of([seen[each] for each in rivals])
+            seen = {each: prior.moderate(seeds) for each, seeds in seen.items()}
+            self._tests[metric] = seen, comparisons_among([seen[each] for each in rivals])
+        seeds, comparisons = self._tests[metric]
+        return Difference(seeds[row], seeds[other], comparisons)
 
 
 def make_leaderboards(
