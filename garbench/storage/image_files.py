@@ -4,7 +4,7 @@ import io
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import lru_cache
@@ -23,13 +23,13 @@ from garbench.core.digest import digest
 from garbench.core.errors import InputError, describe, warn
 from garbench.core.images import Shape
 from garbench.storage.files import cached_tensor
+from garbench.storage.grey_ranges import Range, depth_of, shared_range, to_eight_bits
 from garbench.storage.workspace import MARKER
 
 MAX_IMAGES = limits.SAMPLES
 MAX_PIXELS = 250_000_000
 MAX_TEXT = 256 << 20  # bytes of metadata in a PNG, unpacked
-OVERSHOOT = 0.1  # of the range; resampling takes floats this far below black
-DECODER = 1  # raise it when a file decodes to other pixels, or cached ones are kept
+DECODER = 2  # raise it when a file decodes to other pixels, or cached ones are kept
 
 SUFFIXES = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".jp2", ".png", ".apng", ".webp", ".avif", ".gif"),
@@ -101,12 +101,12 @@ def read_images(
         images = np.empty((len(paths), *shape), np.uint8)
 
         def decode(index: int) -> None:
-            images[index] = _decode(paths[index], shape, crop, signed)
+            images[index] = _decode(paths[index], shape, crop, ranges)
 
         # Headers first, so that a bad last file is not found after an hour of decoding.
-        deep = [path for path, found in read_headers(paths).items() if found.mode in ("F", "I")]
+        headers = read_headers(paths)
         with _with_wider_limits():
-            signed = _are_signed(deep)
+            ranges = _ranges([path for path in paths if headers[path].mode.startswith(("F", "I"))])
             _in_threads(decode, len(paths))
         return torch.from_numpy(images)
 
@@ -145,23 +145,14 @@ def read_headers(paths: Sequence[Path], most_named: int = 10) -> dict[Path, Head
     return headers
 
 
-def _are_signed(paths: Sequence[Path]) -> bool:
-    """Whether these 32-bit files run from -1 to 1. A bright one alone would not show it."""
-    low, high, darkest = 0.0, 0.0, None
+def _ranges(paths: Sequence[Path]) -> dict[str, Range]:
+    """Black and white, for each depth among these deep grey files."""
+    spans: dict[str, dict[Path, Range]] = {}
     for path in paths:
         with _naming(path), Image.open(path) as image:
-            values = np.nan_to_num(np.asarray(image, np.float32))
-        darkest = path if values.min() < low else darkest
-        low, high = min(low, float(values.min())), max(high, float(values.max()))
-    if low >= -OVERSHOOT * max(high, 1):
-        return False
-    if max(-low, high) > 1 + 5 * OVERSHOOT:
-        raise InputError(
-            f"Images such as {darkest} run from {low:.3g} to {high:.3g}, so black and white are "
-            "unknown. Save them as PNG, or as floats in [0, 1] or [-1, 1]."
-        )
-    warn(f"Some images, such as {darkest}, have negative values. All floats are read as [-1, 1].")
-    return True
+            values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
+            spans.setdefault(depth_of(image), {})[path] = float(values.min()), float(values.max())
+    return {depth: shared_range(depth, found) for depth, found in spans.items()}
 
 
 def _in_threads(work: Callable[[int], None], count: int, chunk: int = 64) -> None:
@@ -197,23 +188,23 @@ def _with_wider_limits() -> Iterator[None]:
         Image.MAX_IMAGE_PIXELS, png.MAX_TEXT_CHUNK, png.MAX_TEXT_MEMORY = before
 
 
-def _decode(path: Path, shape: Shape, crop: float, signed: bool) -> np.ndarray:
+def _decode(path: Path, shape: Shape, crop: float, ranges: Mapping[str, Range]) -> np.ndarray:
     with _naming(path), Image.open(path) as file:
         # A large JPEG decodes several times faster at a fraction of its size.
         ample = round(4 * max(shape.height, shape.width) / crop)
         file.draft(None, (ample, ample))
         ImageOps.exif_transpose(file, in_place=True)
-        image = _on_white(file, signed).convert("RGB" if shape.channels == 3 else "L")
+        image = _on_white(file, ranges).convert("RGB" if shape.channels == 3 else "L")
     x, y = (min(round(side * (1 - crop) / 2), (side - 1) // 2) for side in image.size)
     image = _padded(image.crop((x, y, image.width - x, image.height - y)), shape)
     return np.atleast_3d(np.asarray(image)).transpose(2, 0, 1)
 
 
-def _on_white(image: Image.Image, signed: bool) -> Image.Image:
+def _on_white(image: Image.Image, ranges: Mapping[str, Range]) -> Image.Image:
     """In 8-bit sRGB, with white behind whatever is transparent."""
     profile = image.info.get("icc_profile")
     if image.mode.startswith(("I", "F")):
-        image = _eight_bit(image, signed)
+        image = to_eight_bits(image, *ranges[depth_of(image)])
     alpha = None
     if image.has_transparency_data:
         image = image.convert("RGBA")
@@ -225,22 +216,6 @@ def _on_white(image: Image.Image, signed: bool) -> Image.Image:
     if alpha is None:
         return image
     return Image.composite(image, Image.new("RGB", image.size, "white"), alpha)
-
-
-def _eight_bit(image: Image.Image, signed: bool) -> Image.Image:
-    """Scale deep grey values, which Pillow's `convert` would clip to white."""
-    values = np.nan_to_num(np.asarray(image, np.float32))
-    if signed and image.mode == "F":
-        values = (values.clip(-1, 1) + 1) / 2
-    # 32-bit files do not state their range, so take the smallest usual one that holds them.
-    ranges = {"F": (1, 255, 65_535), "I": (255, 65_535, 2**31)}.get(image.mode, (65_535,))
-    if image.format == "PPM" and image.mode == "I":
-        ranges = (65_535,)
-    brightest = values.max()
-    white = next((top for top in ranges if brightest <= 1.001 * top), brightest)
-    if "transparency" in image.info:
-        values = np.where(values == image.info["transparency"], white, values)
-    return Image.fromarray((values * (255 / white)).round().clip(0, 255).astype(np.uint8))
 
 
 @lru_cache(maxsize=16)

@@ -135,10 +135,33 @@ def test_floats_from_minus_one_to_one_read_as_their_pngs_do(tmp_path, caplog):
     assert "read as [-1, 1]" in caplog.text
 
 
-def test_floats_of_no_known_range_are_refused(tmp_path):
-    Image.fromarray(np.array([[-2.1, 2.6]], np.float32)).save(tmp_path / "a.tif")
-    with pytest.raises(InputError, match=r"a\.tif run from -2\.1 to 2\.6"):
-        read_images(find_images(tmp_path), Shape(1, 2, 2))
+def levels_of(folder, *rows, dtype=np.float32):
+    """Each row is saved as an image, and read back with the others."""
+    for index, row in enumerate(rows):
+        Image.fromarray(np.array([row], dtype)).save(folder / f"{index}.tif")
+    return read_images(find_images(folder), Shape(1, 1, len(rows[0])))[:, 0, 0].tolist()
+
+
+@pytest.mark.parametrize("white", [1, 255, 65_535])
+@pytest.mark.parametrize(("low", "high"), [(0, 1.02), (-0.15, 1.2), (-np.inf, np.inf)])
+def test_an_overshoot_is_clipped(tmp_path, white, low, high):
+    rows = np.array([[low, 0.2, high], [0, 0.2, 0.8]]) * white
+    assert levels_of(tmp_path, *rows) == [[0, 51, 255], [0, 51, 204]]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "white", "dark"),
+    [(np.float32, 255, 1), (np.int32, 65_535, 250), (np.uint16, 65_535, 250)],
+)
+def test_a_dark_image_has_its_folders_range_and_is_named(tmp_path, caplog, dtype, white, dark):
+    assert levels_of(tmp_path, [0, white], [0, dark], dtype=dtype) == [[0, 255], [0, 1]]
+    assert f"1.tif, use only a sliver of the range [0, {white}]" in caplog.text
+
+
+@pytest.mark.parametrize(("low", "high"), [(-2.1, 2.6), (0, 1.6), (0, 200), (-100, 100), (0, 1e6)])
+def test_floats_of_no_known_range_are_refused(tmp_path, low, high):
+    with pytest.raises(InputError, match=r"2\.tif, so black and white are unknown"):
+        levels_of(tmp_path, [0, 1], [0, 0.9], [low, high])
 
 
 def test_each_condition_gets_one_folder_of_its_own(tmp_path):
