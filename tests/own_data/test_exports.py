@@ -3,7 +3,6 @@
 import io
 import json
 import re
-import shlex
 
 import numpy as np
 import pandas as pd
@@ -37,7 +36,8 @@ EXPORTS = {
     ),
     "Toloka": (
         "INPUT:image_left\tINPUT:image_right\tOUTPUT:result\tGOLDEN:result\tASSIGNMENT:status\n"
-        "a.png\tb.png\tLEFT\tRIGHT\tAPPROVED\nb.png\ta.png\tLEFT\t\tREJECTED\n"
+        "b.png\ta.png\tLEFT\tLEFT\tAPPROVED\na.png\tb.png\tLEFT\t\tAPPROVED\n"
+        "b.png\ta.png\tLEFT\t\tREJECTED\n"
         "a.png\tcafé.jpg\tRIGHT\t\tSUBMITTED"
     ),
     "Label Studio": json.dumps(
@@ -127,25 +127,23 @@ def test_equal_ranks_in_a_list_are_ties(read):
     assert (votes.rankings, votes.ties) == ([(0, 1), (0, 2)], [(1, 2)])
 
 
-def pasted(message, which=0):
-    """The options of one of the lines that a refusal offers."""
-    words = shlex.split(message.splitlines()[1 + which])
-    return dict(word.removeprefix("dataset.").split("=", 1) for word in words[1::2])
+def test_control_tasks_are_counted_apart(read):
+    assert read(EXPORTS["Toloka"]).left_out == {"filtered": 0, "rejected": 1, "control_tasks": 1}
+    kept = read(EXPORTS["Toloka"], ignore=["GOLDEN:result"])
+    assert kept.votes["preference"].rankings == [(1, 0), *WON]
 
 
-def test_a_refusal_lists_the_columns_and_its_options_can_be_pasted(read):
-    content = "Run 3\nnr,it's good,so $o\n1,a.png,b.png\n2,café.jpg,a.png"
-    with pytest.raises(
-        InputError, match="Its columns are 'nr', \"it's good\", 'so \\$o'"
-    ) as refusal:
-        read(content)
-    assert read(content, **pasted(str(refusal.value), 1)).votes["preference"].rankings == WON
+def test_a_refusal_lists_the_columns_and_gives_none_a_part(read):
+    with pytest.raises(InputError, match="are 'left_image', 'right_image', 'verdict'") as refusal:
+        read("Run 3\nleft_image,right_image,verdict\na.png,b.png,left\na.png,café.jpg,right")
+    assert set(re.findall(r"dataset\.\w+=(\S+)", str(refusal.value))) == {"COLUMN"}
 
 
 @pytest.mark.parametrize(
     ("name", "good", "bad"),
     [
         ("excluded", "false", "true"),
+        ("_golden", "false", "true"),
         ("is_valid", "1", "0"),
         ("attention_check_passed", "yes", "no"),
         ("Reject", "", "too fast"),
@@ -158,7 +156,7 @@ def test_a_refusal_lists_the_columns_and_its_options_can_be_pasted(read):
 )
 def test_a_column_that_may_mark_rejected_work_is_named(read, name, good, bad):
     content = f"winner,loser,{name}\na,b,{good}\nb,a,{bad}\ncafé,a,{good}"
-    with pytest.raises(InputError, match=f"'{name}' may mark rejected work.*where={name}={good}"):
+    with pytest.raises(InputError, match=f"'{name}' may mark rejected work.*where={name}=VALUE"):
         read(content)
     assert read(content, where=[f"{name}={good}"]).votes["preference"].rankings == WON
     assert len(read(content, ignore=[name]).votes["preference"].rankings) == 3
@@ -219,6 +217,7 @@ def test_columns_that_split_nothing_are_passed_over(read, seed):
     ("content", "options", "message"),
     [
         ("winner,loser,question\na,b,Warm?\nb,a,Cold?", {}, "'question' seems to split"),
+        ("winner,loser,question\na,b,Warm?\na,café,Warm?\nb,d e,Cold?", {}, "seems to split"),
         (
             json.dumps([studio_task("a.png", "b.png", "left", name=n) for n in ("hot", "cold")]),
             {},

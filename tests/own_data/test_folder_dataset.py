@@ -99,3 +99,27 @@ def test_a_folder_needs_a_sheet(folder):
     assert folder(None).describe().facts == {"images": 12}
     with pytest.raises(InputError, match="--comparisons FILE"):
         folder(None).load()
+
+
+@pytest.mark.parametrize(("usual", "other"), [("left", "right"), ("right", "left")])
+def test_one_side_that_nearly_always_wins_is_reported(folder, caplog, usual, other):
+    def sheet(every):
+        pairs = list(combinations(NAMES, 2))[:60]
+        rows = (f"{a},{b},{usual if i % every else other}" for i, (a, b) in enumerate(pairs))
+        return "\n".join(["left,right,choice", *rows])
+
+    folder(sheet(2)).describe()
+    folder("left,right,left_votes,right_votes\n00,01,900,3\n01,02,800,5").describe()
+    assert not caplog.messages
+    folder(sheet(20)).describe()
+    folder(sheet(20)).load()
+    assert caplog.text.count(f"the {usual} image won 95% of the votes") == 2
+
+
+def test_unconnected_groups_are_reported(folder, caplog):
+    islands = "left,right,choice\n00,01,left\n01,02,right\n03,04,left\n05,06,left"
+    folder(islands).describe()
+    assert "form 3 unconnected groups" in caplog.text
+    caplog.clear()
+    folder(islands + "\n02,03,tie\n06,04,left").describe()
+    assert not caplog.messages

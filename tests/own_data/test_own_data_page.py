@@ -32,7 +32,7 @@ def test_in_each_shape_the_cat_beats_the_dog(read, row):
 
 
 def test_the_options_are_the_datasets():
-    options = dict(re.findall(r"`dataset\.(\w+)=([\w=]+)`", PAGE))
+    options = dict(re.findall(r"`dataset\.(\w+)=([\w=,-]+)`", PAGE))
     [choice] = assign([Choice("dataset", Folder)], {f"dataset.{k}": v for k, v in options.items()})
     assert choice.options.model_fields_set == set(Folder.Options.model_fields)
 

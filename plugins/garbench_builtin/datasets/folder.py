@@ -28,6 +28,7 @@ from garbench import (
 from garbench_builtin.datasets.annotators.agreement import Annotators
 from garbench_builtin.datasets.annotators.pairs import Pairs
 from garbench_builtin.datasets.annotators.regrouping import regrouped
+from garbench_builtin.datasets.annotators.weaknesses import warn_of_weaknesses
 from garbench_builtin.datasets.sheets.bradley_terry import strengths
 from garbench_builtin.datasets.sheets.names import Names
 from garbench_builtin.datasets.sheets.options import SheetOptions
@@ -37,6 +38,7 @@ from garbench_builtin.datasets.sheets.votes import Votes
 SHOWN = 10
 REPORTED = {
     "rejected": "left out",
+    "control_tasks": "left out",
     "ties": "for the rankers alone",
     "self_comparisons": "left out",
     "unanswered": "left out",
@@ -93,6 +95,7 @@ class Folder(Dataset):
             known = ", ".join(map(repr, sheet.votes))
             raise InputError(f"{sheet.source} has no attribute {attribute!r}. It has {known}.")
         count = len(self._paths)
+        warn_of_weaknesses(sheet, attribute.removeprefix("not-"), count)
         values = (
             votes.mean_scores(count)
             if votes.scores
@@ -130,8 +133,9 @@ class Folder(Dataset):
         sheet = self._sheet
         attributes = {name: self._attribute(votes) for name, votes in sheet.votes.items()}
         counts: Counter[str] = Counter()
-        for votes in sheet.votes.values():
+        for name, votes in sheet.votes.items():
             counts.update(votes.counts)
+            warn_of_weaknesses(sheet, name, len(self._paths))
         corpus = Corpus(images=self._images, attributes=attributes, facts=dict(counts))
         _report(sheet, Counter({**counts, **sheet.left_out}))
         return corpus

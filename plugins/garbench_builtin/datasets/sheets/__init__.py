@@ -2,6 +2,6 @@
 
 A file becomes a table of text (`files`, `table`). Its header, a known tool or the user's options
 say which column plays which part (`mapping`, `tools`), and a function for each shape makes the
-votes (`shapes`). Whatever could be read two ways is refused, since a reversed preference would go
-unnoticed: `rows`, `questions` and `doubts` look at the columns that play no part.
+votes (`pairs`, `rankings`). What could be read two ways is refused, since a reversed preference
+goes unnoticed: `rows`, `questions` and `doubts` look at the columns that play no part.
 """

@@ -4,6 +4,7 @@ import ast
 import json
 import math
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 
 from garbench_builtin.datasets.sheets.names import CellError
@@ -21,7 +22,7 @@ def read_numbers(table: Table, column: int) -> list[float]:
     """Each cell's value, or NaN where it has none."""
     cells = [cell for cell in set(table[column]) if cell.casefold() not in MISSING]
     decimal = table.options.decimal
-    mark = MARKS[decimal] if decimal else _decimal_mark(cells, table.delimiter)
+    mark = MARKS[decimal] if decimal else _decimal_mark(cells, table.grid.delimiter)
     some_percent = any(cell.endswith("%") for cell in cells)
 
     def read(cell: str) -> float:
@@ -29,7 +30,7 @@ def read_numbers(table: Table, column: int) -> list[float]:
             return math.nan
         readings = _readings(cell)
         if not readings:
-            raise CellError(f"{cell!r} is not a number")
+            raise CellError(f"{cell!r} is not a number. List non-answers in dataset.unanswered")
         if some_percent and not cell.endswith("%"):
             raise CellError(f"{cell!r} stands among percentages. Write all alike")
         if len(set(readings.values())) == 1:
@@ -50,8 +51,22 @@ def plain_number(cell: str) -> float | None:
     return values.pop() if len(values) == 1 else None
 
 
+def least_number(cell: str) -> float | None:
+    """Among shares and codes, 1.000 is one."""
+    return min(_readings(cell).values(), key=abs, default=None)
+
+
 def flag_number(cell: str) -> float | None:
-    return TRUTH.get(cell.casefold(), plain_number(cell))
+    return TRUTH.get(cell.casefold(), least_number(cell))
+
+
+def split_option(option: float | str | None, cells: Iterable[str]) -> list[str]:
+    """The values of `a,b` or `a|b`, unless that is one value of these cells."""
+    if option is None:
+        return []
+    if (text := str(option).strip()).casefold() in {"0,5", *map(str.casefold, cells)}:
+        return [text]
+    return [value.strip() for value in text.split("|" if "|" in text else ",")]
 
 
 def split_ranking(cell: str) -> list[list[str]]:

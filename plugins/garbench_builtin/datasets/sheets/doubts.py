@@ -37,10 +37,8 @@ def refuse_doubts(table: Table) -> None:
 
 def refuse_open_quotes(table: Table) -> None:
     """Two stray quotes make a valid cell of the rows between them, so look for images in it."""
-    mark, least = (
-        table.delimiter,
-        1 if table.mapping.shape in (Shape.SCORES, Shape.RANK_ROWS) else 2,
-    )
+    mark = table.grid.delimiter
+    least = 1 if table.mapping.shape in (Shape.SCORES, Shape.RANK_ROWS) else 2
     for column in {*table.unused, *table.mapping.annotator} if mark else ():
         for cell in (cell for cell in table.cells[column].unique() if "\n" in cell):
             for line in f"{str(mark) * column}{cell}".split("\n"):
@@ -61,11 +59,8 @@ def _unnumbered(name: str) -> str:
 
 
 def _refuse_weights(table: Table, column: int) -> None:
-    mapping, name, weights = (
-        table.mapping,
-        table.header[column],
-        table.convert(column, plain_number),
-    )
+    mapping, name = table.mapping, table.header[column]
+    weights = table.convert(column, plain_number)
     # How many votes lie behind an image's only score changes nothing, unless it is none.
     alone = ~table.cells.duplicated([*mapping.images, *mapping.attribute], keep=False)
     alone &= mapping.shape in (Shape.SCORES, Shape.RANK_ROWS) and not mapping.lists

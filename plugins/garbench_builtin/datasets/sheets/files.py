@@ -13,11 +13,16 @@ from typing import Any, NamedTuple
 import chardet
 import pandas as pd
 
-from garbench import InputError
+from garbench import InputError, warn
 from garbench_builtin.datasets.sheets.words import key_of
 
 MAX_ROWS, TOP_ROWS = 5_000_000, 100
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+NAME_THE_ENCODING = (
+    'Save it as "CSV UTF-8", or add --set dataset.encoding=NAME. Excel writes cp1252 in Western '
+    "Europe and the Americas, cp1250 in Poland, cp1251 in Russia, cp932 in Japan, gbk in China and "
+    "cp949 in Korea."
+)
 BETWEEN_RECORDS = re.compile(r"(?:[\s,\ufeff\x1a]+|(?:#|//).*)*")
 ONE_ROW_EACH = ("annotations", "annotations.result")  # the lists that Label Studio nests votes in
 
@@ -32,9 +37,11 @@ class Grid(NamedTuple):
     """Indexed by row number."""
     delimiter: str | None = None
     worksheet: str | None = None
+    guessed: bool = False
+    """Whether it was taken for Windows-1252, which its bytes cannot prove."""
 
 
-def open_grids(path: Path) -> list[Grid]:
+def open_grids(path: Path, encoding: str | None) -> list[Grid]:
     """The content decides the format, since extensions are often wrong."""
     try:
         with path.open("rb") as file:
@@ -44,11 +51,14 @@ def open_grids(path: Path) -> list[Grid]:
     if not magic:
         raise InputError(f"{path} is empty.")
     readers = {b"PK\x03\x04": (_worksheets, "xlsx workbook"), b"PAR1": (_parquet, "Parquet file")}
-    read, kind = readers.get(magic, (_text, "CSV, JSON, xlsx or Parquet file"))
+    as_text = partial(_text, encoding=encoding), "CSV, JSON, xlsx or Parquet file"
+    read, kind = readers.get(magic, as_text)
     try:
         return list(read(path))
     except InputError:
         raise
+    except UnicodeError as error:
+        raise InputError(f"{path} is not text in a known encoding. {NAME_THE_ENCODING}") from error
     except Exception as error:  # each library has its own
         raise InputError(f"{path} is not a readable {kind}: {error}") from error
 
@@ -58,20 +68,23 @@ def _check_length(path: Path, rows: int) -> None:
         raise InputError(f"{path} has more than the limit of {MAX_ROWS:,} rows.")
 
 
-def _text(path: Path) -> Iterator[Grid]:
+def _text(path: Path, encoding: str | None) -> Iterator[Grid]:
     data = path.read_bytes()
-    found = chardet.detect(data, max_bytes=len(data), include_encodings=ENCODINGS)
-    text = io.TextIOWrapper(io.BytesIO(data), found["encoding"]).read()
+    found = chardet.detect(data, max_bytes=len(data), include_encodings=ENCODINGS)["encoding"]
+    text = io.TextIOWrapper(io.BytesIO(data), encoding or found).read()
+    if guessed := not encoding and found == "Windows-1252" and not text.isascii():
+        warn(f"{path} is not Unicode, so its encoding is taken to be Windows-1252.")
     _check_length(path, text.count("\n"))
     if re.match(r"\{|\[\s*[{\"]", text[_next_record(text, 0) :][:4096]):
-        yield _of_records(path, list(_json_records(path, text)))
+        yield _of_records(path, list(_json_records(path, text)))._replace(guessed=guessed)
         return
     for mark in ",;\t|":
         lines = text[: 1 << 17].splitlines(keepends=True)  # within csv's limit on a cell
         rows = csv.reader(lines, delimiter=mark, skipinitialspace=True)
         top = list(zip(range(1, TOP_ROWS + 1), rows, strict=False))
         width = max((len(cells) for _, cells in top), default=0) + 2  # room for stray cells
-        yield Grid(str(path), top, partial(_delimited, path, text, mark, width), mark)
+        whole = partial(_delimited, path, text, mark, width)
+        yield Grid(str(path), top, whole, mark, guessed=guessed)
 
 
 def _delimited(path: Path, text: str, mark: str, width: int) -> pd.DataFrame:

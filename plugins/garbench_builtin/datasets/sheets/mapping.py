@@ -151,7 +151,8 @@ class _Header:
             return None
         sides = present[0]
         first, second = (self.one({form.format(side) for form in w.TALLIES}) for side in sides)
-        labels = self.every({form.format(side) for form in w.LABELS for side in sides})
+        forms = w.LABELS if self.every(w.CHOICES) else w.LABELS + w.SHARES
+        labels = self.every({form.format(side) for form in forms for side in sides})
         if not (labels or (first and second) or self.every(w.CHOICES)):
             return None
         if len(present) > 1 or self.every({"c", "third", "3"}):

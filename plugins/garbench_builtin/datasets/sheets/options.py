@@ -14,9 +14,15 @@ class SheetOptions(Options):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     first_wins: Choice = None
-    """The choice that means that the first image won, such as 0 or f."""
+    """The choices that mean that the first image won, such as 0 or f,F1."""
+    second_wins: Choice = None
+    """Those that mean that the second won. It may be left out if only one value remains."""
     tie: Choice = None
-    """The choice that means a tie."""
+    """Those that mean a tie."""
+    unanswered: Choice = None
+    """The choices, scores or ranks that mean no answer, such as -1."""
+    encoding: str | None = None
+    """That of a text file which is not Unicode, such as cp932."""
     decimal: Literal["point", "comma"] | None = None
     """The decimal mark, where numbers such as 1,234 could be read either way."""
     sheet: str | None = None

@@ -38,13 +38,15 @@ def refuse_pooling(table: Table, votes: Votes) -> None:
         if len(table) > 2 * len(values) and 1 in answers:
             continue  # it repeats the answer, as the key that was pressed does
         words = set(words_of(name))
-        asked_twice = said.groupby("unit")["group"].nunique().max() > 1
+        # With a value of its own for each pair, it only names the pair.
+        both = said[["unit", "group"]].drop_duplicates()
+        splits = len(values) > 1 and len(both) > both.nunique().min()
         suspect = bool(words & LIKE_QUESTIONS)
         evidence = (
             _of_scores(said, 0.7 if suspect else 0.3) if votes.scores else _of_comparisons(said)
         )
         counter = words & COUNTERS or (len(values) > 5 and all(map(str.isdigit, values)))
-        if (words & QUESTIONS and not counter and asked_twice) or (
+        if (words & QUESTIONS and not counter and splits) or (
             evidence > (SUSPECT if suspect else SURE)
         ):
             raise InputError(

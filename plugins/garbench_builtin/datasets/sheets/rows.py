@@ -1,4 +1,4 @@
-"""Which rows count: those that the user keeps, less rejected work."""
+"""Which rows count: those that the user keeps, less rejected work and control tasks."""
 
 import re
 
@@ -18,7 +18,7 @@ COUNTED |= {"completed", "done", "valid", "passed"}
 # In the name of a column of flags. Under the first kind, any text or time is a mark too.
 AGAINST = r"reject|exclu|discard|spam|invalid|ban+ed|fraud"
 MARKS = AGAINST + r"|valid$|approve|accept|cancel|flag|fail|pass|attention|keep|includ|delete"
-MARKS += r"|remov|drop|usable|trust|taint|bad$|bot$|qc$"
+MARKS += r"|remov|drop|usable|trust|taint|bad$|bot$|qc$|gold|honeypot|catch$|control$|practice"
 SET = {"1", "1.0", "true", "t", "yes", "y", "x"}
 FLAGS = MISSING | SET | {"0", "0.0", "false", "f", "no", "n"}
 FREE_TEXT = {"comment", "comments", "note", "notes", "feedback", "prompt", "caption"}
@@ -49,17 +49,22 @@ def counted_rows(table: Table) -> tuple[Table, dict[str, int]]:
         filtered.add(column := find_column(table, match[1]))
         chosen |= set() if match[2] else {column}  # `status!=pending` asks for no rejected work
         table = table.only(_holds(table, column, match[3].split("|")) != bool(match[2]))
-    kept = len(table)
-    for column in open_columns(table):
-        if column not in chosen and re.fullmatch(STATUS, key_of(table.header[column])):
+    left_out = {"filtered": before - len(table), "rejected": 0, "control_tasks": 0}
+    for column in (column for column in open_columns(table) if column not in chosen):
+        before = len(table)
+        if re.fullmatch(STATUS, key_of(table.header[column])):
             table = table.only(table.convert(column, lambda cell: key_of(cell) not in REJECTED))
+            left_out["rejected"] += before - len(table)
+        elif table.mapping.tool.name and table.mapping.meanings[column] == "gold":  # known answers
+            table = table.only(table.convert(column, lambda cell: cell.casefold() in MISSING))
+            left_out["control_tasks"] += before - len(table)
     if not len(table):
         raise InputError(f"No row of {table.source} is left: all are filtered out or rejected.")
     for column in open_columns(table):
         if column not in filtered:
             _refuse_marks(table, column)
             _refuse_late_answers(table, column)
-    return table, {"filtered": before - kept, "rejected": kept - len(table)}
+    return table, left_out
 
 
 def _holds(table: Table, column: int, values: list[str]) -> "pd.Series[bool]":
@@ -87,7 +92,7 @@ def _refuse_marks(table: Table, column: int) -> None:
         seen = ", ".join(f"{cell!r} in {n:,}" for cell, n in counts[:5].items())
         raise InputError(
             f"In {table.source}, the column {name!r} may mark rejected work: it holds {seen} rows. "
-            f"Keep one value's rows, as with {setting('where', f'{name}={counts.index[0]}')}, or "
+            f"Keep the good value's rows with {setting('where', f'{name}=VALUE')}, or "
             f"count every row with {setting('ignore', name)}."
         )
 

@@ -7,7 +7,9 @@ from pathlib import Path
 
 from garbench import InputError, warn
 from garbench_builtin.datasets.sheets import rankings
+from garbench_builtin.datasets.sheets.choices import OPTIONS
 from garbench_builtin.datasets.sheets.doubts import refuse_doubts, refuse_open_quotes
+from garbench_builtin.datasets.sheets.files import NAME_THE_ENCODING
 from garbench_builtin.datasets.sheets.mapping import Shape
 from garbench_builtin.datasets.sheets.names import CellError, Names
 from garbench_builtin.datasets.sheets.options import SheetOptions
@@ -15,6 +17,7 @@ from garbench_builtin.datasets.sheets.pairs import read_images, read_pairs
 from garbench_builtin.datasets.sheets.questions import refuse_pooling
 from garbench_builtin.datasets.sheets.rows import counted_rows
 from garbench_builtin.datasets.sheets.table import Table, read_table
+from garbench_builtin.datasets.sheets.unanswered import without_unanswered
 from garbench_builtin.datasets.sheets.votes import Ballot, Votes
 
 DEFAULT_ATTRIBUTE = "preference"
@@ -40,17 +43,26 @@ class Sheet:
 
 
 def read_sheet(path: Path, names: Names, options: SheetOptions) -> Sheet:
-    table = read_table(path, names, options)
+    try:
+        return _sheet_of(read_table(path, names, options))
+    except InputError as error:
+        # Other encodings can pass for Windows-1252 and even for UTF-8, and then fail anywhere.
+        if str(error).replace(str(path), "").isascii():
+            raise
+        cause = "If text is garbled, the file's encoding is the cause."
+        raise InputError(f"{error}\n{cause} {NAME_THE_ENCODING}") from error
+
+
+def _sheet_of(table: Table) -> Sheet:
     mapping = table.mapping
-    if mapping.shape != Shape.CHOICE and (options.first_wins, options.tie) != (None, None):
-        raise InputError(
-            f"{table.source} has the shape '{mapping.shape}', to which dataset.first_wins and "
-            "dataset.tie do not apply. Leave them out."
-        )
+    for option in OPTIONS if mapping.shape != Shape.CHOICE else ():
+        if getattr(table.options, option) is not None:
+            cause = f"has the shape '{mapping.shape}', to which dataset.{option} does not apply"
+            raise InputError(f"{table.source} {cause}. Leave it out.")
     refuse_open_quotes(table)
     table, left_out = counted_rows(table)
     refuse_doubts(table)
-    votes = _votes(table)
+    votes = _votes(table := without_unanswered(table))
     for given in votes.values():
         refuse_pooling(table, given)
     usable = {name: given for name, given in votes.items() if given.has_preference}
@@ -71,7 +83,7 @@ def read_sheet(path: Path, names: Names, options: SheetOptions) -> Sheet:
         left_out=left_out,
         votes=usable,
         annotators=table[mapping.annotator[0]] if mapping.annotator else None,
-        shown_first=read_images(table, mapping.images[0]) if sided and mapping.annotator else None,
+        shown_first=read_images(table, mapping.images[0]) if sided else None,
     )
 
 
@@ -109,6 +121,8 @@ def _attributes(table: Table) -> list[str]:
 
     def read(cell: str) -> str:
         name = " ".join(unicodedata.normalize("NFKC", cell).split()).rstrip(".")
+        if table.grid.guessed and not name.isascii():  # no folder confirms it, as it does a file
+            raise CellError(f"{name!r} depends on an encoding that the file does not state")
         if "," in name:
             raise CellError(f"{name!r} has a comma, at which --attr splits. Rename it")
         if name.casefold().startswith("not-"):

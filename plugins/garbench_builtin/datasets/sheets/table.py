@@ -1,7 +1,7 @@
 """Finding the header in a file, and the table under it."""
 
 import shlex
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -17,6 +17,8 @@ from garbench_builtin.datasets.sheets.options import SheetOptions
 
 T = TypeVar("T")
 INVISIBLE = "\ufeff\u200b\u200e\u200f\u2060\x1a"
+WAYS: list[tuple[str, ...]] = [("left", "right", "choice"), ("winner", "loser")]
+WAYS += [("left", "right", "left_votes", "right_votes"), ("image", "score"), ("image", "rank")]
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Table:
     mapping: Mapping
     cells: pd.DataFrame
     """Trimmed text, by the row's number in a spreadsheet and the column's position."""
-    delimiter: str | None
+    grid: Grid
     names: Names
     options: SheetOptions
 
@@ -72,13 +74,13 @@ class _Header(NamedTuple):
 
 
 def read_table(path: Path, names: Names, options: SheetOptions) -> Table:
-    grids = [grid for grid in open_grids(path) if options.sheet in (None, grid.worksheet)]
-    if not grids:
+    grids = open_grids(path, options.encoding)
+    if not (grids := [grid for grid in grids if options.sheet in (None, grid.worksheet)]):
         raise InputError(f"{path} has no worksheet called {options.sheet!r}.")
     headers = [max(_candidates(grid, options), key=_merit) for grid in grids]
     best = max(headers, key=lambda header: (_merit(header), len(header.names)))
     if not isinstance(best.mapping, Mapping):
-        raise _refusal(best, names, options)
+        raise _refusal(best, options)
     if len(tabs := [h.grid.worksheet for h in headers if h.mapping and h.grid.worksheet]) > 1:
         raise InputError(
             f"{path} has preferences in the worksheets {', '.join(map(repr, tabs))}. "
@@ -87,7 +89,7 @@ def read_table(path: Path, names: Names, options: SheetOptions) -> Table:
     frame, grid = best.grid.whole(), best.grid
     frame = frame[frame.index > best.number]
     cells = pd.DataFrame({i: _trimmed_column(frame.iloc[:, i]) for i in range(frame.shape[1])})
-    table = Table(grid.source, best.names, best.mapping, cells, grid.delimiter, names, options)
+    table = Table(grid.source, best.names, best.mapping, cells, grid, names, options)
     return _without_clutter(table)
 
 
@@ -114,19 +116,9 @@ def _merit(header: _Header) -> tuple[bool, bool, int]:
     return bool(found), width > 1, len(found.columns) if isinstance(found, Mapping) else width
 
 
-def _refusal(header: _Header, names: Names, options: SheetOptions) -> InputError:
-    """With the options to paste, filled in as far as the cells show which columns hold images."""
-    columns, frame = header.names, header.grid.whole()
-    top = frame[frame.index > header.number][:TOP_ROWS].to_numpy().T.tolist()
-    images = [c for c, cells in zip(columns, top, strict=False) if _names_images(cells, names)]
-    shapes = [
-        ("left", "right", "choice"),
-        ("winner", "loser"),
-        ("image", "score"),
-        ("image", "rank"),
-    ]
-    shapes = [*shapes[:2], ("left", "right", "left_votes", "right_votes")] if images[1:] else shapes
-    lines = [" ".join(map(setting, parts, [*images[:2], *["COLUMN"] * 4])) for parts in shapes]
+def _refusal(header: _Header, options: SheetOptions) -> InputError:
+    """It fills in no option, since the cells do not show which image won."""
+    columns, lines = header.names, [" ".join(setting(p, "COLUMN") for p in way) for way in WAYS]
     absent = [name for part in PARTS if (name := getattr(options, part)) and name not in columns]
     cause = header.mapping or (
         f"no column is called {absent[0]!r}"
@@ -140,11 +132,6 @@ def _refusal(header: _Header, names: Names, options: SheetOptions) -> InputError
     )
 
 
-def _names_images(cells: Sequence[str], names: Names) -> bool:
-    written = [cell.strip().lstrip("[").split(",")[0].strip("\"' ") for cell in cells if cell]
-    return sum(bool(names.meanings(name)) for name in written) > len(written) / 2
-
-
 def _without_clutter(table: Table) -> Table:
     """Blank rows, comments, and the headers of files that were joined end to end."""
     cells, mapping = table.cells, table.mapping
@@ -155,7 +142,7 @@ def _without_clutter(table: Table) -> Table:
     table = table.only(~(clutter | cells[0].isin([c for c in alone if c.startswith("# ")])))
     stray = (table.cells.iloc[:, len(table.header) :] != "").any(axis=1)
     if stray.any():
-        cause = f"it has more cells than the header. Quote those that hold {table.delimiter!r}"
+        cause = f"it has more cells than the header. Quote those that hold {table.grid.delimiter!r}"
         raise table.error(int(stray.argmax()), cause)
     if not len(table):
         raise InputError(f"{table.source} has no rows below its header.")

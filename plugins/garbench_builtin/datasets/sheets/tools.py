@@ -28,7 +28,7 @@ _STUDIO = {r"data (.*)": r"\1", r"annotations result value selected": "choice"}
 _STUDIO |= {r"annotations completed by(?: id)?": "annotator", ".* was cancelled": "skipped"}
 TOOLS = (
     Tool("MTurk", "input .*,answer .*", {r"answer .*": "choice"} | _CROWD),
-    Tool("Toloka", "input .*,output .*", {r"output .*": "choice"} | _CROWD),
+    Tool("Toloka", "input .*,output .*", {r"output .*": "choice", "golden .*": "gold"} | _CROWD),
     Tool("Label Studio", "data .*,annotations result .*", _STUDIO | {".*": ""}),
     Tool("Label Studio", "annotation id,lead time"),
     Tool("jsPsych", "trial type,trial index", {"subject(?: id)?": "annotator"}, other_rows=True),

@@ -12,6 +12,7 @@ FILLERS |= {"name", "path", "filepath", "url", "id", "uid", "item", "option"}
 SIDES = (("left", "right"), ("a", "b"), ("first", "second"), ("0", "1"), ("1", "2"))
 PAIR_COLUMNS = {side for sides in SIDES for side in sides}
 LABELS = ("label {}", "{} wins", "{} won")
+SHARES = ("share {}", "{} share", "share for {}", "preference for {}")
 TALLIES = ("votes {}", "{} votes", "votes for {}", "wins {}", "count {}", "{} count")
 WINNERS = {"winner", "chosen", "preferred", "better", "best", "win", "winning"}
 LOSERS = {"loser", "rejected", "dispreferred", "worse", "worst", "lose", "losing"}
@@ -51,6 +52,12 @@ def meaning_of(text: str) -> str:
     if key in ("", "id", "ranking id"):
         return "list" if key == "ranking id" else key
     return " ".join(word for word in key.split() if word not in FILLERS) or "image"
+
+
+def labelled_side(meaning: str, sides: tuple[str, ...]) -> int | None:
+    """Which image's label or share of the voters a column holds."""
+    forms = {form.format(side): i for i, side in enumerate(sides) for form in LABELS + SHARES}
+    return forms.get(meaning)
 
 
 def place_of(meaning: str) -> int | None:
