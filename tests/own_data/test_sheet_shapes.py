@@ -126,6 +126,7 @@ def test_numeric_choices_may_be_the_images_names(read):
         ("left,right,loser\na,b,left", {}, "found no header"),
         ("image,rank (5 = best)\na,5\nb,1", {}, "found no header"),
         ("batch,image,rank\n1,a,1\n1,b,2\n2,café,1", {}, "row 4: this seems to be a second"),
+        ("list,image,rank\n1,a,1\n#N/A,b,2", {}, "nothing says which list"),
         ("ranking\na > b > a", {}, "holds 'a.png' twice"),
         ("Title\n\nwinner,loser\na,b\n\na,bb.png", {}, "row 6: in column 'loser', 'bb.png' is not"),
         ("winner,loser\na,", {}, "name is missing"),

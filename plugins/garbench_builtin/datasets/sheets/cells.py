@@ -103,7 +103,7 @@ def _decimal_mark(cells: list[str], delimiter: str | None) -> str | None:
 
 
 def _pattern(decimal: str, thousands: str) -> re.Pattern[str]:
-    whole = rf"\d*|[1-9]\d{{0,2}}(?:[{thousands}\s'\u2019]\d{{3}})+"
+    whole = rf"\d*|[1-9]\d{{0,2}}(?:[{thousands}\s'\u2019]\d{{3}})+(?!e)"
     return re.compile(rf"([+-]?)({whole})(?:[{decimal}](\d*))?(e[+-]?\d+)?\s*(%?)", re.IGNORECASE)
 
 

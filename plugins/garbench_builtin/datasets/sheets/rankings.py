@@ -47,7 +47,7 @@ def read_listed(table: Table) -> Iterator[Ballot]:
 
 def read_rank_rows(table: Table, attributes: list[str]) -> Iterator[Ballot]:
     def label(cell: str) -> str:
-        if not cell:
+        if cell.casefold() in MISSING - {"na", "none"}:  # which may be a rater or a condition
             raise CellError("nothing says which list this row belongs to")
         return unicodedata.normalize("NFKC", cell)
 
