@@ -128,7 +128,10 @@ def test_equal_ranks_in_a_list_are_ties(read):
 
 
 def test_control_tasks_are_counted_apart(read):
-    assert read(EXPORTS["Toloka"]).left_out == {"filtered": 0, "rejected": 1, "control_tasks": 1}
+    named = {"left": "INPUT:image_left", "right": "INPUT:image_right", "choice": "OUTPUT:result"}
+    for options in ({}, named):
+        left_out = read(EXPORTS["Toloka"], **options).left_out
+        assert left_out == {"filtered": 0, "rejected": 1, "control_tasks": 1}
     kept = read(EXPORTS["Toloka"], ignore=["GOLDEN:result"])
     assert kept.votes["preference"].rankings == [(1, 0), *WON]
 

@@ -51,11 +51,11 @@ def counted_rows(table: Table) -> tuple[Table, dict[str, int]]:
         table = table.only(_holds(table, column, match[3].split("|")) != bool(match[2]))
     left_out = {"filtered": before - len(table), "rejected": 0, "control_tasks": 0}
     for column in (column for column in open_columns(table) if column not in chosen):
-        before = len(table)
-        if re.fullmatch(STATUS, key_of(table.header[column])):
+        before, name, tool = len(table), table.header[column], table.mapping.tool
+        if re.fullmatch(STATUS, key_of(name)):
             table = table.only(table.convert(column, lambda cell: key_of(cell) not in REJECTED))
             left_out["rejected"] += before - len(table)
-        elif table.mapping.tool.name and table.mapping.meanings[column] == "gold":  # known answers
+        elif tool.name and tool.meaning_of(name) == "gold":  # a control task has a known answer
             table = table.only(table.convert(column, lambda cell: cell.casefold() in MISSING))
             left_out["control_tasks"] += before - len(table)
     if not len(table):

@@ -10,7 +10,7 @@ from garbench_builtin.datasets.sheets.cells import least_number, split_option, s
 from garbench_builtin.datasets.sheets.mapping import PAIRED, Shape
 from garbench_builtin.datasets.sheets.table import Table, setting
 
-USUAL_CODES = re.compile(r"0|-1|-?(?:9+[78]?|77+|88+)")
+USUAL_CODES = re.compile(r"0|-[15-8]|-?(?:9+[78]?|77+|88+)")
 
 
 def without_unanswered(table: Table) -> Table:
