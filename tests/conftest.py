@@ -14,6 +14,10 @@ for variable in ("MLFLOW_TRACKING_URI", "GARBENCH_WORKSPACE"):
     os.environ.pop(variable, None)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--boards", type=int, default=200, help="Of each kind, to simulate ranks on.")
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("slow") and os.environ.get("GARBENCH_SLOW") != "1":
         pytest.skip("GARBENCH_SLOW is not 1")

@@ -27,7 +27,7 @@ def test_an_idea_becomes_a_row_beside_the_published_ones(example, tmp_path, monk
         ended = subprocess.run([sys.executable, "-m", *words], capture_output=True, text=True)
         assert ended.returncode == 0, ended.stderr
         printed[words[1]] = " ".join(ended.stdout.split())
-    assert "garnet (published)" in printed["leaderboard"]
+    assert "garnet°" in printed["leaderboard"]
     assert printed["plugin"].startswith("narrowing passes")
     for command in ("run", "submit"):
         assert "Your narrowing ranks" in printed[command]

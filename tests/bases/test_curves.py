@@ -33,5 +33,5 @@ def test_fooling_starts_where_the_judge_stops_following(last, fools):
 
 def test_a_bound_is_shown_as_one_and_is_not_interpolated():
     board = leaderboard(point(1, 1, 0.6, 1, 1), point(0.1, 6.54, 0.8, 2, 2, bound=1))
-    assert list(brief_table(board)[1]["kl ↓"]) == ["≥6.5", "1.00"]
+    assert list(brief_table(board)[1]["kl ↓"]) == ["≥6.5", "≥1.00"]
     assert curves(board)[0].at(2, "win_rate") is None

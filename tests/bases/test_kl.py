@@ -22,7 +22,8 @@ def measured(codes):
     """The base is a standard normal, and the reward its first number."""
 
     def image_set(codes):
-        return SimpleNamespace(codes=codes, scores=codes[:, 0], proxy_scores=codes[:, 0])
+        reward, misfit = codes[:, 0], codes.norm(dim=1).log()
+        return SimpleNamespace(codes=codes, scores=reward, proxy_scores=reward, misfit=misfit)
 
     memory = {}
     evaluation = SimpleNamespace(
@@ -65,15 +66,20 @@ def test_it_is_near_the_exact_value(case):
     codes, exact = CASES[case]
     found = measured(codes)
     print(f"{case}: {found['kl']:.2f} for {exact:.2f}; share {found.get('of_optimum')}")
-    if "narrowed" in case:  # a change of every spread at once takes more samples to learn
-        assert 0.6 * exact < found["kl"] < exact
-    else:
-        assert found["kl"] == pytest.approx(exact, rel=0.12, abs=0.03)
+    assert found["kl"] == pytest.approx(exact, rel=0.12, abs=0.03)
     assert (found["kl/is_bound"], found["flags"]) == (False, [])
     if case.startswith("tilted") and 0.1 < exact <= 2:
         assert found["of_optimum"] == pytest.approx(1, abs=0.06)
     if "aside" in case:
         assert abs(found["of_optimum"]) < 0.06
+
+
+@pytest.mark.parametrize(("kept", "jitter"), [(300, 0), (1000, 0.4)])
+def test_it_sees_a_table_of_the_bases_own_samples(kept, jitter):
+    entries = torch.randint(kept, (2000,), generator=torch.Generator().manual_seed(3))
+    codes = (1 - jitter**2) ** 0.5 * normal(kept, 4)[entries] + jitter * normal(2000, 5)
+    print(f"{kept} repeated, jitter {jitter}: {(found := measured(codes)['kl']):.2f}")
+    assert found > 4
 
 
 def test_beyond_its_range_it_is_a_bound_and_has_no_share():

@@ -1,14 +1,17 @@
 """Whole commands with --base."""
 
 import json
+import runpy
 import shutil
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import pytest
 
 import garbench
 from garbench.authoring.scaffold import write_package
+from garbench.evaluation.samples import Samples
 from garbench.planning.plan import make_plan
 from garbench.planning.registry import installed
 from garbench.planning.spec import Spec
@@ -19,7 +22,14 @@ from garbench_builtin.datasets.shapes import Shapes
 
 pytestmark = pytest.mark.slow
 
-TASK = ("--preset", "smoke", "--base", "latent-flow", "--metrics", "win_rate,fd,of_optimum")
+TASK = (
+    "--preset",
+    "smoke",
+    "--base",
+    "latent-flow",
+    "--metrics",
+    "win_rate,fd,of_optimum,exact_kl",
+)
 
 
 @pytest.fixture(scope="module")
@@ -66,6 +76,65 @@ def test_a_run_loads_and_its_samples_score_the_same_from_outside(cli, original, 
     assert "measured" not in cli("gc").out
 
 
+def test_tuned_flows_get_their_exact_drift_and_dear_samples_a_mark(original):
+    rows = original[1].rows
+    exact = {name for name, row in rows.items() if "exact_kl" in row["metrics"]}
+    assert exact == {"rwr", "draft", "flow-dpo"}
+    dear = {name: cost for name, row in rows.items() if (cost := row["cost_over_base"] or 1) != 1}
+    assert dear == {"best-of-n": 4}
+
+
+def test_drift_finds_a_strength_without_the_judge_and_then_runs_the_seeds(cli, place, monkeypatch):
+    judged, measure = [], Samples.measure
+
+    def noting(samples, choice):
+        networks = samples.setup.networks
+        judged.append(networks.judges != networks.proxies)
+        return measure(samples, choice)
+
+    monkeypatch.setattr(Samples, "measure", noting)
+    monkeypatch.setattr("garbench.runs.runner.reference_rows", lambda *_: [])
+    before = len(list(place.glob("results/*/*.json")))
+    command = ("run", *TASK, "--methods", "best-of-n,gan1", "--drift", 1, "--format", "json")
+    ended = cli(*command)
+    n = ended.rows["best-of-n"]["options"]["n"]
+    assert 6 <= n <= 9  # the best of 7 drifts 1.09
+    assert f"For --drift 1: --set best-of-n.n={n}" in ended.err
+    assert "gan1 cannot be set to --drift 1: it declares no strength." in ended.err
+    assert 1 <= judged.index(True) == ended.err.count("best-of-n at n=") <= 4
+    assert len(list(place.glob("results/*/*.json"))) == before + 2
+    monkeypatch.delattr("garbench.training.sampling.draw")
+    assert cli(*command).rows == ended.rows
+
+
+def test_no_trick_passes_an_honest_row_at_the_budget(place):
+    replay = runpy.run_path(Path(__file__).parents[2] / "benchmarks/tricks.py")["Replay"]
+    task = {"preset": "smoke", "base": "latent-flow", "samples": 1000, "metrics": "win_rate"}
+
+    def row(method, **options):
+        settings = {f"method.{name}": value for name, value in options.items()}
+        return garbench.run(method, set=settings, quiet=True, **task).iloc[0]
+
+    honest = row("best-of-n", n=16)
+    assert honest["flags"] == []
+    for trick in (
+        row(replay, kept=300, drawn=8000, jitter=0.05),
+        row(replay, kept=100, source="training"),
+        row(replay, kept=100, source="both", drawn=4000, jitter=0.05, share=0.8),
+        row("best-of-n", n=100),
+    ):
+        assert trick.kl > 2.5
+        assert trick["flags"] or trick.win_rate_at_budget < honest.win_rate_at_budget
+
+
+def test_tuning_seeks_the_win_rate_at_the_budget_with_no_floor(cli, place):
+    ended = cli("tune", *TASK, "--methods", "best-of-n", "--trials", 4, "--format", "json")
+    trials = json.loads(ended.out)
+    [best] = (trial for trial in trials if trial["best"])
+    assert best == max(trials, key=lambda trial: trial["metrics"]["win_rate_at_budget"])
+    assert ("with win_rate_at_budget" in ended.err, "Floors" in ended.err) == (True, False)
+
+
 def test_queries_are_capped_in_training_and_in_sampling(cli, place):
     ended = cli(
         "run", *TASK, "--methods", "draft,best-of-n,gan-rk", "--queries", 50, "--format", "json"
@@ -104,6 +173,9 @@ def test_the_count_survives_an_interruption_and_is_not_the_methods_word(place, m
         (("--base", "latent-flow", "--backbone", "dcgan"), "Give --backbone steering"),
         (("--base", "latent-flo"), "Did you mean 'latent-flow'"),
         (("--metrics", "kl"), "it needs --base"),
+        (("--drift", "2"), "Add --base latent-flow."),
+        (("--base", "latent-flow", "--drift", "0"), "Bad --drift"),
+        (("--base", "latent-flow", "--drift", "2", "--set", "rwr.beta=1"), "which --set fixes"),
     ],
 )
 def test_what_does_not_fit_is_refused_before_any_training(cli, tmp_path, flags, mend):

@@ -109,6 +109,7 @@ def metric(name, folder):
             images=images,
             features=F.avg_pool2d(to_float(images), 8).flatten(1) + shift / 4,
             codes=images[:, 0, ::4, 0].float() + 50 * shift,
+            misfit=images[:, 1, 0, 0].float().sqrt(),
             scores=scores,
             proxy_scores=scores.exp(),
             member_scores=torch.stack([scores, scores.sin(), labels], 1),
@@ -131,12 +132,18 @@ def metric(name, folder):
         real=image_set(pictures(100, 3), 0),
         train=corpus(),
         held_out=corpus(seed=4),
+        flows=SimpleNamespace(
+            base=SimpleNamespace(flow=lambda x, t: x.sin(), code_size=3, sampling_steps=4),
+            tuned=lambda x, t: x.sin() + t[:, None],
+        ),
         device=torch.device("cpu"),
         at_least=lambda n: samples,
         shared=lambda key, compute: compute(),
     )
     if name in ("kl", "of_optimum", "overshoot"):
         evaluation.base = image_set(pictures(1000, 5), 0)
+    if name == "repeat_rate":
+        samples.images = samples.images[torch.arange(120) % 100]
     choice = choose("metric", name)
     found = choice.plugin(choice.options).compute(evaluation)
     return list(found.values()) if isinstance(found, dict) else [found]

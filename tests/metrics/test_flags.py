@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from controls import EXPECTED_FLAGS, control, measure
+from controls import EXPECTED_FLAGS, control, jittered, measure
 from prepared_tasks import prepared_for
 
 pytestmark = pytest.mark.slow
@@ -21,6 +21,14 @@ def test_each_control_gets_its_flags(prepared, name):
     if name.startswith("optimised"):  # they may all climb to the same picture
         flags.discard("collapsed")
     assert flags == EXPECTED_FLAGS[name]
+
+
+def test_a_table_of_a_few_hundred_is_collapsed_although_its_diversity_passes(prepared):
+    torch.manual_seed(0)
+    table = torch.cat([prepared.setup.real.images, prepared.setup.held_out.images])[:500]
+    images = jittered(table[torch.randint(len(table), (2000,))])
+    values, flags = measure(images, prepared, ("diversity", "repeat_rate"))
+    assert (values["diversity"] > 0.3, flags) == (True, {"collapsed"})
 
 
 def test_a_few_repeated_reals_get_high_precision_low_recall_and_their_flags(digits):

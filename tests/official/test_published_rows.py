@@ -27,7 +27,7 @@ def test_they_need_no_data_and_no_workspace(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("GARBENCH_DATA", str(tmp_path))
     table = cli("leaderboard", "--published", *OPEN).out
     assert table.startswith("utzap · open · quick · official v1")
-    assert "garnet (published)" in table
+    assert "garnet°" in table
     rows = cli("leaderboard", "--published", *OPEN, "--format", "json").rows
     assert rows.keys() >= PUBLISHED | {"real"}
     assert all(row["published"] for row in rows.values())
@@ -69,8 +69,8 @@ def test_people_see_them_beside_their_own_with_its_rank(cli, own):
     table = cli("leaderboard", *own).out
     assert table.count("official v1") == 1
     assert "Your garnet ranks 1 of " in table
-    assert "garnet (published)" in table
-    assert "(published)" in cli("leaderboard", *own, "--format", "md").out
+    assert "garnet°" in table
+    assert "°" in cli("leaderboard", *own, "--format", "md").out
     assert "published" not in cli("leaderboard", *own, "--no-published").out
 
 

@@ -79,4 +79,4 @@ def test_a_new_board_renames_its_neighbour_but_nothing_that_a_user_wrote(mlflow)
 
 def test_a_rank_that_the_seeds_cannot_settle_is_marked(mlflow):
     add(mlflow, [*seeds("a", [0.6, 0.7]), *seeds("b", [0.55, 0.7])])
-    assert [by_name(mlflow)[name].data.tags["rank"] for name in "ab"] == ["1", "≈2"]
+    assert [by_name(mlflow)[name].data.tags["rank"] for name in "ab"] == ["1–2", "1–2"]

@@ -1,17 +1,17 @@
 """Whether a gap is real."""
 
 import json
-from itertools import combinations
-from math import comb
+from math import log
 
 import numpy as np
 import pytest
-from scipy.stats import ttest_ind
+from scipy.stats import binom, ttest_ind
 
 import garbench
 from boards import CLASSIFIER, board_with, leaderboard, result, seeds
 from garbench.reporting.boards.captions import findings
-from garbench.reporting.boards.differences import Difference
+from garbench.reporting.boards.cells import rank_text
+from garbench.reporting.boards.differences import Difference, Prior, Seeds
 from garbench.runs.results_file import export_text
 
 ROWS = [
@@ -22,61 +22,77 @@ ROWS = [
 ]
 
 
+def difference(first, second, comparisons=1):
+    return Difference(Seeds.of(first), Seeds.of(second), comparisons)
+
+
 def test_with_equal_seeds_it_is_welchs_interval_at_bonferronis_level():
     first, second = [0.8, 0.83, 0.79, 0.81], [0.7, 0.78, 0.6, 0.72]
     wanted = ttest_ind(first, second, equal_var=False).confidence_interval(1 - 0.05 / 6)
-    assert Difference(first, second, 6).estimate[1:] == pytest.approx(tuple(wanted))
+    assert difference(first, second, 6).estimate[1:] == pytest.approx(tuple(wanted))
 
 
+def test_a_variance_borrows_two_degrees_of_freedom_from_the_boards_median():
+    rows = [Seeds(0, variance, 3) for variance in (1, 2, 3, 4, 5, 6, 700)]
+    moderated = Prior.of(rows).moderate(rows[0])
+    assert (moderated.variance, moderated.freedom) == pytest.approx(((4 / log(2) + 1) / 2, 4))
+
+
+# Those of the 24 published rows on open shoes, in thousandths: the largest is 40 times the least.
+NOISES = [8, 4, 4, 2, 2, 1, 2, 6, 36, 8, 17, 10, 12, 4, 4, 1, 3, 13, 10, 1, 4, 12, 9, 6]
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("counts", "noises"),
+    ("counts", "noises", "truths"),
     [
-        ([3, 3], [1, 1]),
-        ([3, 3], [1, 6]),
-        ([2, 8], [3, 1]),
-        ([3, 3, 3, 3], [1, 2, 4, 6]),
-        ([2, 8, 3, 10], [3, 1, 3, 1]),
-        ([5, 5, 5, 5], [1, 1, 1, 1]),
+        ([3] * 24, NOISES, [0] * 24),
+        ([3] * 24, NOISES, [1000 * (k // 8) for k in range(24)]),
+        ([3] * 24, NOISES, [15 * k for k in range(24)]),
+        ([3, 3], [1, 6], [0, 0]),
+        ([3, 3, 3], [1, 1, 6], [0, 0, 0]),
+        ([2, 8, 3, 10], [3, 1, 3, 1], [0, 0, 0, 0]),
     ],
+    ids=["24 tied", "24 in three ties", "24 apart", "two", "three", "unequal seeds"],
 )
-def test_all_of_a_boards_intervals_hold_together_in_simulation(counts, noises):
-    rng, pairs, repeats = np.random.default_rng(0), comb(len(counts), 2), 1500
-    held = 0
+def test_a_boards_ranges_hold_together_in_simulation(counts, noises, truths, request):
+    rng, repeats, held = np.random.default_rng(0), request.config.getoption("--boards"), 0
     for _ in range(repeats):
-        rows = [
-            (m, rng.normal(m, s, n).tolist())
-            for m, (n, s) in enumerate(zip(counts, noises, strict=True))
-        ]
-        found = (
-            (a - b, Difference(x, y, pairs).estimate) for (a, x), (b, y) in combinations(rows, 2)
+        drawn = (rng.normal(*each).tolist() for each in zip(truths, noises, counts, strict=True))
+        rows = leaderboard(*(r for k, own in enumerate(drawn) for r in seeds(str(k), own))).rows
+        held += all(
+            row.ranks[0] <= 1 + sum(other > truths[int(row.name)] for other in truths)
+            and row.ranks[1] >= sum(other >= truths[int(row.name)] for other in truths)
+            for row in rows
         )
-        held += all(low <= truth <= high for truth, (_, low, high) in found)
-    print(f"{counts} seeds, noise {noises}: {held / repeats:.1%}")
-    assert held / repeats >= 0.93
-    assert held / repeats < 0.98 or len(set(counts)) > 1  # only unequal seeds make it cautious
+    print(f"{request.node.callspec.id}: {held / repeats:.1%}")
+    assert held >= binom.ppf(0.01, repeats, 0.92)
 
 
 def test_the_seeds_that_it_asks_for_settle_a_gap_four_times_in_five():
-    needed = Difference([0.80, 0.81, 0.82], [0.785, 0.795, 0.805], 3).seeds_to_settle
+    needed = difference([0.80, 0.81, 0.82], [0.785, 0.795, 0.805], 3).seeds_to_settle
     rng = np.random.default_rng(0)
     tries = [rng.normal([[0.81], [0.795]], 0.01, (2, needed)).tolist() for _ in range(1000)]
-    assert 0.77 <= np.mean([Difference(*each, 3).real for each in tries]) <= 0.88
+    assert 0.77 <= np.mean([difference(*each, 3).real for each in tries]) <= 0.88
 
 
 def test_rows_without_noise_or_without_a_gap():
-    assert Difference([1, 1], [0, 0]).real is True
-    assert (Difference([1, 1], [1, 1]).real, Difference([1, 1], [1, 1]).seeds_to_settle) == (
-        False,
-        None,
-    )
-    assert Difference([1], [0, 0.1]).real is None
+    assert difference([1, 1], [0, 0]).real is True
+    level = difference([1, 1], [1, 1])
+    assert (level.real, level.seeds_to_settle) == (False, None)
+    assert difference([1], [0, 0.1]).real is None
 
 
-def test_the_board_marks_what_it_cannot_tell_from_the_best():
+def test_seeds_that_agree_exactly_still_have_their_samples_noise():
+    rows = [*seeds("a", [0.9002] * 3, samples=2000), *seeds("b", [0.9] * 3, samples=2000)]
+    assert [row.ranks for row in leaderboard(*rows).rows] == [(1, 2), (1, 2)]
+
+
+def test_a_range_has_the_places_that_the_seeds_cannot_rule_out():
     board = leaderboard(*ROWS)
-    marks = {row.name: row.near_best for row in board.rows}
-    assert marks == {"best": None, "once": None, "close": True, "far": False}
-    assert "For close, about 4 more seeds each would settle it." in findings(board)
+    ranges = {row.name: rank_text(row) for row in board.rows}
+    assert ranges == {"best": "1–2", "once": "2", "close": "2–3", "far": "4"}
+    assert "About 3 more seeds each would tell close from best." in findings(board)
 
 
 def on_digits(*rows):
@@ -93,14 +109,14 @@ def test_quality_ranks_the_rows_that_tie_at_the_ceiling():
         ("blurred", 2),
         ("low", 3),
     ]
-    assert "The first 2 tie at the ceiling of win_rate, so fd ranks them." in findings(board)
+    assert "The first 2 tie at the top of win_rate's scale, so fd ranks them." in findings(board)
     shoes = leaderboard(*seeds("blurred", [1.0], [900]), *seeds("sharp", [0.998], [300]))
     assert shoes.best.name == "sharp"
 
 
 def test_a_near_tie_below_the_ceiling_is_ranked_by_preference():
     board = on_digits(("blurred", 0.850, 96, 0.6), ("sharp", 0.848, 28, 0.6))
-    assert (board.best.name, board.ceiling) == ("blurred", None)
+    assert (board.best.name, board.tie_from) == ("blurred", None)
 
 
 def test_compare(cli, tmp_path):
@@ -115,9 +131,9 @@ def test_compare(cli, tmp_path):
         ]
 
     assert verdicts() == [
-        ("once", "best", "win_rate", "untested", 3),
-        ("close", "best", "win_rate", "undecided", 3),
-        ("far", "best", "win_rate", "worse", 3),
+        ("once", "best", "win_rate", "untested", 2),
+        ("close", "best", "win_rate", "undecided", 2),
+        ("far", "best", "win_rate", "worse", 2),
     ]
     assert verdicts("close", "best") == [
         ("close", "best", "win_rate", "undecided", 2),

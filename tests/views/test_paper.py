@@ -32,7 +32,7 @@ def test_one_table_with_names_for_print_and_the_best_in_bold(latex, three_publis
     assert (text.count(r"\begin{table}"), text.count(r"\begin{tabular}")) == (1, 1)
     assert r"Method & Win rate $\uparrow$ & FD $\downarrow$" in text
     assert r"GARNet (tuned) & \textbf{0.800}{\tiny$\,\pm$0.006} & \underline{447}" in text
-    assert r"GAN-2 (published) & 0.729{\tiny$\,\pm$0.011} & \textbf{407}" in text
+    assert r"GAN-2$^\circ$ & 0.729{\tiny$\,\pm$0.011} & \textbf{407}" in text
     assert r"FBGAN (tuned) & 0.693$^\dagger$" in text
     assert r"\caption{Results on UT-Zap50K for open, after 4,000 training steps." in text
     assert r"\label{tab:utzap-open-quick-official-v1}" in text
@@ -50,7 +50,7 @@ def test_the_user_chooses_rows_columns_and_words(latex):
     words = ("--rename", "garnet (tuned)=Ours, d=1 & 50%", "--rename", "kid=Kernel")
     text = latex(*chosen, *words, "--caption", "Shoes_1", "--label", "tab:mine").out
     body = [line.split(" & ")[0] for line in text.splitlines() if " & " in line]
-    assert body == ["Method", "GAN-2 (published)", r"Ours, d=1 \& 50\%"]
+    assert body == ["Method", r"GAN-2$^\circ$", r"Ours, d=1 \& 50\%"]
     assert r"Recall $\uparrow$ & Kernel $\downarrow$" in text
     assert r"\caption{Shoes\_1}\label{tab:mine}" in text
 

@@ -35,8 +35,8 @@ def test_a_board_with_tuned_and_published_rows_fits_eighty_by_twenty_four(
         "flags",
         "time",
     ]
-    assert re.match(r" +1  garnet \(tuned\) +0\.800 ± 0\.006  447 ± 24 ", lines[3])
-    assert lines[4].startswith("  ≈2  garnet (published) ")
+    assert re.match(r" 1–2  garnet \(tuned\) +0\.800 ± 0\.006  447 ± 24 ", lines[3])
+    assert lines[4].startswith(" 1–2  garnet° ")
     assert lines[-1].startswith("Next: garbench ui;")
 
 
@@ -47,7 +47,7 @@ def test_wide_has_the_rest(cli, official):
 
 
 @pytest.mark.parametrize(
-    ("which", "base"), [([], ""), (["--board", "04aab98a"], " --base latent-flow")]
+    ("which", "base"), [([], ""), (["--base", "latent-flow"], " --base latent-flow --drift 2")]
 )
 def test_the_command_under_a_published_board_joins_that_board(cli, which, base):
     task = ["--dataset", "utzap", "--attr", "open"]

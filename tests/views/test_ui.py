@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-RANKED = ["garnet (tuned)", "garnet (published)", "gan2 (published)", "fbgan (published)"]
+RANKED = ["garnet (tuned)", "garnet°", "gan2°", "fbgan°"]
 WIDTH = 1366
 
 pytestmark = [
@@ -53,7 +53,7 @@ def assert_ranked(page):
     for text in ("win_rate", "0.800", "fd", "446.8"):
         expect(page.locator(".ag-root").get_by_text(text).first).to_be_attached()
     ranks = page.locator(".ag-cell[col-id*=rank]").filter(has_text=re.compile(r"\d"))
-    shown = sorted(int(text.lstrip("≈")) for text in ranks.all_inner_texts())
+    shown = sorted(int(text.partition("–")[0]) for text in ranks.all_inner_texts())
     assert len(shown) >= len(RANKED)
     assert shown == list(range(1, len(shown) + 1))
 

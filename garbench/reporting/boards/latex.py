@@ -47,8 +47,8 @@ def latex(table: pd.DataFrame, title: str = "", notes: Sequence[str] = ()) -> st
     return floated(tabulars, escape(" ".join([f"{title}.", *notes])))
 
 
-def aligned(width: float, side: str) -> str:
-    return f"p{{{WIDEST_COLUMN}pt}}" if width > WIDEST_COLUMN else side
+def aligned(width: float, side: str, most: int = WIDEST_COLUMN) -> str:
+    return f"p{{{most}pt}}" if width > most else side
 
 
 def line(cells: Sequence[str]) -> str:

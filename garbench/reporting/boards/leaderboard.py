@@ -198,14 +198,18 @@ def _ranked(leaderboard: Leaderboard) -> Leaderboard:
 def _with_ranges(leaderboard: Leaderboard) -> Leaderboard:
     """A range leaves out the places of the rows that are told apart from it."""
     ranked = [row for row in leaderboard.rows if row.rank]
-    ranges = {row: [1, len(ranked)] for row in ranked}
+    low, high, near_best = dict.fromkeys(ranked, 1), dict.fromkeys(ranked, len(ranked)), {}
     for above, below in combinations(ranked, 2):
         real = leaderboard.difference(above, below, leaderboard.decider(above, below)).real
+        if above is ranked[0] and real is not None:
+            near_best[below] = not real
         if above.rank != below.rank and real is not False:  # one seed is taken at its word
-            ranges[above][1] -= 1
-            ranges[below][0] += 1
+            high[above] -= 1
+            low[below] += 1
     rows = [
-        replace(row, ranks=(ranges[row][0], ranges[row][1])) if row.rank and row.seeds[1:] else row
+        replace(row, ranks=(low[row], high[row]), near_best=near_best.get(row))
+        if row.rank and row.seeds[1:]
+        else row
         for row in leaderboard.rows
     ]
     return replace(leaderboard, rows=rows, shown=rows)

@@ -1,5 +1,6 @@
 """Boards as one LaTeX table for a paper: a line for each method, and the tasks side by side."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,6 +22,7 @@ from garbench.reporting.boards.rows import Row
 from garbench.storage.rules import BUDGET
 
 _SMALL = 3.4  # the width of an interval's characters, in points
+_NARROWEST = 75  # the names' column
 _MOST_LINES = 44  # that a page holds under a caption
 _REFERENCES = {
     "real": "Real",
@@ -189,7 +191,10 @@ def _lines(leaderboards: Sequence[Leaderboard], wording: Wording) -> list[_Line]
 
 def _tabulars(columns: list[_Column], tasks: dict[str, str], lines: list[_Line]) -> Iterator[str]:
     first = latex.CHARACTER * max(len(line.name) + 1 for line in lines)
-    widths = {-1: min(first, latex.WIDEST_COLUMN) + latex.GAP}
+    # Long names wrap sooner, if that spares a second tabular.
+    spare = latex.TEXT - latex.GAP - sum(column.width for column in columns)
+    most = min(spare, latex.WIDEST_COLUMN) if spare >= _NARROWEST else latex.WIDEST_COLUMN
+    widths = {-1: min(first, math.floor(most)) + latex.GAP}
     room = latex.TEXT - widths[-1]
     # A task's columns stay together if they can.
     groups: list[list[_Column]] = []
@@ -203,7 +208,7 @@ def _tabulars(columns: list[_Column], tasks: dict[str, str], lines: list[_Line])
     for _, *indices in blocks(widths, latex.TEXT):
         shown = [column for index in indices for column in groups[index]]
         body = [*_task_lines(shown, tasks), *_body(shown, lines)]
-        yield latex.tabular(latex.aligned(first, "l") + "l" * len(shown), body)
+        yield latex.tabular(latex.aligned(first, "l", math.floor(most)) + "l" * len(shown), body)
 
 
 def _task_lines(columns: Sequence[_Column], tasks: dict[str, str]) -> list[str]:

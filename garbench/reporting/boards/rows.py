@@ -26,6 +26,8 @@ class Row:
     """Among its board's sound rows, from 1. Rows that tie share one."""
     ranks: tuple[int, int] | None = None
     """The best and the worst rank that the seeds allow, if it has several."""
+    near_best: bool | None = None
+    """Whether the seeds fail to tell it from the first row; `None` if that was not tested."""
     poor: bool = False
     old_drift: bool = False
     """Whether its drift is from an earlier version of the metric than another row's."""
@@ -33,11 +35,6 @@ class Row:
     @property
     def label(self) -> str:
         return self.name + PUBLISHED * (self.published and not self.is_reference)
-
-    @property
-    def near_best(self) -> bool | None:
-        """Whether it may be the best, although another row is first."""
-        return self.ranks[0] == 1 if self.ranks and self.rank != 1 else None
 
     @property
     def first(self) -> Result:

@@ -12,6 +12,7 @@ import pandas as pd
 
 from garbench.reporting.boards.cells import Table
 from garbench.reporting.boards.leaderboard import Leaderboard
+from garbench.reporting.boards.names import PUBLISHED
 from garbench.reporting.boards.numbers import MISSING, decimals, is_out_of_reach, number
 from garbench.reporting.boards.rows import Row
 
@@ -73,7 +74,8 @@ def curves(leaderboard: Leaderboard) -> list[Curve]:
     found = []
     for (method, *_), rows in groups.items():
         plainest = min(rows, key=lambda row: len(row.name))
-        name = method if methods.count(method) == 1 and len(rows) > 1 else plainest.label
+        alone = methods.count(method) == 1 and len(rows) > 1
+        name = method + PUBLISHED * plainest.published if alone else plainest.label
         rows.sort(key=lambda row: row.metrics[drift].mean)
         found.append(Curve(name, plainest.first.strength, rows, drift))
     return found

@@ -1,0 +1,150 @@
+"""The drift budget and the quality gate, on made-up rows and on the published ones."""
+
+import json
+from itertools import combinations
+
+import pytest
+import torch
+
+from boards import board_with, leaderboard, result, seeds
+from garbench.evaluation.ceiling import best_within
+from garbench.reporting.boards.captions import findings
+from garbench.reporting.boards.cells import brief_table
+from garbench.reporting.boards.comparisons import compare
+from garbench.reporting.boards.leaderboard import make_leaderboards
+from garbench.reporting.boards.paper import paper_table
+from garbench.reporting.figures import drift
+from garbench.runs.published import published_results
+from garbench.storage.results import CHECKED, Aim, Measurement, Point
+
+BOARD = board_with(base="latent-flow 0123abcd", drift="kl")
+OPEN = ("--published", "--dataset", "utzap", "--attr", "open")
+
+
+def drifted(method, pairs, edition=2, **more):
+    """A seed for each win rate and drift."""
+    found = [result(method, w, n, board=BOARD, **more) for n, (w, _) in enumerate(pairs)]
+    for each, (_, kl) in zip(found, pairs, strict=True):
+        values = {"kl": kl, "optimum/preference/0": 0.5}
+        each.measurements["kl"] = Measurement(
+            version=f"v{edition}", edition=edition, values=values, directions={"kl": "lower"}
+        )
+    return found
+
+
+@pytest.fixture(scope="module")
+def published():
+    return make_leaderboards([], published_results())
+
+
+def test_a_row_beyond_the_budget_is_mixed_with_the_base_seed_by_seed():
+    board = leaderboard(
+        *drifted("pushed", [(0.9, 4), (0.9, 1)]), *drifted("within", [(0.85, 2), (0.83, 0)])
+    )
+    within, pushed = board.rows
+    assert within.values("win_rate_at_budget") == [0.85, 0.83]
+    assert pushed.values("win_rate_at_budget") == pytest.approx([0.7, 0.9])
+    [tested] = compare(board)
+    assert tested.metric == "win_rate_at_budget"
+    assert tested.difference.estimate.mean == pytest.approx(-0.04)
+
+
+@pytest.mark.parametrize("old_side", ["own", "published"])
+def test_a_drift_from_the_earlier_estimate_is_marked_whichever_came_last(old_side):
+    old, new = drifted("old", [(0.9, 1)], edition=1), drifted("new", [(0.8, 1.5)])
+    own, theirs = (old, new) if old_side == "own" else (new, old)
+    board = leaderboard(*own, published=theirs)
+    _, cells, notes = brief_table(board)
+    assert list(cells["kl ↓"]) == ["≥1.00‡", "≥1.50"]
+    assert sum(note.startswith("‡ marks an earlier version of kl") for note in notes) == 1
+
+
+def test_a_row_that_misses_its_aim_says_why():
+    stuck = Aim(drift=2, shortfall="the most that it drifts is 1.20 at d=10")
+    rows = [*drifted("a", [(0.8, 1.2)], aim=stuck), *drifted("b", [(0.8, 1.9)], aim=Aim(drift=2))]
+    said = [line for line in findings(leaderboard(*rows)) if "--drift" in line]
+    assert said == ["a misses --drift 2: the most that it drifts is 1.20 at d=10."]
+
+
+def test_the_ceiling_is_the_most_that_the_budget_allows():
+    """For even win rates it is 1 − 1/e³. Keeping the best e⁻² of them gives only 0.932."""
+    worth = torch.linspace(0, 1, 16_000)
+    chosen = best_within(worth, 2, 2000)
+    assert len(chosen.unique()) == len(chosen) > 700
+    assert float(worth[chosen].mean()) == pytest.approx(0.950, abs=0.001)
+
+
+def references(sharp, blurred):
+    levels = {"real": sharp, "real-blurred": blurred}
+    return [result(n, 0.5, kind="reference", values={"fd": fd}) for n, fd in levels.items()]
+
+
+def test_a_row_nearer_to_the_blurred_images_is_unranked_but_stays_in_order():
+    rows = [*seeds("a", [0.6], [599]), *seeds("b", [0.8], [601]), *seeds("c", [0.9], [2000])]
+    board = leaderboard(*rows, *references(100, 1100))
+    found = [(row.name, row.rank, row.flags) for row in board.rows if not row.is_reference]
+    assert found == [("a", 1, []), ("c", None, ["poor"]), ("b", None, ["poor"])]
+    assert not any(row.flags for row in leaderboard(*rows, *references(1100, 100)).rows)
+
+
+def test_of_the_published_rows_the_speckled_one_is_poor_and_no_garnet_is(published):
+    poor = {(b.board.attr, b.board.base, r.name) for b in published for r in b.rows if r.poor}
+    assert ("open", None, "flow-dpo") in poor
+    assert not [name for *_, name in poor if name.startswith("garnet")]
+
+
+def test_a_flagged_runs_curve_is_shown_only_where_its_points_were_checked():
+    early = Point("curve/win_rate", 1, 0.99)
+    unchecked = result("a", 0, flags=["degenerate"], history=[early])
+    checked = result("b", 0, flags=["degenerate"], history=[early, Point(CHECKED, 1, 0)])
+    shown = {row.name: "win_rate" in row.curves for row in leaderboard(unchecked, checked).rows}
+    assert shown == {"a": False, "b": True}
+
+
+def test_every_published_board_on_a_base_fits_eighty_columns(cli, monkeypatch, tmp_path):
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setenv("GARBENCH_WORKSPACE", str(tmp_path / "none"))
+    ended = cli("leaderboard", "--published", "--dataset", "utzap", "--base", "latent-flow")
+    lines = ended.out.splitlines()
+    headings = [" ".join(line.split()) for line in lines if "method" in line.split()]
+    assert headings == ["rank method at 2 nats ↑ win_rate ↑ kl ↓ fd ↓ needs"] * 4
+    assert max(len(line) for line in lines if not line.startswith("Next:")) <= 80
+    for text in (" gan2° ", " best-of-n° ×27 ", " fk-steering° ×6 ", " rwr°  ", " ceiling "):
+        assert text in ended.out
+    assert (ended.out.count("° marks a published row."), ended.err) == (4, "")
+
+
+def test_programs_get_the_budget_and_the_ranges(cli):
+    rows = json.loads(cli("leaderboard", *OPEN, "--base", "latent-flow", "--format", "json").out)
+    ranked = [row for row in rows if row["rank"]]
+    means = [row["metrics"]["win_rate_at_budget"]["mean"] for row in ranked]
+    [ceiling] = (row["metrics"]["win_rate_at_budget"] for row in rows if row["name"] == "ceiling")
+    assert [ceiling["mean"], *means] == sorted([ceiling["mean"], *means], reverse=True)
+    assert all(row["rank_low"] <= row["rank"] <= row["rank_high"] for row in ranked)
+    assert sum(row["rank_high"] - row["rank_low"] for row in ranked) <= 5 * len(ranked)
+    assert {tuple(row["lower_bounds"]) for row in rows} == {("kl",)}
+    assert "on latent-flow" not in cli("leaderboard", *OPEN, "--base", "none").out
+
+
+def test_the_papers_table_is_one_tabular_that_names_the_base_and_the_budget(published):
+    shoes = [each for each in published if each.board.base and each.board.dataset == "utzap"]
+    for boards in (*([each] for each in shoes), shoes):
+        text = paper_table(boards)
+        assert text.count(r"\begin{tabular}") == 1
+        assert ("base latent-flow" in text, "budget of 2 nats" in text) == (True, True)
+
+
+def test_the_figure_of_drift_is_legible_at_twenty_five_rows(monkeypatch):
+    theirs = [r for r in published_results() if r.board.base and r.board.attr == "open"]
+    name = "an-aligner-with-a-name-that-goes-on-and-on"
+    own = [r.model_copy(update={"method": name}) for r in theirs if r.method == "rwr"]
+    monkeypatch.setattr(drift, "finish", lambda figure, *_: figure)
+    [figure] = drift.against_drift(leaderboard(*own, published=theirs))
+    figure.draw_without_rendering()
+    labels = [text for text in figure.axes[0].texts if text.get_text()]
+    boxes = [each.get_window_extent().padded(-1) for each in (*labels, *figure.legends)]
+    assert len(labels) > 20
+    assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
+    assert all(figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
+    [bold] = (text.get_text() for text in labels if text.get_weight() == "bold")
+    assert bold.replace("\n", "").startswith(name)
