@@ -23,6 +23,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from garbench.reporting.boards.formats import markdown
 from garbench.reporting.boards.leaderboard import Leaderboard, make_leaderboards
+from garbench.reporting.boards.names import PUBLISHED
 from garbench.reporting.boards.sweeps import equal_drift_table
 from garbench.reporting.figures import drift, figures
 from garbench.runs.published import published_results
@@ -45,7 +46,8 @@ def printed(command: str) -> str:
 def boards(command: str) -> str:
     """Those that have a method's row. Every row here is a published one, so none says so."""
     each = re.split(r"(?m)^(?=### )", printed(command))
-    return "".join(b.replace(" (published)", "") for b in each if "(published)" in b).strip()
+    text = "".join(board for board in each if PUBLISHED in board)
+    return re.sub(f"- {PUBLISHED}.*\n|{PUBLISHED}", "", text).strip()
 
 
 def swept(file: Path) -> Leaderboard:

@@ -16,10 +16,10 @@ def names(*results, published=()):
 
 def test_a_tuned_row_leaves_its_options_to_the_terms():
     board = leaderboard(row(LONG, trials=20), row(), published=[row(LONG, trials=20)])
-    assert [each.name for each in board.rows] == [
+    assert [each.label for each in board.rows] == [
         "garnet (tuned)",
         "garnet",
-        "garnet (tuned, published)",
+        "garnet°",
     ]
     assert f"garnet (tuned): {LONG}." in terms(board)
 

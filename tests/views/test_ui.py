@@ -53,9 +53,11 @@ def assert_ranked(page):
     for text in ("win_rate", "0.800", "fd", "446.8"):
         expect(page.locator(".ag-root").get_by_text(text).first).to_be_attached()
     ranks = page.locator(".ag-cell[col-id*=rank]").filter(has_text=re.compile(r"\d"))
-    shown = sorted(int(text.partition("–")[0]) for text in ranks.all_inner_texts())
+    ends = ([int(end) for end in text.split("–")] for text in ranks.all_inner_texts())
+    shown = sorted((each[0], each[-1]) for each in ends)
     assert len(shown) >= len(RANKED)
-    assert shown == list(range(1, len(shown) + 1))
+    assert shown[:2] == [(1, 2), (1, 2)]
+    assert all(low <= place <= high for place, (low, high) in enumerate(shown, 1))
 
 
 def test_it_opens_on_the_ranked_methods_with_their_seeds_under_them(page, address):
