@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -21,6 +22,12 @@ class Base(Plugin, nn.Module, ABC):
     handle. garbench seeds it, calls `fit` once for each dataset, and stores the `state_dict`.
     """
 
+    resumable: ClassVar[bool] = False
+    """Whether an interrupted `fit` may go on from a checkpoint. A subclass does not inherit this.
+
+    `fit` then runs again, and `track` skips the steps that are done. So its loops must not nest,
+    and may change only parameters, buffers, optimisers kept as attributes, and torch's randomness.
+    """
     code_size: int
     """A code is so many numbers, each of about zero mean and unit variance."""
     flow: nn.Module

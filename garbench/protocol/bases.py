@@ -16,6 +16,7 @@ from garbench.core.seeding import generator_for, seed_everything
 from garbench.interfaces.base import Base
 from garbench.planning.choice import Choice
 from garbench.planning.registry import installed
+from garbench.protocol.base_checkpoints import BaseCheckpoints
 from garbench.protocol.frozen_network import FrozenNetwork
 from garbench.protocol.rankers import Track
 from garbench.storage.files import (
@@ -69,9 +70,16 @@ class Pretraining:
             if self.shipped:
                 write_bytes(path, self.shipped.read_bytes())
             else:
-                (trained := moved(self.build(), device).train()).fit(self.images.to(device), track)
-                self.write(path, trained.state_dict())
+                self._train(path, device, track)
             return load_base(path)
+
+    def _train(self, path: Path, device: torch.device, track: Track) -> None:
+        base = moved(self.build(), device).train()
+        checkpoints = BaseCheckpoints(base, path, device, track)
+        resumable = vars(type(base)).get("resumable")
+        base.fit(self.images.to(device), checkpoints.track if resumable else track)
+        self.write(path, base.state_dict())
+        checkpoints.drop()
 
     def untrained(self) -> FrozenNetwork[Base]:
         return FrozenNetwork(self.build().eval().requires_grad_(False), f"untrained-{self.key}")

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 import garbench
 from garbench import Base, Defaults, InputError, Preset, Shape, laid_out, to_float
 from garbench_builtin.bases.shared.autoencoder import Decoder, Residual, encoder
-from garbench_builtin.bases.shared.muon import Muon
+from garbench_builtin.bases.shared.muon import Descent
 from garbench_builtin.bases.shared.perceptual import Perceptual, perceptual_weights
 
 Track = Callable[[range, str], Iterable[int]]
@@ -31,6 +31,7 @@ class LatentFlow(Base):
 
     name = "latent-flow"
     version = 1
+    resumable = True
 
     class Options(garbench.Options):
         code_size: int = Field(64, ge=2, le=4096)
@@ -99,7 +100,8 @@ class LatentFlow(Base):
     def fit_autoencoder(self, images: Tensor, track: Track) -> None:
         o = self.options
         perceptual = laid_out(Perceptual(o.weights).to(images.device)) if o.perceptual else None
-        optimiser = Muon(nn.ModuleList([self.encoder, self.decoder]).train(), 4e-3, o.steps)
+        autoencoder = nn.ModuleList([self.encoder, self.decoder]).train()
+        self.descend = Descent(autoencoder.parameters(), 4e-3, o.steps)
         for step in track(range(o.steps), "the base's autoencoder"):
             batch = _varied(to_float(images[torch.randint(len(images), (IMAGES,))]))
             codes = self.encoder(batch)
@@ -109,19 +111,18 @@ class LatentFlow(Base):
             loss = F.l1_loss(drawn, batch)
             if perceptual and step >= PIXELS_FIRST * o.steps:
                 loss = loss + o.perceptual * perceptual(drawn[:PERCEIVED], batch[:PERCEIVED])
-            optimiser.descend(loss)
+            self.descend(loss, step)
 
     def fit_flow(self, images: Tensor, track: Track) -> None:
         with torch.no_grad():
             self.eval()
             codes = torch.cat([self.encode(to_float(batch)) for batch in images.split(256)])
-        optimiser = Muon(self.flow, 4e-3, self.options.flow_steps)
-        for _ in track(range(self.options.flow_steps), "the base's flow"):
+        self.descend = Descent(self.flow.parameters(), 4e-3, self.options.flow_steps)
+        for step in track(range(self.options.flow_steps), "the base's flow"):
             clean = codes[torch.randint(len(codes), (CODES,))]
             noise, t = torch.randn_like(clean), torch.randn_like(clean[:, 0]).sigmoid()
-            optimiser.descend(
-                F.mse_loss(self.flow(clean.lerp(noise, t[:, None]), t), noise - clean)
-            )
+            velocity = self.flow(clean.lerp(noise, t[:, None]), t)
+            self.descend(F.mse_loss(velocity, noise - clean), step)
 
 
 class Velocity(nn.Module):

@@ -4,6 +4,8 @@ On a budget of minutes it gives far sharper images than Adam alone. torch's own 
 convolutions, and works in bfloat16, which most CPUs only emulate.
 """
 
+from collections.abc import Iterable
+
 import torch
 from torch import Tensor, nn
 
@@ -11,27 +13,37 @@ MOMENTUM, DECAY = 0.9, 0.02
 WARM_UP, COOL_DOWN = 50, 0.6  # steps, and the last share of the steps
 
 
-class Muon:
-    def __init__(self, network: nn.Module, rate: float, steps: int) -> None:
-        self.network, self.rate, self.steps, self.done = network, rate, steps, 0
-        self.momenta = {p: torch.zeros_like(p) for p in network.parameters() if p.ndim > 1}
-        self.adam = torch.optim.Adam([p for p in network.parameters() if p.ndim == 1], rate)
+class Descent(nn.Module):
+    """Both optimisers, and their rate's schedule. A base's checkpoint finds them in a module."""
 
-    def descend(self, loss: Tensor) -> None:
-        self.network.zero_grad()
+    def __init__(self, parameters: Iterable[Tensor], rate: float, steps: int) -> None:
+        super().__init__()
+        self.rate, self.steps, weights = rate, steps, list(parameters)
+        self.optimisers = (
+            torch.optim.Adam([p for p in weights if p.ndim == 1], rate),
+            Muon([p for p in weights if p.ndim > 1], {"lr": rate}),
+        )
+
+    def forward(self, loss: Tensor, step: int) -> None:
         loss.backward()
-        self.done += 1
-        left = 1 - (self.done - 1) / self.steps
-        rate = self.rate * min(self.done / WARM_UP, 1, left / COOL_DOWN)
-        self.adam.param_groups[0]["lr"] = rate
-        self.adam.step()
-        with torch.no_grad():
-            for weight, momentum in self.momenta.items():
-                assert weight.grad is not None
-                ahead = weight.grad.lerp(momentum.lerp_(weight.grad, 1 - MOMENTUM), MOMENTUM)
-                update = _orthogonal(ahead.flatten(1))
-                size = 0.2 * max(update.shape) ** 0.5  # as large as Adam's steps are
-                weight.mul_(1 - rate * DECAY).sub_(update.reshape(weight.shape), alpha=rate * size)
+        rate = self.rate * min((step + 1) / WARM_UP, 1, (1 - step / self.steps) / COOL_DOWN)
+        for optimiser in self.optimisers:
+            optimiser.param_groups[0]["lr"] = rate
+            optimiser.step()
+            optimiser.zero_grad()
+
+
+class Muon(torch.optim.Optimizer):
+    @torch.no_grad()
+    def step(self) -> None:  # type: ignore[override]
+        [group] = self.param_groups
+        for weight in group["params"]:
+            if not (state := self.state[weight]):
+                state["momentum"] = torch.zeros_like(weight)
+            ahead = weight.grad.lerp(state["momentum"].lerp_(weight.grad, 1 - MOMENTUM), MOMENTUM)
+            update, rate = _orthogonal(ahead.flatten(1)), group["lr"]
+            size = 0.2 * max(update.shape) ** 0.5  # as large as Adam's steps are
+            weight.mul_(1 - rate * DECAY).sub_(update.reshape(weight.shape), alpha=rate * size)
 
 
 def _orthogonal(matrix: Tensor) -> Tensor:
