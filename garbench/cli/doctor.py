@@ -41,17 +41,17 @@ def _software() -> Iterator[str]:
 def _room(device: "torch.device", workspace: Path | None) -> Iterator[str]:
     import shutil
 
-    import psutil
     import torch
 
+    from garbench.core.machine import usable_memory, usable_threads
     from garbench.storage.workspace import workspace_folder
 
-    memory, folder = psutil.virtual_memory(), workspace_folder(workspace)
+    folder = workspace_folder(workspace)
     disk = shutil.disk_usage(next(each for each in (folder, *folder.parents) if each.exists()))
-    room = {"Memory": (memory.available, memory.total), "Workspace's disk": (disk.free, disk.total)}
+    room = {"Memory": usable_memory(), "Workspace's disk": (disk.free, disk.total)}
     if device.type == "cuda":
         room["GPU's memory"] = torch.cuda.mem_get_info(device)
-    yield f"Threads: {torch.get_num_threads()}"
+    yield f"Threads: {usable_threads()}"
     for name, (free, total) in room.items():
         yield f"{name}: {free / 1e9:.1f} of {total / 1e9:.1f} GB free"
 

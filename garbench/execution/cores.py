@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import psutil
-import torch
 
+from garbench.core.machine import usable_memory, usable_threads
 from garbench.planning.spec import Resources
 
 
@@ -19,7 +19,7 @@ class Room(NamedTuple):
         idle = round((psutil.cpu_count() or 1) * (1 - psutil.cpu_percent(0.1) / 100))
         # A worker holds the libraries and the task, as this process does, and then trains.
         each = psutil.Process().memory_info().rss + (500 << 20)
-        return cls(torch.get_num_threads(), idle, psutil.virtual_memory().available // each)
+        return cls(usable_threads(), idle, usable_memory().free // each)
 
 
 def share_cores(resources: Resources, jobs: int, untrained: int, room: Room) -> Resources:

@@ -16,6 +16,7 @@ from queue import SimpleQueue
 
 import torch
 
+from garbench.core.machine import usable_threads
 from garbench.evaluation.prepared_task import PreparedTask
 from garbench.execution.job import Job
 from garbench.execution.parcel import Parcel
@@ -29,7 +30,7 @@ from garbench.training.devices import find_device
 def divide(resources: Resources) -> list[Resources]:
     """Each worker's share. GPUs are dealt out in turn, so more jobs than GPUs share them."""
     count, device = resources.jobs or 1, find_device(resources.device)
-    threads = resources.threads or max(1, torch.get_num_threads() // count)
+    threads = resources.threads or max(1, usable_threads() // count)
     names = [str(device)]
     if device.type == "cuda" and device.index is None:
         names = [f"cuda:{index}" for index in range(torch.cuda.device_count())]

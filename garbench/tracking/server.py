@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.metadata import entry_points
 from pathlib import Path
 
@@ -45,7 +45,7 @@ def has_app() -> bool:
 
 @contextmanager
 def serve(workspace: Workspace, port: int) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
-    """Yields the address once the server answers, and stops the server afterwards."""
+    """Yields the address once the server listens, and stops the server afterwards."""
     configure_mlflow()
     port = _free(port)
     command = [sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", str(port)]
@@ -82,22 +82,26 @@ def _free(port: int) -> int:
 def _await(port: int, server: subprocess.Popen[bytes], log: Path) -> None:
     deadline = time.monotonic() + START_SECONDS
     while server.poll() is None and time.monotonic() < deadline:
-        try:
-            socket.create_connection((HOST, port), timeout=1).close()
-        except OSError:
-            time.sleep(0.2)
-        else:
-            return
+        # Not by connecting: another program may have taken the port while the server started.
+        with suppress(psutil.Error):
+            sockets = (each for process in _family(server) for each in process.net_connections())
+            if any(s.status == psutil.CONN_LISTEN and s.laddr.port == port for s in sockets):
+                return
+        time.sleep(0.2)
+    _free(port)
     raise InputError(f"The MLflow server did not start:\n{log.read_text(errors='replace')[-2000:]}")
+
+
+def _family(server: subprocess.Popen[bytes]) -> list[psutil.Process]:
+    with suppress(psutil.NoSuchProcess):
+        parent = psutil.Process(server.pid)
+        return [parent, *parent.children(recursive=True)]
+    return []
 
 
 def _stop(server: subprocess.Popen[bytes]) -> None:
     """`mlflow server` leaves its web process running when it is terminated alone."""
-    try:
-        processes = [parent := psutil.Process(server.pid), *parent.children(recursive=True)]
-    except psutil.NoSuchProcess:
-        return
-    for process in processes:
+    for process in (processes := _family(server)):
         process.terminate()
     for survivor in psutil.wait_procs(processes, timeout=5)[1]:
         survivor.kill()
