@@ -186,5 +186,5 @@ def _knock(address: str) -> None:
     except OSError as error:
         raise InputError(
             f"Cannot reach a Ray cluster at {address} ({error.strerror or error}). "
-            "Start one with `ray start --head`."
+            "Start one with `ray get-auth-token --generate` and `ray start --head`."
         ) from error

@@ -3,13 +3,17 @@
 import importlib
 import json
 import os
+import re
 import shutil
 import socket
+import subprocess
 import sys
 import tempfile
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from garbench import InputError
@@ -22,8 +26,6 @@ from scale.parts import FLAGS, TASK, metrics, typed_in, until, weights
 # Ray reads these as it is imported. Without the first, it finds its address by a route to 8.8.8.8.
 os.environ |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
 ray = pytest.importorskip("ray")
-
-from ray.cluster_utils import Cluster  # noqa: E402
 
 from garbench.execution.cluster import demand  # noqa: E402
 
@@ -38,28 +40,86 @@ class Loose(Garnet):
 """
 
 
+# `ray`, less two parts that ask the clouds' metadata addresses, even with usage statistics off.
+# It may join a cluster, as on any Linux, but takes loopback for its address.
+RAY = """
+import ray._private.accelerators, ray._private.node, ray.scripts.scripts
+ray._private.node.Node.start_api_server = lambda *_, **__: None
+ray._private.accelerators.get_all_accelerator_resource_names = set
+ray._private.ray_constants.ENABLE_RAY_CLUSTER = True
+ray._private.services.get_node_ip_address = lambda *_: "127.0.0.1"
+ray.scripts.scripts.main()
+"""
+MANUAL = Path(__file__).parents[2] / "docs" / "scale.md"
+
+
+class Cluster:
+    """Started by the manual's commands."""
+
+    def __init__(self, scratch):
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.port = free.getsockname()[1]
+        self.address, self.scratch, self.nodes = f"127.0.0.1:{self.port}", scratch, []
+
+    def start(self):
+        for line in re.findall(r"^ray ([^#\n]+)", MANUAL.read_text("utf-8"), re.MULTILINE):
+            words = line.replace("head:6379", self.address).split()
+            if words[0] == "start":
+                self.start_node(words)
+            else:
+                subprocess.run([sys.executable, "-c", RAY, *words], check=True, capture_output=True)
+
+    def start_node(self, words):
+        words += ["--block", "--num-cpus=1", "--node-ip-address=127.0.0.1"]
+        words += [f"--port={self.port}", "--no-monitor"] * ("--head" in words)
+        with (log := Path(self.scratch, f"node-{len(self.nodes)}")).open("w") as file:
+            node = psutil.Popen([sys.executable, "-uc", RAY, *words], stdout=file, stderr=file)
+        self.nodes.append(node)
+        until(lambda: "Ray runtime started" in log.read_text() or node.poll() is not None)
+        assert node.poll() is None, log.read_text()
+
+    def kill_last_node(self):
+        node = self.nodes.pop()
+        with suppress(psutil.NoSuchProcess):
+            for process in [*node.children(recursive=True), node]:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+        node.wait()
+
+
 @pytest.fixture(scope="module")
 def cluster():
     assert ray.util.get_node_ip_address() == "127.0.0.1"
     # A short path, as Ray keeps Unix sockets in it.
     with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory() as scratch:
-        # Both of these ask the clouds' metadata addresses, the first even with the dashboard and
-        # usage statistics off.
-        patch.setattr("ray._private.node.Node.start_api_server", lambda *_, **__: None)
-        patch.setattr("ray._private.accelerators.get_all_accelerator_resource_names", set)
-        patch.setenv("RAY_TMPDIR", scratch)
-        patch.setenv("TMPDIR", scratch)
+        for name in ("RAY_TMPDIR", "TMPDIR", "HOME"):  # the token goes into the last
+            patch.setenv(name, scratch)
         patch.setenv("PYTHONPATH", scratch, prepend=os.pathsep)
         Path(scratch, "loose_method.py").write_text(LOOSE_METHOD.format(1))
-        node = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "include_dashboard": False}
-        nodes = Cluster(enable_token_auth=False)
+        started = Cluster(scratch)
         try:
-            nodes.add_node(**node, no_monitor=True, include_log_monitor=False)
-            nodes.add_node(**node)
-            yield nodes
+            started.start()
+            yield started
         finally:
             ray.shutdown()
-            nodes.shutdown()
+            while started.nodes:
+                started.kill_last_node()
+
+
+def test_the_cluster_listens_on_loopback_only(cluster):
+    processes = [process for node in cluster.nodes for process in node.children(recursive=True)]
+    listening = {s.laddr.ip for p in processes for s in p.net_connections() if s.status == "LISTEN"}
+    assert {address.removeprefix("::ffff:") for address in listening} - {"::1"} == {"127.0.0.1"}
+
+
+@pytest.mark.parametrize("token", [{}, {"RAY_AUTH_TOKEN": "of-another-cluster"}])
+def test_a_command_without_the_clusters_token_is_told_so(cluster, tmp_path, token):
+    command = [sys.executable, "-m", "garbench", "run", *FLAGS, "--ray", cluster.address]
+    elsewhere = os.environ | {"HOME": str(tmp_path), "GARBENCH_WORKSPACE": str(tmp_path)} | token
+    ended = subprocess.run(command, env=elsewhere, capture_output=True, text=True)
+    assert (ended.returncode, "Traceback" in ended.stderr) == (2, False), ended.stderr
+    assert re.search("Cannot join the Ray cluster.*token", ended.stderr)
+    assert not (tmp_path / "rankers").exists()
 
 
 def test_a_lost_nodes_job_resumes_on_the_other(cluster, workspace, serial, tmp_path, caplog):
@@ -77,7 +137,7 @@ def test_a_lost_nodes_job_resumes_on_the_other(cluster, workspace, serial, tmp_p
         until(lambda: all(halfway in events[j.key] for j in jobs) or any(f.done() for f in futures))
         assert [future.result().error for future in futures if future.done()] == []
         assert all((workspace / "jobs" / job.key / halfway.name).exists() for job in jobs)
-        cluster.remove_node(next(iter(cluster.worker_nodes)), allow_graceful=False)
+        cluster.kill_last_node()
         until(lambda: "It resumes elsewhere" in caplog.text)
         gate.touch()
         results = [future.result() for future in futures]
