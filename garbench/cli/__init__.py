@@ -1,11 +1,14 @@
 """The command line. Commands import what they need when they run, so that `--help` is instant."""
 
 import atexit
+import errno
 import gc as collector
 import io
 import logging
+import os
 import signal
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -30,7 +33,7 @@ from garbench.cli import (
     tune,
     ui,
 )
-from garbench.core.errors import InputError, log
+from garbench.core.errors import InputError, describe, disk_fault, log
 
 app = typer.Typer(
     help="Benchmark generators that learn from people's preferences.",
@@ -89,6 +92,25 @@ class _Warnings(logging.Handler):
             print(f"Warning: {message}", file=sys.stderr)
 
 
+def _plugin_fault(error: BaseException) -> str | None:
+    if "garbench.interfaces.plugin" not in sys.modules:  # as after --help
+        return None
+    from garbench.interfaces.faults import find_fault
+
+    return fault.message(error) if (fault := find_fault(error)) else None
+
+
+def _way_out(error: BaseException) -> str:
+    from garbench.storage.workspace import MARKER
+
+    folders = Path(str(getattr(error, "filename", ""))).parents
+    if not any(os.access(folder / MARKER, os.F_OK) for folder in folders):
+        return ""
+    if (code := getattr(error, "errno", None)) in (errno.ENOSPC, errno.EDQUOT):
+        return " Make room, as with `garbench gc`, and repeat the command."
+    return " Name a writable --workspace." * (code in (errno.EACCES, errno.EPERM, errno.EROFS))
+
+
 def main(arguments: list[str] | None = None) -> None:
     if arguments is None:
         # The libraries make a million lasting objects, which Python would scan again and again.
@@ -107,14 +129,13 @@ def main(arguments: list[str] | None = None) -> None:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
     except BaseException as error:
-        if "garbench.interfaces.plugin" not in sys.modules:  # as after --help
+        if not disk_fault(error) and (fault := _plugin_fault(error)):
+            print(f"Error: {fault}", file=sys.stderr)
+            sys.exit(1)
+        if not (disk_fault(error) or isinstance(error, OSError)):
             raise
-        from garbench.interfaces.faults import find_fault
-
-        if not (fault := find_fault(error)):
-            raise
-        print(f"Error: {fault.message(error)}", file=sys.stderr)
-        sys.exit(1)
+        print(f"Error: {disk_fault(error) or describe(error)}{_way_out(error)}", file=sys.stderr)
+        sys.exit(2)
     finally:
         signal.signal(signal.SIGTERM, before)
         log.removeHandler(handler)

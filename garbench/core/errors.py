@@ -1,12 +1,15 @@
 """How garbench tells a user that something is wrong."""
 
 import difflib
+import errno
 import logging
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 log = logging.getLogger("garbench")
+DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
+_DATABASE_ERRORS = ("SQLITE_FULL", "SQLITE_READONLY", "SQLITE_IOERR", "SQLITE_CANTOPEN")
 
 
 class InputError(Exception):
@@ -60,8 +63,21 @@ def unknown(what: str, name: str, known: Iterable[str]) -> InputError:
     return InputError(f"Unknown {what} {name!r}.{hint} Known: {', '.join(choices) or 'none'}.")
 
 
+def disk_fault(error: BaseException | None) -> str | None:
+    """What a full or read-only disk refused, however deep a library has wrapped it."""
+    while error and not isinstance(error, InputError):
+        if isinstance(error, OSError) and error.errno in (*DISK_ERRORS, errno.EACCES, errno.EPERM):
+            return printable(f"Cannot use {error.filename or 'the disk'}: {error.strerror}.")
+        if getattr(error, "sqlite_errorname", "").startswith(_DATABASE_ERRORS):
+            return f"Cannot write to the database: {error}."
+        error = error.__cause__
+    return None
+
+
 def describe(error: BaseException) -> str:
     """An exception in one line."""
+    if not isinstance(error, OSError) and (fault := disk_fault(error)):
+        return fault
     text = ""
     with suppress(Exception):  # its own __str__ may fail
         text = printable(str(error))

@@ -7,7 +7,7 @@ from pathlib import Path
 import pooch
 from filelock import FileLock
 
-from garbench.core.errors import InputError, describe
+from garbench.core.errors import DISK_ERRORS, InputError, describe, writing_to
 from garbench.interfaces.dataset import Download
 from garbench.storage.archives import unpack
 
@@ -22,7 +22,7 @@ def fetch(download: Download, folder: Path, report: Report = lambda done, total:
     target = folder / download.provides
     if _present(download, target):
         return False
-    try:
+    with writing_to(target):
         target.parent.mkdir(parents=True, exist_ok=True)
         # Staged beside the target, so that the last move is atomic.
         with (
@@ -32,8 +32,6 @@ def fetch(download: Download, folder: Path, report: Report = lambda done, total:
             if _present(download, target):  # another process has just fetched it
                 return False
             _from_any_mirror(download, Path(staging), target, report).replace(target)
-    except OSError as error:
-        raise InputError(f"Cannot write {target}: {error.strerror or error}.") from error
     return True
 
 
@@ -56,6 +54,8 @@ def _from_any_mirror(download: Download, staging: Path, target: Path, report: Re
             if download.unpack:
                 return unpack(file, download.provides, staging / str(index))
         except (OSError, InputError) as error:  # network errors are OSErrors too
+            if getattr(error, "errno", None) in DISK_ERRORS:  # no other mirror would help
+                raise
             failures.append(f"\n  {url}: {describe(error)}")
         else:
             return file

@@ -31,16 +31,19 @@ class DamagedFileError(Exception):
 
 def write_bytes(path: Path, content: bytes) -> None:
     """Replace a file in one move, so that a crash or a full disk leaves the old one whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("wb") as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:  # which names the partial file, or none
+        raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
 
 
 def write_record(path: Path, form: Format, record: BaseModel) -> None:

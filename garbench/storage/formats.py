@@ -3,9 +3,24 @@
 Raise one only if an earlier garbench would misread the new files, and go on reading the old ones.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
-from garbench.core.errors import InputError
+from garbench.core.errors import InputError, warn
+
+
+class UnknownFormatError(InputError):
+    """Unlike a damaged file, this one is never replaced."""
+
+
+@contextmanager
+def passing_over() -> Iterator[None]:
+    """Around the work on one file of many: if its format is unknown, name it and go on."""
+    try:
+        yield
+    except UnknownFormatError as error:
+        warn(str(error))
 
 
 class Format(NamedTuple):
@@ -14,7 +29,7 @@ class Format(NamedTuple):
 
     def refuse_later(self, found: int, source: object) -> None:
         if found > self.number:
-            raise InputError(
+            raise UnknownFormatError(
                 f"{source} has format {found}, and this garbench reads {self.kind} up to format "
                 f"{self.number}. Upgrade garbench to open it."
             )

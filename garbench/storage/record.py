@@ -1,6 +1,7 @@
 """The record: one file for each result on each board. Boards are made from these files."""
 
 import time
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -24,22 +25,21 @@ class Entry(BaseModel):
 
 def entries(workspace: Workspace, board: str | None = None) -> dict[Path, Entry | None]:
     """Of one board or of all, by file; `None` for a damaged one."""
-    files = sorted(workspace.root.glob(f"results/{board or ANY_KEY}/[!.]*.json"))
-    return {path: _read(path) for path in files}
+    return dict(_read_each(sorted(workspace.root.glob(f"results/{board or ANY_KEY}/[!.]*.json"))))
 
 
 def boards(workspace: Workspace) -> list[Board]:
     """Those that have a result on them."""
     found: list[Board] = []
     for folder in workspace.root.glob(f"results/{ANY_KEY}"):
-        readable = filter(None, map(_read, folder.glob("[!.]*.json")))
+        readable = (entry for _, entry in _read_each(folder.glob("[!.]*.json")) if entry)
         found += islice((entry.result.board for entry in readable if not entry.removed), 1)
     return found
 
 
 def add(workspace: Workspace, result: Result, keep_other_metrics: bool = True) -> Result:
     """Put a result on its board, even if it was removed. Returns it as it now stands there."""
-    with lock_for(path := path_of(workspace, result)):
+    with formats.passing_over(), lock_for(path := path_of(workspace, result)):
         earlier = _read(path)
         if earlier and result.error and not (earlier.result.error or earlier.removed):
             return earlier.result  # a failure to repeat it takes nothing from what was measured
@@ -58,7 +58,7 @@ def set_tallies(
 ) -> None:
     """In place of the earlier ones of that test: an attribute and a source, or its copy."""
     copies = {(tally.attr, tally.first_ballot) for tally in tallies}
-    with lock_for(path := path_of(workspace, result)):
+    with formats.passing_over(), lock_for(path := path_of(workspace, result)):
         if entry := _read(path):
             before = entry.result.people
             others = [t for t in before if (t.attr, t.source) != test]
@@ -82,6 +82,12 @@ def adopt(workspace: Workspace, entry: Entry, removed: bool | None = None) -> En
 
 def path_of(workspace: Workspace, result: Result) -> Path:
     return workspace.path("results", *result.subject, suffix=".json")
+
+
+def _read_each(files: Iterable[Path]) -> Iterator[tuple[Path, Entry | None]]:
+    for path in files:
+        with formats.passing_over():
+            yield path, _read(path)
 
 
 def _read(path: Path) -> Entry | None:

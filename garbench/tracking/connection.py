@@ -1,5 +1,6 @@
 """Opens MLflow: the server in MLFLOW_TRACKING_URI, or else SQLite in the workspace."""
 
+import logging
 import os
 import re
 import shutil
@@ -59,6 +60,8 @@ def _client(uri: str) -> "MlflowClient":
     configure_mlflow()
     from mlflow import MlflowClient  # takes seconds, which a dry run is spared
 
+    # It would print a traceback of each failed write, which it also raises.
+    logging.getLogger("mlflow.store.db.utils").setLevel(logging.CRITICAL)
     client = MlflowClient(uri)
     client.search_experiments(max_results=1)
     return client
@@ -120,6 +123,6 @@ def _rescue_copies(workspace: Workspace) -> None:
     """The first release kept results only among MLflow's artifacts."""
     copies = workspace.root.glob(f"artifacts/*/*/artifacts/{RESULT_COPY}")
     for time_written, path in sorted(((p.stat().st_mtime, p) for p in copies), reverse=True):
-        with suppress(DamagedFileError):
+        with suppress(DamagedFileError), formats.passing_over():
             result = read_record(path, formats.RESULT, Result)
             record.adopt(workspace, record.Entry(result=result, recorded=time_written))

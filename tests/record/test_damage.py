@@ -83,3 +83,20 @@ def test_each_kind_of_file_has_its_own_format(here, monkeypatch):
     assert "has format 2, and this garbench reads tasks up to format 1" in ended.err
     assert (ended.status, path.read_bytes()) == (2, later)
     assert json.loads(next(here.root.glob("results/*/*.json")).read_text())["format"] == 1
+
+
+@pytest.mark.parametrize("copies", [[], ["artifacts/*/*/artifacts/result.json"]])
+def test_a_result_of_an_unknown_format_is_named_and_left_as_it_is(here, copies):
+    rows = set(here.board())
+    files = [path for each in ("results/*/*.json", *copies) for path in here.root.glob(each)]
+    files = [path for path in files if '"method": "fbgan"' in path.read_text()]
+    for path in files:
+        path.write_text(path.read_text().replace('"format": 1', '"format": 7'))
+    later = files[0].read_bytes()
+    for _ in range(2):  # the second time, MLflow stays closed
+        ended = here("leaderboard", "--format", "json")
+        assert rows - set(ended.rows) == {"fbgan"}
+        assert f"{files[0]} has format 7" in ended.err
+    assert here.garbage("--unfinished") == {}
+    assert "fbgan" in here.run().rows
+    assert files[0].read_bytes() == later
