@@ -20,4 +20,7 @@ Board = Annotated[Names, Option(metavar="NAME|KEY", help="Only this board. Repea
 Main = Annotated[
     bool, Option("--main", help="Only each task's official board, or else its fullest one.")
 ]
-Images = Annotated[Shown, Option(help="The pictures to include. `generated` leaves out real ones.")]
+Images = Annotated[
+    Shown,
+    Option(envvar="GARBENCH_IMAGES", help="The pictures to include. Only `all` has real ones."),
+]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from statistics import fmean
 
@@ -14,6 +15,7 @@ from garbench.reporting.boards.rows import Row
 from garbench.reporting.pages import descriptions
 from garbench.runs.published import beside_published
 from garbench.storage import record
+from garbench.storage.private import shareable
 from garbench.storage.results import CURVE, Point, Result
 from garbench.tracking.board_runs import PAGE_FILE, BoardRuns, RowRun
 from garbench.tracking.mlflow_log import MlflowLog
@@ -43,7 +45,7 @@ def _log(mlflow: MlflowLog, own: Leaderboard) -> None:
     curves = [name for name in dict.fromkeys([*shown.headline, *shown.columns]) if name in followed]
     runs.log_page(
         files,
-        partial(_page, shown),
+        partial(_page, shown, mlflow.images),
         partial(descriptions.of_run, shown),
         partial(descriptions.of_experiment, shown),
         board_view(shown.headline, curves[:4]),
@@ -73,13 +75,16 @@ def _mean_curves(row: Row) -> list[Point]:
     return [Point(name, step, fmean(values)) for (step, name), values in sorted(seen.items())]
 
 
-def _page(leaderboard: Leaderboard) -> dict[str, bytes]:
+def _page(leaderboard: Leaderboard, images: str) -> dict[str, bytes]:
     from garbench.reporting.figures import drift, trade_off  # matplotlib is slow to import
     from garbench.reporting.pages.chapter import Chapter
     from garbench.reporting.pages.page import page
 
-    chapter = Chapter.of(
-        leaderboard, painters=[trade_off.trade_off, drift.against_drift, drift.fooling]
-    )
+    rows = [
+        replace(row, results=[shareable(result, images, row.results) for result in row.results])
+        for row in leaderboard.rows
+    ]
+    painters = [trade_off.trade_off, drift.against_drift, drift.fooling]
+    chapter = Chapter.of(replace(leaderboard, rows=rows, shown=rows), painters=painters)
     figures = {f"figures/{figure.file}": figure.content for figure in chapter.figures}
     return figures | {PAGE_FILE: printable(page([chapter], alone=True)).encode()}

@@ -5,10 +5,9 @@ from pathlib import Path
 
 from garbench.reporting.boards.choosing import picked
 from garbench.reporting.boards.leaderboard import make_leaderboards
-from garbench.reporting.boards.rows import Row
+from garbench.storage.private import shareable
 from garbench.storage.results import Result
 
-_PICTURES = ("samples", "axis", "neighbours")
 Wanted = str | Path | Sequence[str] | None
 
 
@@ -42,7 +41,7 @@ def on_boards(results: list[Result], images: str) -> list[Result]:
     `images` is all, generated or none.
     """
     lean = {
-        id(result): _without(result, _withheld(row, images) if result is row.first else _PICTURES)
+        id(result): shareable(result, images if result is row.first else "none", row.results)
         for leaderboard in make_leaderboards(results)
         for row in leaderboard.rows
         for result in row.results
@@ -52,17 +51,3 @@ def on_boards(results: list[Result], images: str) -> list[Result]:
 
 def _measured(result: Result) -> int:
     return -1 if result.error else sum(not m.error for m in result.measurements.values())
-
-
-def _withheld(row: Row, images: str) -> Iterable[str]:
-    if images == "all":
-        return ()
-    # An incomplete row may lack the very metric that finds copies.
-    copies = row.first.replays_data or {"memorised", "incomplete"}.intersection(row.flags)
-    real = copies or row.is_reference
-    return _PICTURES if real or images == "none" else ["neighbours"]
-
-
-def _without(result: Result, pictures: Iterable[str]) -> Result:
-    previews = [each.model_copy(update=dict.fromkeys(pictures)) for each in result.previews]
-    return result.model_copy(update={"previews": previews})

@@ -82,7 +82,7 @@ class BoardRuns:
         with mlflow.lock:
             run, stamp = (
                 self._page_run(),
-                digest({k: v.hex() for k, v in tables.items()}, PAGE_FILE),
+                digest({k: v.hex() for k, v in tables.items()}, PAGE_FILE, mlflow.images),
             )
             address = f"#/experiments/{run.info.experiment_id}/runs/{run.info.run_id}"
             address += f"/artifacts/{PAGE_FILE}"

@@ -15,11 +15,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from garbench.core.digest import digest
-from garbench.core.errors import printable
+from garbench.core.errors import printable, warn
 from garbench.storage.files import lock_for, within, write_bytes
+from garbench.storage.private import SETTING, allowed_images, shareable_files
 from garbench.storage.results import Board, Point
 from garbench.storage.workspace import PLAIN_KEY, Workspace
-from garbench.tracking.connection import BOARD_TAG, connect, server_uri
+from garbench.tracking.connection import BOARD_TAG, connect, server_uri, without_password
 
 if TYPE_CHECKING:
     from mlflow.entities import Experiment, Run
@@ -28,12 +29,20 @@ KEY_TAG, KIND_TAG, JOB_TAG = "garbench.key", "garbench.kind", "garbench.job"
 NAME_TAG, NOTE_TAG, PARENT_TAG = "garbench.name", "mlflow.note.content", "mlflow.parentRunId"
 STAMP_TAG, _STEP_TAG = "garbench.recorded", "garbench.logged_step"
 ACTIVE, DELETED, ALL = 1, 2, 3  # mlflow.entities.ViewType's
+_SENT = {
+    "all": "real pictures and weights too",
+    "generated": f"no real pictures and no weights, unless {SETTING}=all",
+    "none": "no pictures and no weights",
+}
 
 
 class MlflowLog:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, self.local = workspace, server_uri() is None
+        self.images = "all" if self.local else allowed_images()
         self.client, self.lock = connect(workspace), lock_for(workspace.database)
+        if uri := server_uri():
+            warn(f"Results go to MLflow at {without_password(uri)}, with {_SENT[self.images]}.")
         self._boards: dict[str, str] = {}
 
     def experiments(self, board_key: str | None = None, view: int = ACTIVE) -> "list[Experiment]":
@@ -158,6 +167,7 @@ class MlflowLog:
         files: Mapping[str, bytes | Path],
         values: Sequence[Point] = (),
         tags: Mapping[str, Any] | None = None,
+        checked: Sequence[str] = (),
     ) -> None:
         """End a run, as failed if it has an `error` tag. `stamp` is a hash of what is logged."""
         ended = run.info.status in ("FINISHED", "FAILED")
@@ -165,15 +175,17 @@ class MlflowLog:
             return
         changed = [p for p in values if run.data.metrics.get(safe_key(p.name)) != p.value]
         self._log(run, changed, int(time.time() * 1000), tags=tags)
-        self.log_files(run, files)
+        self.log_files(run, files, checked)
         failed = tags and tags.get("error")
         self.client.set_terminated(run.info.run_id, "FAILED" if failed else "FINISHED")
         self.client.set_tag(run.info.run_id, STAMP_TAG, stamp)
 
-    def log_files(self, run: "Run", files: Mapping[str, bytes | Path]) -> None:
+    def log_files(
+        self, run: "Run", files: Mapping[str, bytes | Path], checked: Sequence[str] = ()
+    ) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             folder = self.folder(run) if self.local else Path(scratch)
-            for name, content in _contents(files):
+            for name, content in _contents(shareable_files(files, self.images, checked)):
                 write_bytes(within(folder, name), content)
             if not self.local:
                 self.client.log_artifacts(run.info.run_id, scratch)

@@ -9,6 +9,7 @@ from garbench.core.digest import digest
 from garbench.core.errors import describe, warn
 from garbench.storage import formats, record
 from garbench.storage.files import DamagedFileError, read_record, sealed
+from garbench.storage.private import may_show_samples, shareable
 from garbench.storage.record import Entry
 from garbench.storage.results import Point, Result
 from garbench.storage.workspace import GRID, TRACEBACK, WEIGHTS
@@ -36,11 +37,12 @@ class ResultRuns(MlflowLog):
                 self.mark(run, running=False)
 
     def log_result(self, result: Result) -> None:
-        """With its weights and pictures."""
+        """With those of its weights and pictures that may go there."""
         with self.lock:
             run, folder = self._run_of(result), self.workspace.job(result.key)
             # A server's copy may have a teammate's metrics.
             copy = result if self.local else result.on_top_of(self._copy_in(run))
+            copy = shareable(copy, self.images)
             files: dict[str, bytes | Path] = {
                 **{n: folder / n for n in ([TRACEBACK] if result.error else [WEIGHTS, GRID])},
                 **{f"during-training/{path.name}": path for path in folder.glob("samples-*.png")},
@@ -51,7 +53,16 @@ class ResultRuns(MlflowLog):
             tags |= {"flags": ",".join(result.flags), "error": "; ".join(result.problems)}
             final = [Point(name, result.board.steps, value) for name, value in values.items()]
             self.log_curves(run, result.history)
-            self.finish(run, _stamp(result), files, final, tags)
+            stamp = _stamp(result) if self.local else digest(_stamp(result), self.images)
+            checked = [GRID] if may_show_samples([result], self.images) else []
+            self.finish(run, stamp, files, final, tags, checked)
+
+    def by_subject(self, board: str | None = None) -> "dict[Any, Run]":
+        """Each result's run: a deleted one only if it has no other. This writes nothing."""
+        kinds = ("method", "reference", "external")
+        found = [run for kind in kinds for run in self.runs(KIND_TAG, kind, board, ALL)]
+        found.sort(key=lambda run: (not is_deleted(run), run.info.start_time))
+        return {(self.board_of(run), run.data.tags.get(KEY_TAG)): run for run in found}
 
     def reconcile(self, board: str | None = None) -> tuple[list[Entry], set[str]]:
         """Returns what is on the boards, and the keys of those that this has changed.
@@ -61,24 +72,20 @@ class ResultRuns(MlflowLog):
         results are only read, and it is sent only those that a command asks for.
         """
         with self.lock:
-            kinds = ("method", "reference", "external")
-            found = [run for kind in kinds for run in self.runs(KIND_TAG, kind, board, ALL)]
-            runs = {
-                (self.board_of(run), run.data.tags.get(KEY_TAG)): run
-                for run in sorted(found, key=lambda run: (not _deleted(run), run.info.start_time))
-            }
+            runs = self.by_subject(board)
             stored = filter(None, record.entries(self.workspace, board).values())
             entries: dict[Any, Entry] = {entry.result.subject: entry for entry in stored}
             theirs, changed = list[Entry](), set[str]()
             for subject, run in runs.items():
-                entry, removed = entries.get(subject), _deleted(run)
+                entry, removed = entries.get(subject), is_deleted(run)
                 if not self.local and not removed:
                     theirs += filter(None, [self._entry_in(run, needed=entry is None)])
                 if entry and entry.removed == removed:
                     continue
                 if entry := entry or (self._entry_in(run, needed=True) if self.local else None):
-                    entries[subject] = record.adopt(self.workspace, entry, removed)
-                    changed.add(subject[0])
+                    with formats.passing_over():
+                        entries[subject] = record.adopt(self.workspace, entry, removed)
+                        changed.add(subject[0])
             if self.local:
                 changed |= self._catch_up(entries.values(), runs)
         shown = [entry for entry in entries.values() if not entry.removed]
@@ -113,9 +120,14 @@ class ResultRuns(MlflowLog):
         return self.open_run(result.board, result.subject[1], result.label, tags, _params(result))
 
     def _entry_in(self, run: "Run", needed: bool) -> Entry | None:
-        if result := self._copy_in(run):
+        try:
+            result = self._copy_in(run)
+        except formats.UnknownFormatError as error:
+            warn(f"Leaving out {run.info.run_name}: {error}")
+            return None
+        if result:
             return Entry(result=result, recorded=(run.info.end_time or 0) / 1000)
-        if needed and STAMP_TAG in run.data.tags and not _deleted(run):
+        if needed and STAMP_TAG in run.data.tags and not is_deleted(run):
             self.at_odds = True
             warn(f"The record of {run.info.run_name} is missing. Rerun it to restore it.")
         return None
@@ -127,7 +139,7 @@ class ResultRuns(MlflowLog):
         return None
 
 
-def _deleted(run: "Run") -> bool:
+def is_deleted(run: "Run") -> bool:
     return bool(run.info.lifecycle_stage != "active")
 
 

@@ -38,6 +38,7 @@ def test_the_server_goes_away_mid_run_and_comes_back(
             return advance(stepper)
 
         port = start_server(0)
+        monkeypatch.setenv("GARBENCH_IMAGES", "all")
         monkeypatch.setattr(Stepper, "advance", disturbed)
         ended = cli("run", *FLAGS, "--methods", "garnet", "--workspace", workspace)
         assert ended.status == 0, ended.err

@@ -1,0 +1,55 @@
+"""Which pictures may leave the workspace, in a report, an export, a submission or to a server.
+
+`all` lets real ones through, `generated` only samples that were checked for copies, `none` none.
+"""
+
+import os
+from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
+from typing import TypeVar
+
+from garbench.core.errors import unknown
+from garbench.storage.results import Result
+
+T = TypeVar("T")
+SETTING, LEVELS = "GARBENCH_IMAGES", ("none", "generated", "all")
+CHANCE_COPIES = 0.01  # the `copy_rate` that real images stay under if nothing trained on them
+# Any method may keep training images, or their codes, among its weights, in any form.
+_JOB_FILES = ("*.safetensors", "*samples*.png")
+
+
+def allowed_images() -> str:
+    if (images := os.environ.get(SETTING) or "generated") not in LEVELS:
+        raise unknown(SETTING, images, LEVELS)
+    return images
+
+
+def may_show_samples(seeds: Iterable[Result], images: str) -> bool:
+    """One seed that copies its data casts doubt on the others of its row."""
+    return images == "all" or (images == "generated" and not any(map(_may_be_real, seeds)))
+
+
+def shareable(result: Result, images: str, row: Iterable[Result] = ()) -> Result:
+    """Without the pictures that must stay. `row` holds its other seeds."""
+    if images == "all":
+        return result
+    kept_back = ["neighbours"]
+    if not may_show_samples([result, *row], images):
+        kept_back += ["samples", "axis"]
+    previews = [each.model_copy(update=dict.fromkeys(kept_back)) for each in result.previews]
+    return result.model_copy(update={"previews": previews})
+
+
+def shareable_files(files: Mapping[str, T], images: str, checked: Iterable[str]) -> dict[str, T]:
+    """Without weights and grids, but for those whose samples were `checked` and may be shown."""
+    private = {name for name in files if any(fnmatchcase(name, each) for each in _JOB_FILES)}
+    kept_back = set() if images == "all" else private.difference(checked)
+    return {name: file for name, file in files.items() if name not in kept_back}
+
+
+def _may_be_real(result: Result) -> bool:
+    # The flag is raised only for many copies, and a grid shows a few as well.
+    copies = "memorised" in result.flags or result.values.get("copy_rate", 0) > CHANCE_COPIES
+    # The metric that failed may be the very one that finds copies.
+    unchecked = result.error is None and bool(result.problems)
+    return result.kind == "reference" or result.replays_data or copies or unchecked
