@@ -66,6 +66,7 @@ def import_(
     from garbench.runs.results_file import read_export
     from garbench.runs.selection import fullest
     from garbench.storage import record
+    from garbench.storage.commands import at_work
     from garbench.storage.workspace import Workspace
     from garbench.tracking.result_runs import ResultRuns
 
@@ -75,15 +76,15 @@ def import_(
     members = read_rankers(rankers) if rankers else None
     place = Workspace.open(workspace)
     if members is not None:
-        print(f"Imported {install_rankers(place, members)} ranker(s).")
+        with at_work(place):
+            print(f"Imported {install_rankers(place, members)} ranker(s).")
     if not files:
         return
     present = refresh(mlflow := ResultRuns(place))
     here = set(map(id, present))
     new = [result for result in fullest([*present, *offered]) if id(result) not in here]
     _warn_if_apart(new, present)
-    with writing_to(place.root):
-        stored = {r.subject: record.add(place, r, keep_other_metrics=False) for r in new}
+    stored = {r.subject: record.add(place, r, keep_other_metrics=False) for r in new}
     # A server may lack even those that were here already.
     subjects = stored.keys() if mlflow.local else {result.subject for result in offered}
     try:

@@ -7,7 +7,6 @@ from typer import Option
 
 from garbench.cli import flags
 from garbench.cli.output import print_records
-from garbench.core.errors import writing_to
 
 
 def gc(
@@ -21,21 +20,23 @@ def gc(
 ) -> None:
     """List, and on request remove, what no board, study or export needs."""
     from garbench.runs import garbage
+    from garbench.storage.commands import left_alone
     from garbench.storage.workspace import Workspace
     from garbench.tuning.study_file import studies
 
-    place = Workspace.open(workspace, create=False)
-    uses = [garbage.Use([t.job for t in s.trials], s.board, s.task) for s in studies(place)]
-    found, records = garbage.find_garbage(place, uses), list[dict[str, Any]]()
-    for path, reason in found.items():
-        if unfinished or reason != garbage.UNFINISHED:
-            name, size = path.relative_to(place.root).as_posix(), garbage.size_of(path)
-            with writing_to(path):
-                removed = remove and garbage.remove(path)
-            records.append({"path": name, "bytes": size, "reason": reason, "removed": removed})
+    place, records = Workspace.open(workspace, create=False), list[dict[str, Any]]()
+    with left_alone(place) as alone:
+        uses = [garbage.Use([t.job for t in s.trials], s.board, s.task) for s in studies(place)]
+        found = garbage.find_garbage(place, uses, alone)
+        for path, reason in found.items():
+            if unfinished or reason != garbage.UNFINISHED:
+                name, size = path.relative_to(place.root).as_posix(), garbage.size_of(path)
+                if remove:
+                    garbage.remove(path)
+                records.append({"path": name, "bytes": size, "reason": reason, "removed": remove})
     if records or form == flags.Form.JSON:
         print_records(records, form)
-    megabytes = sum(each["bytes"] for each in records if each["removed"] == remove) / 1e6
+    megabytes = sum(each["bytes"] for each in records) / 1e6
     said = f"Freed {megabytes:,.1f} MB." if remove else f"--remove would free {megabytes:,.1f} MB."
     if kept := len(found) - len(records):
         said += f" --unfinished adds {kept} item(s) that a command may yet take up."

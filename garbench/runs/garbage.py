@@ -7,15 +7,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from filelock import Timeout
-
+from garbench.core.errors import InputError, disk_fault, warn
 from garbench.runs.history import refresh
 from garbench.runs.rankers_file import stored_rankers
 from garbench.storage import formats, record
-from garbench.storage.files import lock_for, read_facts
+from garbench.storage.files import read_facts
 from garbench.storage.results import Board
 from garbench.storage.workspace import ANY_KEY, WEIGHTS, Workspace
-from garbench.tracking.result_runs import ResultRuns
+from garbench.tracking.mlflow_log import JOB_TAG
+from garbench.tracking.result_runs import ResultRuns, is_deleted
 
 ABANDONED_SECONDS = 3600  # a younger half-written file may still be being written
 UNFINISHED = "on no board yet"
@@ -29,18 +29,44 @@ class Use(NamedTuple):
     task: str | None = None
 
 
-def find_garbage(workspace: Workspace, studies: list[Use]) -> dict[Path, str]:
+def find_garbage(workspace: Workspace, studies: list[Use], alone: bool) -> dict[Path, str]:
     """Each file or folder, and why it can go. What is `UNFINISHED` may yet be taken up."""
+    found, root = dict[Path, str](), workspace.root
+    try:
+        if not alone:
+            raise InputError("A command is running here, and may need any of them.")
+        found |= _unused_work(workspace, studies)
+    except InputError as error:
+        warn(f"Jobs, tasks and rankers all stay. {error}")
+    found |= _leftovers(root)
+    return {
+        path: reason
+        for path, reason in sorted(found.items())
+        if found.keys().isdisjoint(path.parents) and not _is_behind_a_link(path, root)
+    }
+
+
+def _leftovers(root: Path) -> dict[Path, str]:
+    found = dict.fromkeys(root.glob(f"cache/images-{ANY_KEY}.*"), "made again when needed")
+    found |= dict.fromkeys(root.glob("set-aside/" + "[0-9]" * 19), "an earlier MLflow database")
+    for path in root.rglob(f".*.{ANY_KEY * 2}.partial"):
+        with suppress(OSError):
+            if time.time() - path.stat().st_mtime > ABANDONED_SECONDS:
+                found[path] = "half written"
+    return found
+
+
+def _unused_work(workspace: Workspace, studies: list[Use]) -> dict[Path, str]:
     mlflow, root = ResultRuns(workspace), workspace.root
-    shown = [Use([result.key], result.board) for result in refresh(mlflow)]
-    gone = [e.result for e in record.entries(workspace).values() if e and e.removed]
+    trained = {path.parent.name for path in root.glob(f"jobs/{ANY_KEY}/{WEIGHTS}")}
+    shown, gone = _shown_and_gone(mlflow, trained)
     rankers = {path: identity for path, identity, _ in stored_rankers(workspace)}
     # Weights with no result here may have one on a server that is not in use just now.
-    trained = {path.parent.name for path in root.glob(f"jobs/{ANY_KEY}/{WEIGHTS}")}
-    known = {key for use in shown + studies for key in use.jobs} | {r.key for r in gone}
+    known = {key for use in shown + studies + gone for key in use.jobs}
     unknown = [Use([key], None) for key in trained - known]
     needed = _files_for(shown + studies + unknown, workspace, rankers)
-    released = _files_for([Use([result.key], result.board) for result in gone], workspace, rankers)
+    needed |= set(root.glob("rankers/*")) - rankers.keys()  # unread, so a board may name them
+    released = _files_for(gone, workspace, rankers)
     found = {
         path: "deleted in MLflow" if path in released else UNFINISHED
         for folder in ("jobs", "tasks", "rankers", "measured")
@@ -52,17 +78,24 @@ def find_garbage(workspace: Workspace, studies: list[Use]) -> dict[Path, str]:
         found |= {path: UNFINISHED for path in found if path.parent.name != "jobs"}
     if mlflow.local:
         found |= dict.fromkeys(mlflow.folders_of_deleted_runs(), "deleted in MLflow")
-    found |= dict.fromkeys(root.glob(f"cache/images-{ANY_KEY}.*"), "made again when needed")
-    found |= dict.fromkeys(root.glob("set-aside/" + "[0-9]" * 19), "an earlier MLflow database")
-    for path in root.rglob(f".*.{ANY_KEY * 2}.partial"):
-        with suppress(OSError):
-            if time.time() - path.stat().st_mtime > ABANDONED_SECONDS:
-                found[path] = "half written"
-    return {
-        path: reason
-        for path, reason in sorted(found.items())
-        if found.keys().isdisjoint(path.parents) and not _is_behind_a_link(path, root)
-    }
+    return found | dict.fromkeys(root.glob(f"bases/{ANY_KEY}-checkpoint-*"), UNFINISHED)
+
+
+def _shown_and_gone(mlflow: ResultRuns, trained: set[str]) -> tuple[list[Use], list[Use]]:
+    """By reading alone, if the disk is too full to bring the record and MLflow up to date."""
+    try:
+        refresh(mlflow)
+    except Exception as error:
+        if not disk_fault(error):
+            raise
+    runs, shown, gone = mlflow.by_subject(), list[Use](), list[Use]()
+    for entry in filter(None, record.entries(mlflow.workspace).values()):
+        run = runs.pop(entry.result.subject, None)
+        removed = is_deleted(run) if run else entry.removed
+        (gone if removed else shown).append(Use([entry.result.key], entry.result.board))
+    # The rest are a teammate's, or have a file here that cannot be read.
+    jobs = {run.data.tags.get(JOB_TAG, "") for run in runs.values() if not is_deleted(run)}
+    return shown + [Use([key], None) for key in jobs & trained], gone
 
 
 def _is_behind_a_link(path: Path, root: Path) -> bool:
@@ -74,12 +107,8 @@ def size_of(path: Path) -> int:
     return sum(file.lstat().st_size for file in (path, *path.rglob("*")) if file.is_file())
 
 
-def remove(path: Path) -> bool:
-    """False if a command is working on it."""
-    with suppress(Timeout), lock_for(path).acquire(blocking=False):
-        shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
-        return True
-    return False
+def remove(path: Path) -> None:
+    shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
 
 
 def _files_for(uses: Iterable[Use], workspace: Workspace, rankers: dict[Path, str]) -> set[Path]:

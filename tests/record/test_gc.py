@@ -1,8 +1,8 @@
 import os
 import shutil
 
-from garbench.storage.files import lock_for
 from garbench.tracking.settled import NOTES
+from garbench.training.stepping import Stepper
 from tuning.toys import Blend
 
 
@@ -21,14 +21,32 @@ def test_a_deleted_run_is_listed_and_removed_only_on_request(here, tmp_path):
     copy = f"artifacts/{board['garnet']['board']['key']}/{run_id}"
     assert here.garbage() == dict.fromkeys([copy, f"jobs/{key}"], "deleted in MLflow")
     assert files(here.root) == before
-    with lock_for(here.root / "jobs" / key):  # as a command that runs it would
-        here("gc", "--remove")
-    assert list(here.garbage()) == [f"jobs/{key}"]
     here("gc", "--remove")
     assert (here.garbage("--unfinished"), here.board()) == ({}, board)
     here("sample", "garnet", "--out", tmp_path / "samples")
     here("export", tmp_path / "r.json", "--rankers", tmp_path / "r.safetensors")
     assert "training" not in here.run("--methods", "garnet").err
+
+
+def test_a_running_command_keeps_its_task_and_rankers(here, tmp_path, monkeypatch):
+    def gc_meanwhile(stepper, advance=Stepper.advance):
+        if not stepper.method.updates:
+            said.append(here("gc", "--remove", "--unfinished").err)
+        return advance(stepper)
+
+    said = []
+    here.mlflow.client.delete_experiment(here.mlflow.experiments()[0].experiment_id)
+    monkeypatch.setattr(Stepper, "advance", gc_meanwhile)
+    here.run("--methods", "gan0")
+    here("sample", "gan0", "--out", tmp_path / "samples")
+    assert "A command is running here" in said[0]
+    assert "deleted in MLflow" in here.garbage().values()
+
+
+def test_a_killed_command_keeps_nothing(here):
+    (lock := here.root / f".command-{'0' * 32}.lock").touch()
+    here.delete("fbgan seed 0")
+    assert ("deleted in MLflow" in here.garbage().values(), lock.exists()) == (True, False)
 
 
 def test_a_deleted_board_frees_its_task_and_rankers(here):
