@@ -5,6 +5,7 @@
 set -eu
 dataset=$1 attr=$2 start=$3
 shift 3
+export GARBENCH_IMAGES=all # `verify` needs the samples of rows that copy their data, too
 
 publish() {
   file=submissions/$dataset/$attr-$1.json methods=$2

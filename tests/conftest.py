@@ -10,7 +10,7 @@ import pytest
 # Before torch starts its threads, and inherited by every process that a test starts.
 os.environ["OMP_NUM_THREADS"] = "1"
 # Tests must never write to a developer's own server or workspace.
-for variable in ("MLFLOW_TRACKING_URI", "GARBENCH_WORKSPACE"):
+for variable in ("MLFLOW_TRACKING_URI", "GARBENCH_WORKSPACE", "GARBENCH_IMAGES"):
     os.environ.pop(variable, None)
 
 

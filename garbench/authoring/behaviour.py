@@ -11,12 +11,12 @@ from torch import Tensor, nn
 from garbench.authoring.faults import BreachError, stage
 from garbench.core.digest import digest
 from garbench.core.seeding import seed_everything
+from garbench.core.state import snapshot
 from garbench.interfaces.method import Method
 from garbench.storage import formats
 from garbench.storage.files import read_tensors
 from garbench.storage.workspace import WEIGHTS
 from garbench.training import checkpoints, sampling
-from garbench.training.state import snapshot
 from garbench.training.stepping import Stepper
 
 SAMPLES = 5

@@ -15,7 +15,7 @@ def report(
         Argument(metavar="[FILE.json]...", help="Exported results, in place of the workspace's."),
     ] = None,
     out: Annotated[Path, Option(metavar="DIR", help="Where to write it.")] = Path("report"),
-    images: recorded.Images = recorded.Shown.ALL,
+    images: recorded.Images = recorded.Shown.GENERATED,
     pdf: Annotated[bool, Option("--pdf", help="Write each figure as a PDF too.")] = False,
     published: Annotated[bool, Option(help="Show the published rows of official boards.")] = True,
     dataset: recorded.Dataset = None,
@@ -33,6 +33,7 @@ def report(
     from garbench.runs.recorded_boards import NOTHING_RECORDED
     from garbench.runs.results_file import read_export
     from garbench.runs.selection import fullest, on_boards, only
+    from garbench.storage.private import LEVELS
     from garbench.tracking.board_runs import BoardRuns
     from garbench.tracking.mlflow_log import MlflowLog
 
@@ -56,6 +57,8 @@ def report(
         return
     try:
         mlflow = MlflowLog(place)
+        if LEVELS.index(images) > LEVELS.index(mlflow.images):
+            return  # these figures may show more than the server is to see
         for chapter in chapters:
             figures = {f"figures/{figure.file}": figure.content for figure in chapter.figures}
             BoardRuns(mlflow, chapter.leaderboard.board).log_files(figures)

@@ -4,13 +4,13 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-import psutil
 import torch
 from torch import Tensor
 
 from garbench.core.digest import digest
 from garbench.core.errors import InputError, warn
 from garbench.core.isolation import CPU
+from garbench.core.machine import usable_memory
 from garbench.core.seeding import seed_everything
 from garbench.evaluation.control_images import stripes
 from garbench.evaluation.controls import warn_of_failures
@@ -198,7 +198,7 @@ def _load_encoder(plan: Plan) -> FrozenNetwork[Encoder]:
 def _check_memory(plan: Plan) -> None:
     conditions = len(plan.goals) if plan.spec.conditional else 1
     needed = plan.samples * conditions * math.prod(plan.corpus.shape)
-    if needed > (memory := psutil.virtual_memory().total):
+    if needed > (memory := usable_memory().total):
         raise InputError(
             f"{plan.samples:,} samples take {needed / 1e9:.0f} GB, and this machine has "
             f"{memory / 1e9:.0f} GB of memory. Lower --samples."

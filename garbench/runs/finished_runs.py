@@ -55,11 +55,12 @@ def find_run(workspace: Workspace, wanted: str, code: str | None = None) -> Fini
 
 def _finished(workspace: Workspace) -> list[FinishedRun]:
     """Newest first."""
-    runs = [
-        FinishedRun(path.parent.name, facts, datetime.fromtimestamp(path.stat().st_mtime))
-        for path in workspace.root.glob(f"jobs/*/{WEIGHTS}")
-        if "method" in (facts := read_facts(path, formats.WEIGHTS))
-    ]
+    runs = []
+    for path in workspace.root.glob(f"jobs/*/{WEIGHTS}"):
+        with formats.passing_over():
+            if "method" in (facts := read_facts(path, formats.WEIGHTS)):
+                finished = datetime.fromtimestamp(path.stat().st_mtime)
+                runs.append(FinishedRun(path.parent.name, facts, finished))
     return sorted(runs, key=lambda run: run.finished, reverse=True)
 
 

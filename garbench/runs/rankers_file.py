@@ -21,7 +21,7 @@ from garbench.storage.files import (
     read_tensors,
     write_tensors,
 )
-from garbench.storage.formats import EXPORTED_RANKERS, RANKER, TENSOR
+from garbench.storage.formats import EXPORTED_RANKERS, RANKER, TENSOR, passing_over
 from garbench.storage.results import Board
 from garbench.storage.workspace import Workspace
 
@@ -34,7 +34,7 @@ Members = dict[str, Stored]
 def stored_rankers(workspace: Workspace) -> Iterator[tuple[Path, str, Stored]]:
     """Each sound one's file, identity and content."""
     for path in sorted(workspace.root.glob("rankers/*.safetensors")):
-        with suppress(DamagedFileError):
+        with suppress(DamagedFileError), passing_over():
             content = read_tensors(path, RANKER)
             yield path, ranker_identity(*content), content
 

@@ -11,6 +11,7 @@ from typing import Any, Self, TypeVar
 from garbench.core.digest import digest
 from garbench.core.errors import InputError, contained, describe, warn
 from garbench.core.isolation import CPU, isolated
+from garbench.core.machine import usable_threads
 from garbench.evaluation.fixed_sets import reference_rows
 from garbench.evaluation.prepared_task import Assessor, Preparation, PreparedTask
 from garbench.execution.cores import Room, share_cores
@@ -29,6 +30,7 @@ from garbench.runs.forecast import Forecast, Rehearsal
 from garbench.runs.history import open_mlflow, refresh, settle
 from garbench.runs.published import published_results
 from garbench.storage import record
+from garbench.storage.commands import at_work
 from garbench.storage.results import Result
 from garbench.storage.workspace import WEIGHTS, Workspace, data_folder
 from garbench.tracking.result_runs import ResultRuns
@@ -80,7 +82,9 @@ class Runner:
         self._recorded: list[Result] = []
 
     def __enter__(self) -> Self:
-        self._cleanup.enter_context(isolated(self.device, self.resources.threads))
+        self._cleanup.enter_context(at_work(self.workspace))
+        threads = self.resources.threads or usable_threads()
+        self._cleanup.enter_context(isolated(self.device, threads))
         self._cleanup.enter_context(self.display)
         self.display.say(device_notice(self._asked))
         self.writes = WriteQueue()

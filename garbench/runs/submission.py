@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from garbench.core.errors import InputError, writing_to
+from garbench.core.errors import InputError, warn, writing_to
 from garbench.evaluation.prepared_task import PreparedTask
 from garbench.evaluation.samples import Samples
 from garbench.planning.spec import Spec
@@ -14,6 +14,7 @@ from garbench.runs.results_file import export_text
 from garbench.runs.runner import Outcome, Runner
 from garbench.runs.sampler import load
 from garbench.storage.files import write_bytes
+from garbench.storage.private import SETTING, allowed_images, may_show_samples
 from garbench.storage.results import Measurement
 from garbench.storage.sample_sheets import sheets_beside, write_sheets
 from garbench.training.events import Progress
@@ -21,7 +22,7 @@ from garbench.training.events import Progress
 
 def submit(runner: Runner, spec: Spec, file: Path) -> Outcome:
     """Nothing is written if a job fails."""
-    preparation = runner.check(runner.plan(spec))
+    images, preparation = allowed_images(), runner.check(runner.plan(spec))
     if not (official := preparation.official):
         departures = "; ".join(preparation.standing.departures)
         raise InputError(f"Only official boards take submissions: {departures}.")
@@ -43,7 +44,10 @@ def submit(runner: Runner, spec: Spec, file: Path) -> Outcome:
         found = measure_official(prepared, official.metrics, samples[result.key], runner.device)
         result.board, result.measurements, result.people = board, found, []
     runner.display.remove("submit")
-    text = export_text(results, "generated")
+    for result in (each for each in results if not may_show_samples([each], images)):
+        del samples[result.key]
+        warn(f"The samples of {result.label} stay here. `verify` needs them: set {SETTING}=all.")
+    text = export_text(results, "none" if images == "none" else "generated")  # it is published
     with writing_to(file):
         write_sheets(sheets_beside(file), samples)
         write_bytes(file, text.encode())

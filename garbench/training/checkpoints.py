@@ -6,12 +6,12 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from garbench.core.errors import warn
+from garbench.core.state import restore, snapshot
 from garbench.interfaces.method import Method
 from garbench.storage import formats
 from garbench.storage.files import DamagedFileError, Stored, read_facts, read_tensors, write_tensors
 from garbench.storage.results import CURVE, Point
 from garbench.storage.workspace import WEIGHTS
-from garbench.training.state import restore, snapshot
 
 CHECKPOINTS = "checkpoint-*.safetensors"
 KEPT = 2  # so that a damaged checkpoint loses only the steps since the one before

@@ -108,7 +108,10 @@ class StudyFile:
 
 def studies(workspace: Workspace) -> list[Study]:
     """Every study in a workspace; the last is the one that `garbench tune` worked on last."""
-    found = map(_read_or_warn, workspace.root.glob(f"{STUDIES}/*/{STUDY}"))
+    found = []
+    for path in workspace.root.glob(f"{STUDIES}/*/{STUDY}"):
+        with formats.passing_over():
+            found.append(_read_or_warn(path))
     return sorted(filter(None, found), key=lambda study: study.opened)
 
 

@@ -18,7 +18,8 @@ def test_the_harness_names_no_metric_method_or_dataset():
         nodes = ast.walk(ast.parse(path.read_bytes()))
         named = names & {node.value for node in nodes if isinstance(node, ast.Constant)}
         # The controls compute a win rate of their own, and that is its column's heading.
-        assert named <= ({"win_rate"} if path.match("cli/controls.py") else set()), path
+        allowed = {"cli/controls.py": {"win_rate"}, "storage/private.py": {"copy_rate"}}
+        assert named <= allowed.get(f"{path.parent.name}/{path.name}", set()), path
 
 
 def test_every_file_in_a_plugin_folder_is_a_plugin():

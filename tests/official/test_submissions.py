@@ -127,3 +127,16 @@ def test_a_method_that_never_draws_the_same_samples_twice_passes(cli, tmp_path, 
     assert cli("submit", file, "--methods", "gan0", *place).status == 0
     ended = cli("verify", file, *place)
     assert ended.status == 0, ended.err
+
+
+def test_real_pictures_are_submitted_only_when_allowed(cli, folder, tmp_path, monkeypatch):
+    def submit():
+        flags = ("--methods", "oversample", "--overwrite", "--workspace", folder / "submitter")
+        ended = cli("submit", tmp_path / "s.json", *flags)
+        assert (ended.status, '"jpeg"' in (tmp_path / "s.json").read_text()) == (0, False)
+        with zipfile.ZipFile(tmp_path / "s.samples.zip") as sheets:
+            return len(sheets.namelist()), "set GARBENCH_IMAGES=all" in ended.err
+
+    assert submit() == (0, True)
+    monkeypatch.setenv("GARBENCH_IMAGES", "all")
+    assert submit() == (3, False)

@@ -79,7 +79,7 @@ def test_generated_images_exclude_whatever_may_be_real(results):
 
 def test_a_report_is_logged_and_replaces_only_an_earlier_one(cli, workspace, tmp_path):
     out = tmp_path / "out"
-    command = ("report", "--out", out, "--workspace", workspace)
+    command = ("report", "--out", out, "--images", "all", "--workspace", workspace)
 
     def figures():
         return {path.name.split("-", 3)[-1] for path in out.glob("figures/*")}
@@ -126,7 +126,8 @@ def test_the_page_sorts_offline_and_names_stay_text(cli, results, tmp_path):
         made_up(template, "flagged", 1.0, 1, flags=["collapsed"]),
     ]
     (tmp_path / "r.json").write_text(export_text(rows, "all"))
-    assert cli("report", tmp_path / "r.json", "--out", tmp_path / "out").status == 0
+    ended = cli("report", tmp_path / "r.json", "--images", "all", "--out", tmp_path / "out")
+    assert ended.status == 0
     latex = (tmp_path / "out" / "tables.tex").read_text("utf-8")
     assert r"\$\textbackslash{}frac\{\$ \& 100\%" in latex
     alone = shutil.copy(tmp_path / "out" / "index.html", tmp_path / "alone.html")
