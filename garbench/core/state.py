@@ -1,21 +1,19 @@
-"""A method's whole state as a flat mapping of tensors."""
+"""The whole state of a method or a base, as a flat mapping of tensors."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.optim import Optimizer
-
-from garbench.interfaces.method import Method
 
 _OPTIMISER = "optimiser:"
 
 
-def snapshot(method: Method) -> dict[str, Tensor]:
+def snapshot(owner: nn.Module) -> dict[str, Tensor]:
     """The weights, and the state and rates of every optimiser."""
-    tensors = dict(method.state_dict())
-    for name, optimiser in _optimisers(method):
+    tensors = dict(owner.state_dict())
+    for name, optimiser in _optimisers(owner):
         state = optimiser.state_dict()
         for index, values in state["state"].items():
             for key, value in values.items():
@@ -26,9 +24,9 @@ def snapshot(method: Method) -> dict[str, Tensor]:
     return tensors
 
 
-def restore(method: Method, tensors: Mapping[str, Tensor]) -> None:
-    method.load_state_dict({k: v for k, v in tensors.items() if not k.startswith(_OPTIMISER)})
-    for name, optimiser in _optimisers(method):
+def restore(owner: nn.Module, tensors: Mapping[str, Tensor]) -> None:
+    owner.load_state_dict({k: v for k, v in tensors.items() if not k.startswith(_OPTIMISER)})
+    for name, optimiser in _optimisers(owner):
         prefix = f"{_OPTIMISER}{name}:"
         saved = {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
         rates = saved.pop("rates").tolist()
@@ -46,8 +44,8 @@ def restore(method: Method, tensors: Mapping[str, Tensor]) -> None:
             group["lr"] = group["lr"].fill_(rate) if torch.is_tensor(group["lr"]) else rate
 
 
-def _optimisers(method: Method) -> Iterator[tuple[str, Optimizer]]:
-    for path, module in method.named_modules():
+def _optimisers(owner: nn.Module) -> Iterator[tuple[str, Optimizer]]:
+    for path, module in owner.named_modules():
         for name, value in vars(module).items():
             inside = value.items() if isinstance(value, dict) else ()
             listed = enumerate(value) if isinstance(value, list | tuple) else ()
