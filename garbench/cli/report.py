@@ -49,8 +49,9 @@ def report(
     boards, results = [result.board for result in results], fullest(results)
     results = on_boards(only(results, dataset, attr, preset), images)
     official = {result.board.key for result in results if result.board.official and published}
-    shipped = published_results(official)
-    leaderboards = make_leaderboards(results, on_boards(shipped, images), among=boards)
+    # Their pictures are public already.
+    shipped = on_boards(published_results(official), "none" if images == "none" else "all")
+    leaderboards = make_leaderboards(results, shipped, among=boards)
     leaderboards = narrowed(boards_on(leaderboards, base) if base else leaderboards, rows or (), ())
     with writing_to(out):
         check_room(out)

@@ -1,6 +1,5 @@
 """Renders boards for MLflow."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -11,6 +10,7 @@ from garbench.reporting.boards.cells import flags_of, rank_text
 from garbench.reporting.boards.formats import render
 from garbench.reporting.boards.leaderboard import Leaderboard, make_leaderboards
 from garbench.reporting.boards.names import board_names
+from garbench.reporting.boards.numbers import OLD
 from garbench.reporting.boards.rows import Row
 from garbench.reporting.pages import descriptions
 from garbench.runs.published import beside_published
@@ -64,15 +64,17 @@ def _row_run(row: Row) -> RowRun:
     params |= {f"row.options.{name}": value for name, value in first.options.items()}
     tags = {"rank": rank_text(row), "flags": ",".join(flags_of(row))}
     tags |= {"needs": first.learns_from} if first.learns_from else {}
-    return RowRun(row.name, row.results, row.published, values, _mean_curves(row), params, tags)
+    name = row.label + OLD * row.old_drift
+    return RowRun(name, row.results, row.published, values, _mean_curves(row), params, tags)
 
 
 def _mean_curves(row: Row) -> list[Point]:
-    seen = defaultdict(list)
-    for point in (point for result in row.finished for point in result.history):
-        if point.name.startswith(CURVE):
-            seen[point.step, point.name].append(point.value)
-    return [Point(name, step, fmean(values)) for (step, name), values in sorted(seen.items())]
+    points = (
+        Point(CURVE + name, step, fmean(values))
+        for name, by_step in row.curves.items()
+        for step, values in by_step.items()
+    )
+    return sorted(points, key=lambda point: (point.step, point.name))
 
 
 def _page(leaderboard: Leaderboard, images: str) -> dict[str, bytes]:
@@ -82,6 +84,8 @@ def _page(leaderboard: Leaderboard, images: str) -> dict[str, bytes]:
 
     rows = [
         replace(row, results=[shareable(result, images, row.results) for result in row.results])
+        if images == "none" or not row.published
+        else row
         for row in leaderboard.rows
     ]
     painters = [trade_off.trade_off, drift.against_drift, drift.fooling]

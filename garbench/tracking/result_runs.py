@@ -52,7 +52,7 @@ class ResultRuns(MlflowLog):
             tags = {f"provenance.{name}": value for name, value in result.provenance.items()}
             tags |= {"flags": ",".join(result.flags), "error": "; ".join(result.problems)}
             final = [Point(name, result.board.steps, value) for name, value in values.items()]
-            self.log_curves(run, result.history)
+            self.log_curves(run, result.shown_history())
             stamp = _stamp(result) if self.local else digest(_stamp(result), self.images)
             checked = [GRID] if may_show_samples([result], self.images) else []
             self.finish(run, stamp, files, final, tags, checked)

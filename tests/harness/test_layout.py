@@ -18,7 +18,9 @@ def test_the_harness_names_no_metric_method_or_dataset():
         nodes = ast.walk(ast.parse(path.read_bytes()))
         named = names & {node.value for node in nodes if isinstance(node, ast.Constant)}
         # The controls compute a win rate of their own, and that is its column's heading.
-        allowed = {"cli/controls.py": {"win_rate"}, "storage/private.py": {"copy_rate"}}
+        allowed = {"cli/controls.py": {"win_rate"}}
+        # These rules hold for results that were stored before a metric could have declared them.
+        allowed |= {"storage/rules.py": {"win_rate"}, "storage/private.py": {"copy_rate"}}
         assert named <= allowed.get(f"{path.parent.name}/{path.name}", set()), path
 
 

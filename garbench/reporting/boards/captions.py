@@ -29,8 +29,6 @@ def findings(leaderboard: Leaderboard, timed: bool = True) -> list[str]:
             f"{board.quality} ranks them."
         )
     lines += _certainty(leaderboard)
-    if board.drift in leaderboard.columns:
-        lines.append(f"{board.drift} is a lower bound: the drift that the samples show.")
     lines += marks(leaderboard, leaderboard.shown)
     if any(map(cost_mark, leaderboard.shown)):
         lines.append("×N: a sample costs N times as much as one from the base.")
@@ -53,9 +51,10 @@ def findings(leaderboard: Leaderboard, timed: bool = True) -> list[str]:
 
 
 def marks(leaderboard: Leaderboard, rows: Sequence[Row]) -> list[str]:
-    """What those on these rows mean."""
+    """How to read these rows' drifts and names."""
     drift = leaderboard.board.drift
     lines = {
+        f"{drift} is a lower bound: the drift that the samples show.": drift in leaderboard.columns,
         f"{PUBLISHED} marks a published row.": any(row.label != row.name for row in rows),
         f"{OLD} marks an earlier version of {drift}, which may miss drift that today's finds. "
         "Repeating a row's command measures it again.": any(row.old_drift for row in rows),

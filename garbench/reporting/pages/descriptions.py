@@ -1,6 +1,6 @@
 """A board as the Markdown that MLflow shows of an experiment, and of a run."""
 
-from garbench.reporting.boards.captions import terms
+from garbench.reporting.boards.captions import marks, terms
 from garbench.reporting.boards.cells import brief_table
 from garbench.reporting.boards.formats import as_markdown, markdown
 from garbench.reporting.boards.leaderboard import Leaderboard
@@ -12,7 +12,7 @@ def of_experiment(leaderboard: Leaderboard, address: str) -> str:
     """The UI shows its first line."""
     best = leaderboard.best
     first = f"First by {leaderboard.decider(best)}: {best.label}." if best else ""
-    lines = (first, " ".join(terms(leaderboard)))
+    lines = (" ".join([first, *marks(leaderboard, leaderboard.rows)]), " ".join(terms(leaderboard)))
     return f"{_LINK.format(address)} " + "\n\n".join(map(as_markdown, lines))
 
 
