@@ -11,7 +11,7 @@ from typer import Argument
 
 from garbench.cli import flags
 from garbench.cli.output import print_records
-from garbench.core.errors import InputError, unknown, warn
+from garbench.core.errors import InputError, collected_warnings, unknown, warn
 
 if TYPE_CHECKING:
     from garbench.interfaces.dataset import Download
@@ -67,6 +67,7 @@ def check(
     from garbench.planning.choice import assign
     from garbench.planning.datasets import find_goals, open_dataset
     from garbench.planning.spec import Spec
+    from garbench.protocol.copies import count_copies
     from garbench.protocol.official_data import data_difference
     from garbench.protocol.split import with_parts
     from garbench.reporting.contact_sheet import save_contact_sheet
@@ -82,11 +83,19 @@ def check(
         raise InputError("Check one attribute at a time.")
     found = source.describe(goals[0].name if goals else None)
     facts = {**found.facts, "missing": list(found.missing)}
-    if (official := OfficialTasks.of(choice.plugin)) and not found.missing:
-        difference = data_difference(official, with_parts(load_checked(source)))
-        facts["official"] = difference is None
-        if difference:
-            warn(f"This is not the data of the official tasks. It differs in this: {difference}.")
+    if not found.missing:
+        with collected_warnings():  # they repeat the description
+            corpus = load_checked(source)
+        if copies := count_copies(corpus):
+            warn(
+                f"{copies:,} of the {len(corpus):,} images are copies of others. A picture and its "
+                "copies stay in one part of the split."
+            )
+        facts["copies"] = copies
+        if official := OfficialTasks.of(choice.plugin):
+            facts["official"] = not (how := data_difference(official, with_parts(corpus)))
+            if how:
+                warn(f"This is not the data of the official tasks. It differs in this: {how}.")
     _print_facts(facts, form)
     if form == flags.Form.TABLE and found.gallery:
         sheet = within(place.root, "contact-sheets", f"{Path(dataset).resolve().name}.png")

@@ -47,6 +47,8 @@ class Corpus:
     """Each image's class, counted from 0."""
     parts: Tensor | None = None
     """Each image's `Part`, if the dataset has a split of its own. Otherwise garbench splits."""
+    distinct: bool = False
+    """True if no image is a copy of another. Otherwise garbench moves copies into one part."""
     ranking_only: Tensor | None = None
     """True for images that serve comparisons but are not what generators should draw."""
     facts: Mapping[str, Any] = field(default_factory=dict)

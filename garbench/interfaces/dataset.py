@@ -60,6 +60,8 @@ class Dataset(Plugin, ABC):
     licence: ClassVar[str] = ""
     """Who made the data, and on what terms it may be used."""
     downloads: ClassVar[Sequence[Download]] = ()
+    questions: ClassVar[Mapping[str, str]] = {}
+    """What a blind test asks people, by `--attr`: for "small", and for "not-small"."""
     _official: ClassVar[Path | None] = None
     """The folder of a built-in dataset's official tasks. A subclass does not inherit this."""
 

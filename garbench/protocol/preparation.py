@@ -15,6 +15,7 @@ from garbench.interfaces.task import Proxy, Task
 from garbench.planning.plan import Plan
 from garbench.protocol import preferences
 from garbench.protocol.bases import Pretraining
+from garbench.protocol.copies import count_copies
 from garbench.protocol.frozen_network import FrozenNetwork
 from garbench.protocol.official_terms import Standing
 from garbench.protocol.rankers import Fitting, Shipped
@@ -147,8 +148,10 @@ def _with_ties(pairs: Tensor, ties: Tensor | None) -> Tensor:
 def _check_size(corpus: Corpus) -> None:
     for part in (Part.TRAIN, Part.VALIDATION, Part.TEST):
         if (count := len(indices(corpus, part, drawable=True))) < FEWEST_IMAGES:
+            copies = count_copies(corpus)
+            total = f"{len(corpus)}" + f" ({copies} are copies of others)" * bool(copies)
             raise InputError(
-                f"Too few images: of {len(corpus)}, the {part.name.lower()} part gets {count}, "
+                f"Too few images: of {total}, the {part.name.lower()} part gets {count}, "
                 f"and it needs {FEWEST_IMAGES}. Bring at least 50; thousands make good samples."
             )
 

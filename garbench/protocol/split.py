@@ -8,6 +8,7 @@ from torch import Tensor
 
 from garbench.interfaces.corpus import Corpus, Part
 from garbench.interfaces.lists import Lists
+from garbench.protocol.copies import first_linked, originals
 
 BOUNDARIES = (0.7, 0.85)  # train, validation, test
 LARGEST_CLUSTER = 0.02  # as a share of the images
@@ -15,15 +16,30 @@ MOST_PAIRS = 200_000
 
 
 def with_parts(corpus: Corpus) -> Corpus:
-    """Assign every image a Part, unless the dataset has.
+    """Give every image a Part, unless the dataset has, and bring each picture's copies into one."""
+    picture, (cluster, compared) = originals(corpus), _clusters(corpus)
+    parts = _drawn_parts(cluster, compared) if corpus.parts is None else corpus.parts
+    parts = parts[_first_copy(picture, preferring=compared)]
+    # Held-out images set the scale of diversity and recall, so each picture counts once there.
+    extra = corpus.ranking_only
+    drawable = np.ones(len(corpus), dtype=bool) if extra is None else ~extra.numpy()
+    repeats = _first_copy(picture, preferring=drawable) != np.arange(len(corpus))
+    if (repeats := repeats & np.isin(parts.numpy(), (Part.VALIDATION, Part.TEST))).any():
+        extra = torch.from_numpy(repeats | ~drawable)
+    return replace(corpus, parts=parts, ranking_only=extra)
 
-    Images that were compared with each other stay together, so that no held-out comparison
-    involves a training image. A cluster too large for that is split image by image.
-    """
-    if corpus.parts is not None:
-        return corpus
-    cluster, compared = _clusters(corpus)
-    parts = np.empty(len(corpus), dtype=np.int64)
+
+def _first_copy(picture: np.ndarray, preferring: np.ndarray) -> np.ndarray:
+    """For each image, the first of its picture's that is preferred, or else the first."""
+    order = np.argsort(~preferring, kind="stable")
+    pictures, first = np.unique(picture[order], return_index=True)
+    found: np.ndarray = order[first][np.searchsorted(pictures, picture)]
+    return found
+
+
+def _drawn_parts(cluster: np.ndarray, compared: np.ndarray) -> Tensor:
+    """Images that were compared with each other stay together, unless they are too many."""
+    parts = np.empty(len(cluster), dtype=np.int64)
     # Split apart, so that adding images which nobody compared leaves the comparisons' split alone.
     for members in (np.flatnonzero(compared), np.flatnonzero(~compared)):
         _, local, sizes = np.unique(cluster[members], return_inverse=True, return_counts=True)
@@ -31,7 +47,7 @@ def with_parts(corpus: Corpus) -> Corpus:
         part_of = np.empty(len(sizes), dtype=np.int64)
         part_of[order] = np.searchsorted(BOUNDARIES, sizes[order].cumsum() / max(len(members), 1))
         parts[members] = part_of[local]
-    return replace(corpus, parts=torch.from_numpy(parts))
+    return torch.from_numpy(parts)
 
 
 def indices(corpus: Corpus, *parts: Part, drawable: bool | None = None) -> Tensor:
@@ -47,14 +63,16 @@ def indices(corpus: Corpus, *parts: Part, drawable: bool | None = None) -> Tenso
 def true_pairs(corpus: Corpus, attribute: str, *parts: Part, most: int = MOST_PAIRS) -> Tensor:
     """The (winner, loser) pairs of those parts: as collected, or else drawn from the true scores.
 
-    A comparison across parts belongs to the more held-out one.
+    A comparison of a training image with a held-out one belongs to no part, since a ranker has
+    learned half of its answer. One across the two held-out parts belongs to the test.
     """
     assert corpus.parts is not None
     comparisons = corpus.attributes[attribute].comparisons
     if comparisons is not None:
         pairs = comparisons.pairs(10 * MOST_PAIRS)
         part = corpus.parts[pairs].where(corpus.parts[pairs] != Part.WITHHELD, Part.TRAIN)
-        return Lists(pairs[torch.isin(part.amax(1), torch.tensor(parts))]).pairs(most)
+        one_side = (part[:, 0] == Part.TRAIN) == (part[:, 1] == Part.TRAIN)
+        return Lists(pairs[one_side & torch.isin(part.amax(1), torch.tensor(parts))]).pairs(most)
     scores = corpus.true_scores(attribute)
     assert scores is not None
     members = indices(corpus, *parts)
@@ -75,13 +93,9 @@ def _clusters(corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
     if not lists:
         return np.arange(count), np.zeros(count, dtype=bool)
 
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     best = torch.cat([each.items[:, :1].expand_as(each.items)[each.mask] for each in lists]).numpy()
     other = torch.cat([each.items[each.mask] for each in lists]).numpy()
-    graph = coo_array((np.ones(len(best), dtype=bool), (best, other)), shape=(count, count))
-    _, cluster = connected_components(graph, directed=False)
+    cluster = first_linked(count, best, other)
     compared = np.isin(np.arange(count), other)
     too_large = np.bincount(cluster)[cluster] > max(2, LARGEST_CLUSTER * compared.sum())
     return np.where(too_large, count + np.arange(count), cluster), compared

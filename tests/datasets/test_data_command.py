@@ -26,6 +26,7 @@ def test_json_is_one_flat_object(check):
         "images": 120,
         "attributes": ["large", "red", "right"],
         "missing": [],
+        "copies": 0,
     }
 
 

@@ -16,7 +16,8 @@ def pictures(images):
 
 def compared(count, pairs):
     attributes = {"a": Attribute(comparisons=Lists(pairs))}
-    return with_parts(Corpus(images=torch.zeros(count, 1, 1, 1), attributes=attributes))
+    images = torch.zeros(count, 1, 1, 1)
+    return with_parts(Corpus(images=images, attributes=attributes, distinct=True))
 
 
 @pytest.fixture(scope="module")
@@ -36,11 +37,13 @@ def test_images_that_nobody_compared_leave_the_split_of_the_others_alone():
     assert torch.equal(compared(5000, pairs).parts[:2000], compared(2000, pairs).parts)
 
 
-def test_dense_comparisons_are_split_by_image_and_training_touches_no_held_out_one():
+def test_dense_comparisons_are_split_by_image_and_none_joins_training_to_a_held_out_part():
     pairs = torch.randint(200, (3000, 2), generator=torch.Generator().manual_seed(0))
     corpus = compared(200, pairs)
     by_part = [true_pairs(corpus, "a", part) for part in (Part.TRAIN, Part.VALIDATION, Part.TEST)]
-    assert sum(map(len, by_part)) == 3000
+    learned = corpus.parts[pairs] == Part.TRAIN
+    assert sum(map(len, by_part)) == (learned[:, 0] == learned[:, 1]).sum()
+    assert [int(corpus.parts[found].min()) for found in by_part] == [0, 1, 1]
     assert [int(corpus.parts[found].max()) for found in by_part] == [0, 1, 2]
     assert corpus.parts.bincount().tolist() == [140, 30, 30]
 

@@ -27,6 +27,10 @@ class Digits(Dataset):
     version = 1
     _official = OFFICIAL / name
     licence = "Alpaydin and Kaynak, Optical Recognition of Handwritten Digits (UCI), CC BY 4.0."
+    questions = {
+        "small": "Which shows the lower number?",
+        "not-small": "Which shows the higher number?",
+    }
 
     class Options(garbench.Options):
         size: int = Field(16, ge=16, le=64)
@@ -67,5 +71,6 @@ class Digits(Dataset):
             images=images,
             labels=labels,
             parts=torch.tensor(PARTS)[turn % len(PARTS)],
+            distinct=True,
             attributes={"small": Attribute(class_scores=tuple(-float(d) for d in range(10)))},
         )

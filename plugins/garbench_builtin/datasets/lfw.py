@@ -24,6 +24,7 @@ from garbench import (
 )
 from garbench_builtin.datasets.shared.lfw10 import ATTRIBUTES, Pair, read_pairs, split_images
 from garbench_builtin.datasets.shared.missing import missing_data
+from garbench_builtin.datasets.shared.wording import more_or_less
 
 ALIGNMENTS = ("lfw-deepfunneled", "lfw_funneled", "lfw")
 """The folders that LFW is published as, best aligned first."""
@@ -41,6 +42,18 @@ class Lfw(Dataset):
         "LFW, by Huang, Ramesh, Berg and Learned-Miller (2008), states no licence. LFW-10 is by "
         "Sandeep, Verma and Jawahar (CVPR 2014), labelled by their annotators. These are "
         "photographs of real people: do not redistribute them."
+    )
+    questions = more_or_less(
+        smile="Who smiles {}?",
+        baldhead="Who is {} bald?",
+        darkhair="Who is {} dark-haired?",
+        eyesopen="Whose eyes are {} open?",
+        goodlooking="Who is {} good-looking?",
+        masculinelooking="Who looks {} masculine?",
+        mouthopen="Whose mouth is {} open?",
+        vforehead="Who shows {} of their forehead?",
+        v_teeth="Who shows {} of their teeth?",
+        young="Who looks {} youthful?",
     )
     downloads = (
         Download(

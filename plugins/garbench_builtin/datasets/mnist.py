@@ -22,7 +22,7 @@ from garbench import (
     Preset,
 )
 from garbench_builtin import OFFICIAL
-from garbench_builtin.datasets.digits import EAGER_FEEDBACK
+from garbench_builtin.datasets.digits import EAGER_FEEDBACK, Digits
 from garbench_builtin.datasets.shared.missing import missing_data
 
 MIRRORS = ("https://ossci-datasets.s3.amazonaws.com/mnist/", "http://yann.lecun.com/exdb/mnist/")
@@ -47,6 +47,7 @@ class Mnist(Dataset):
     version = 1
     _official = OFFICIAL / name
     licence = "MNIST, by Yann LeCun, Corinna Cortes and Christopher Burges. CC BY-SA 3.0."
+    questions = Digits.questions
     downloads = tuple(
         Download(urls=tuple(m + file for m in MIRRORS), provides=file, checksum=f"md5:{md5}")
         for file, md5 in MD5.items()
@@ -83,6 +84,7 @@ class Mnist(Dataset):
             images=torch.cat([images, test_images])[:, None],
             labels=torch.cat([labels, test_labels]).long(),
             parts=parts,
+            distinct=True,
             attributes={"small": Attribute(class_scores=tuple(float(-d) for d in DIGITS))},
         )
 

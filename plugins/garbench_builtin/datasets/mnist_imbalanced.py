@@ -22,6 +22,7 @@ class MnistImbalanced(Mnist):
     name = "mnist-imbalanced"
     display_name = "imbalanced MNIST"
     version = 1
+    questions = {"six": "Which looks more like a 6?", "not-six": "Which looks less like a 6?"}
 
     class Options(Mnist.Options):
         kept: float = Field(0.005, gt=0, le=1)

@@ -46,6 +46,14 @@ class Shapes(Dataset):
     name = "shapes"
     version = 1
     licence = "Drawn by garbench."
+    questions = {
+        "large": "Which shape is larger?",
+        "not-large": "Which shape is smaller?",
+        "red": "Which shape is redder?",
+        "not-red": "Which shape is bluer?",
+        "right": "Which shape is further to the right in its picture?",
+        "not-right": "Which shape is further to the left in its picture?",
+    }
 
     class Options(Dataset.Options):
         size: int = Field(32, ge=16, le=64)
@@ -74,7 +82,7 @@ class Shapes(Dataset):
         pixels = to_float(images)
         # Measured, not copied from the lots, so that the oracle agrees with them exactly.
         attributes = {name: Attribute(scores=measure(pixels)) for name, measure in MEASURES.items()}
-        return Corpus(images=images, attributes=attributes)
+        return Corpus(images=images, attributes=attributes, distinct=True)
 
     def describe(self, attribute: str | None = None) -> Description:
         corpus, gallery = self.load(), {}

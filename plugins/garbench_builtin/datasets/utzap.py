@@ -22,6 +22,7 @@ from garbench import (
 from garbench_builtin import OFFICIAL
 from garbench_builtin.datasets.shared import utzap_labels as labels
 from garbench_builtin.datasets.shared.missing import missing_data
+from garbench_builtin.datasets.shared.wording import more_or_less
 
 ADDRESS = "https://vision.cs.utexas.edu/projects/finegrained/utzap50k/"
 IMAGE_FOLDERS = ("ut-zap50k-images-square", "ut-zap50k-images")
@@ -37,6 +38,12 @@ class Utzap(Dataset):
     licence = (
         "UT-Zap50K: Yu and Grauman, CVPR 2014 and ICCV 2017, with images from Zappos.com and "
         "labels by Mechanical Turk workers. For academic, non-commercial use only."
+    )
+    questions = more_or_less(
+        open="Which shoe is {} open?",
+        pointy="Which shoe is {} pointy?",
+        sporty="Which shoe is {} sporty?",
+        comfort="Which shoe looks {} comfortable?",
     )
     downloads = tuple(
         Download(urls=(f"{ADDRESS}{archive}.zip",), provides=archive, unpack=True)
@@ -74,6 +81,8 @@ class Utzap(Dataset):
                 name: Attribute(comparisons=Lists(torch.searchsorted(used, found)))
                 for name, found in pairs.items()
             },
+            # The official tasks' images were checked, and their split must not hang on a decoder.
+            distinct=self.options.images == "compared" and not self._has_lexi(),
             facts={"lexi": self._has_lexi(), "images": len(files)},
         )
 
