@@ -37,21 +37,22 @@ def collect(
         raise InputError("Give either a folder of images, or --runs A,B with any --attr.")
 
     from garbench.collecting.ballot_box import BallotBox
-    from garbench.collecting.contest import Contest, FolderContest
+    from garbench.collecting.contest import FolderContest
     from garbench.collecting.web import HOST, open_server
 
-    contest: Contest
     if folder:
-        contest, out = FolderContest(folder), out or Path("votes.csv")
+        box = BallotBox(FolderContest(folder), out := out or Path("votes.csv"), question)
         then = ["run", "--dataset", str(folder), "--comparisons", str(out)]
     else:
         from garbench.collecting.blind_test import BlindTest
+        from garbench.storage.tallies import follow
         from garbench.storage.workspace import Workspace
 
-        contest = BlindTest(Workspace.open(workspace, create=False), wanted, attr, out)
-        out, then = contest.file, ["leaderboard"]
+        test = BlindTest(place := Workspace.open(workspace, create=False), wanted, attr)
+        box, then = BallotBox(test, out := out or test.file, question), ["leaderboard"]
+        follow(place, test.board.key, test.goal.name, out)
     then += ["--workspace", str(workspace)] * bool(workspace)
-    with open_server(BallotBox(contest, out, question), port) as server:
+    with open_server(box, port) as server:
         print(address := f"http://{HOST}:{server.port}/", flush=True)
         print(
             f"Votes go to {out}. Stop with Ctrl-C, then: garbench {shlex.join(then)}",

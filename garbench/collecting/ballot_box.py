@@ -1,122 +1,158 @@
-"""The file of votes, and the ballots that are handed out for it."""
+"""The ballots that are handed out for a file of votes."""
 
-import csv
-import io
-import random
 import re
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
-from garbench.collecting.contest import Contest, Vote
+from garbench.collecting.contest import Contest
 from garbench.core.digest import digest
 from garbench.core.errors import InputError, printable, writing_to
 from garbench.reporting.boards.formats import no_formula
-from garbench.storage.files import lock_for, write_bytes
+from garbench.storage.files import lock_for
+from garbench.storage.votes import COLUMNS, Vote, question_of, read_votes, write_votes
 
-COLUMNS = ("left", "right", "choice", "annotator", "question", "ballot", "time")
 REPEATED = 0.15  # of pairs are ones that someone else had, which shows how far people agree
 TRIES = 30  # at a pair that is new to the voter
+SIDES = ("left", "right")
 
 
 class StaleBallotError(Exception):
-    """It was handed out for other images."""
+    """It was handed out for another question or other images."""
+
+
+class Ballot(NamedTuple):
+    """Hashes of all that a voter was shown, so that no answer is filed under anything else."""
+
+    serial: str
+    question: str
+    left: str
+    left_content: str
+    right: str
+    right_content: str
+
+    @classmethod
+    def read(cls, text: str) -> "Ballot | None":
+        fields = text.split("-")
+        return cls(*fields) if len(fields) == len(cls._fields) else None
 
 
 class BallotBox:
     """The file is the only state, so tabs, servers and restarts all see the same votes.
 
-    A ballot is a random name that decides a pair and its sides. It is stored with the vote, so
-    one that is sent twice counts once.
+    A ballot is stored with its vote, so one that is sent twice counts once.
     """
 
     def __init__(self, contest: Contest, file: Path, question: str | None) -> None:
         self.contest, self.file = contest, file.expanduser().resolve()
-        self.prefix = f"b{digest('ballots', contest.identity)[:8]}"
+        self.names = {self._hash(name): name for name in contest.names}
+        self.checked: set[str] = set()
+        """The ballots in the file that are known to belong there."""
         with self._open() as votes:
-            before = votes[0]["question"] if votes else None
-            self.question = _line(question or "") or (
-                before or contest.usual_question
-            ).removeprefix("'")
-            if before is not None and before.lstrip("'") != self.question.lstrip("'"):
-                raise InputError(
-                    f"{file} holds answers to {before!r}. Leave out --question, or change --out."
-                )
-            self._write(votes)  # so that a file which cannot be written is known now
+            usual = question_of(votes[0]) if votes else contest.usual_question
+            self.question = _line(question or "") or usual
+            self._check(votes)
+            write_votes(self.file, votes)  # so that a file which cannot be written is known now
 
     def pair(self, ballot: str) -> list[str]:
-        if not (parts := re.fullmatch(f"{self.prefix}([0-9a-f]{{16}})[0-9a-f]{{8}}", ballot)):
-            raise StaleBallotError
-        names = self.contest.draw(random.Random(digest(self.contest.identity, parts[1])))
-        random.Random(digest(self.contest.identity, ballot)).shuffle(names)
+        if not (shown := Ballot.read(ballot)) or shown.question != self._hash(self.question):
+            raise StaleBallotError("The question has changed, so that vote was not counted.")
+        names = [self.names.get(name, "") for name in (shown.left, shown.right)]
+        if not all(names) or self._ballot(shown.serial, *names) != ballot:
+            raise StaleBallotError("Those images have changed, so that vote was not counted.")
         return names
 
-    def next(self, voter: str) -> tuple[str, int]:
-        """A ballot, and how many votes this voter has given."""
+    def next(self, voter: str) -> tuple[str, str]:
+        """A ballot whose images can be shown, and why any other was passed over."""
         with self._open() as votes:
-            own = [vote for vote in votes if vote["annotator"] == no_formula(_line(voter))]
-        seen = {frozenset((vote["left"], vote["right"])) for vote in own}
-        earlier = [vote["ballot"] for vote in votes if vote["ballot"].startswith(self.prefix)]
-        chance = secrets.SystemRandom()
-        for _ in range(TRIES):
-            again = len(own) < len(votes) and earlier and chance.random() < REPEATED
-            start = chance.choice(earlier)[:-8] if again else self.prefix + secrets.token_hex(8)
-            if frozenset(self.pair(ballot := start + secrets.token_hex(4))) not in seen:
-                break
-        return ballot, sum(vote["choice"] != "skip" for vote in own)
+            seen = {_pair_of(vote) for vote in votes if _is_by(vote, voter)}
+        known = set(self.contest.names)
+        others = [p for p in map(_pair_of, votes) if p not in seen and known.issuperset(p)]
+        chance, trouble = secrets.SystemRandom(), ""
+        for attempt in range(2 * TRIES):
+            again = others and chance.random() < REPEATED
+            names = list(chance.choice(others)) if again else self.contest.draw(chance)
+            chance.shuffle(names)
+            if tuple(sorted(names)) not in seen or attempt >= TRIES:
+                try:
+                    for name in names:
+                        self.contest.image(name)
+                    return self._ballot(f"b{secrets.token_hex(6)}", *names), trouble
+                except InputError as error:
+                    trouble = str(error)
+        raise InputError(trouble)
+
+    def count(self, voter: str) -> int:
+        with self._open() as votes:
+            return sum(_is_by(vote, voter) and vote["choice"] != "skip" for vote in votes)
 
     def cast(self, ballot: str, choice: str, voter: str) -> None:
-        left, right = self.pair(ballot)
-        now = datetime.now(UTC).isoformat(timespec="seconds")
-        cells = (
-            left,
-            right,
-            choice,
-            no_formula(_line(voter)),
-            no_formula(self.question),
-            ballot,
-            now,
-        )
         with self._open() as votes:
             if all(vote["ballot"] != ballot for vote in votes):
-                vote = dict(zip(COLUMNS, cells, strict=True))
-                self._write([*votes, vote | self.contest.facts(left, right)])
+                left, right = self.pair(ballot)
+                self._check(votes)  # another server may have written to it
+                now = datetime.now(UTC).isoformat(timespec="seconds")
+                texts = no_formula(_line(voter)), no_formula(self.question)
+                vote = dict(zip(COLUMNS, (left, right, choice, *texts, ballot, now), strict=True))
+                write_votes(self.file, [*votes, vote | self.contest.facts(left, right)])
+                self.checked.add(ballot)
 
-    def withdraw(self, ballot: str) -> None:
-        self.pair(ballot)
+    def withdraw(self, ballot: str) -> bool:
+        """Whether its pair can be shown again."""
         with self._open() as votes:
-            self._write([vote for vote in votes if vote["ballot"] != ballot])
+            write_votes(self.file, rest := [vote for vote in votes if vote["ballot"] != ballot])
+        with suppress(StaleBallotError):
+            return bool(self.pair(ballot))
+        if rest == votes:
+            raise StaleBallotError("That vote is not in this file of votes, so nothing was undone.")
+        return False
+
+    def _ballot(self, serial: str, *names: str) -> str:
+        sides = [self._hash(part) for name in names for part in (name, self.contest.content(name))]
+        return "-".join(Ballot(serial, self._hash(self.question), *sides))
+
+    def _hash(self, text: str | None) -> str:
+        return digest(self.contest.salt, text)[:12]
+
+    def _check(self, votes: list[Vote]) -> None:
+        """One file holds one question about one set of images."""
+        new = [vote for vote in votes if vote["ballot"] not in self.checked]
+        contents = {name: self.contest.content(name) for name in {v[s] for v in new for s in SIDES}}
+        absent = sorted(name for name, content in contents.items() if content is None)
+        if not self.checked and len(absent) > len(contents) / 2:
+            raise InputError(
+                f"{self.file} holds votes on other images, such as {absent[0]}. Change --out."
+            )
+        for vote in new:
+            if (asked := question_of(vote)).lstrip("'") != self.question.lstrip("'"):
+                raise InputError(
+                    f"{self.file} holds answers to {asked!r}. "
+                    "Leave out --question, or change --out."
+                )
+            if shown := Ballot.read(vote["ballot"]):
+                for side, then in (("left", shown.left_content), ("right", shown.right_content)):
+                    if (now := contents[vote[side]]) and self._hash(now) != then:
+                        raise InputError(
+                            f"{self.file} holds votes on another {vote[side]}. Change --out, or, "
+                            "if you replaced that image, delete its rows."
+                        )
+        self.checked.update(vote["ballot"] for vote in new)
 
     @contextmanager
     def _open(self) -> Iterator[list[Vote]]:
         with writing_to(self.file), lock_for(self.file):
-            yield self._read() if self.file.exists() and self.file.stat().st_size else []
+            yield read_votes(self.file)
 
-    def _read(self) -> list[Vote]:
-        try:
-            text = self.file.read_bytes().decode("utf-8-sig")
-            reader = csv.DictReader(io.StringIO(text, newline=""), restval="", strict=True)
-            votes = [vote for vote in reader if any(vote.values())]
-            if not set(COLUMNS) <= set(reader.fieldnames or ()) or any(None in v for v in votes):
-                raise csv.Error(f"its columns are not {','.join(COLUMNS)}")
-        except (UnicodeError, csv.Error) as error:
-            raise InputError(
-                f"{self.file} is not as `garbench collect` writes it: {error}. Save it as UTF-8 "
-                "with commas, or name another --out."
-            ) from error
-        return votes
 
-    def _write(self, votes: list[Vote]) -> None:
-        columns = dict.fromkeys(
-            [*COLUMNS, *(name for vote in votes[:1] + votes[-1:] for name in vote)]
-        )
-        writer = csv.DictWriter(text := io.StringIO(), list(columns), lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(votes)
-        write_bytes(self.file, text.getvalue().encode())
-        self.contest.changed(votes)
+def _pair_of(vote: Vote) -> tuple[str, ...]:
+    return tuple(sorted(vote[side] for side in SIDES))
+
+
+def _is_by(vote: Vote, voter: str) -> bool:
+    return vote["annotator"] == no_formula(_line(voter))
 
 
 def _line(text: str) -> str:

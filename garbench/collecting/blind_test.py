@@ -1,28 +1,31 @@
 """Finished runs against each other and against real images."""
 
 import random
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 
 import torch
 from torch import Tensor
 
-from garbench.collecting.contest import Contest, Vote
+from garbench.collecting.contest import Contest
 from garbench.core.digest import digest
 from garbench.core.errors import InputError, unknown
 from garbench.core.isolation import CPU
 from garbench.evaluation.image_set import judged
 from garbench.planning.datasets import Goal
+from garbench.planning.registry import installed
 from garbench.protocol.rankers import load_ranker
 from garbench.protocol.stored_tasks import training_images
+from garbench.reporting.boards.rows import make_rows
 from garbench.runs.finished_runs import find_run
 from garbench.runs.history import recorded_results
 from garbench.runs.rankers_file import stored_rankers
 from garbench.runs.sampler import load
-from garbench.storage import record
-from garbench.storage.results import REAL, Board, Result, Tally
+from garbench.storage.results import REAL, Board, Result
+from garbench.storage.tallies import usual_file
+from garbench.storage.votes import Vote
 from garbench.storage.workspace import Workspace
 
 MOST_SAMPLES = 1000  # of each run
@@ -31,15 +34,12 @@ MOST_SAMPLES = 1000  # of each run
 class BlindTest(Contest):
     """An image's name is its run's key, or `real`, then a slash and a number."""
 
-    def __init__(
-        self, workspace: Workspace, wanted: Sequence[str], attr: str | None, out: Path | None
-    ) -> None:
+    def __init__(self, workspace: Workspace, wanted: Sequence[str], attr: str | None) -> None:
         runs = {run.key: run for run in (find_run(workspace, name) for name in wanted)}
-        self.workspace, self.results = workspace, _on_one_board(workspace, list(runs))
-        board = self.results[0].board
+        results = _on_one_board(workspace, list(runs))
+        self.board = board = results[0].board
         self.goal = goal = _goal(board, attr)
-        self.file = out or workspace.path("votes", digest(board.key, goal.name), suffix=".csv")
-        self.source = digest(str(out.resolve())) if out else ""
+        self.file = usual_file(workspace, board.key, goal.name)
         condition, count = (
             goal.name if board.conditional else None,
             min(board.samples, MOST_SAMPLES),
@@ -55,30 +55,28 @@ class BlindTest(Contest):
         if not files:
             raise InputError("The board's judge is missing. Repeat its `garbench run`.")
         self.judge = load_ranker(files[0])
-        self.identity = digest(sorted(runs), goal.name)
-        if goal.attribute != "preference":
-            self.usual_question = (
-                f"Which is {'less' if goal.reversed else 'more'} {goal.attribute}?"
-            )
+        self.names = [f"{key}/{n}" for key, each in self.images.items() for n in range(len(each))]
+        self.salt, self.usual_question = digest(board.key, goal.name), _question(board, goal)
+        measured = {name: found for r in results for name, found in r.measurements.items()}
+        self.rows = [[r.key for r in row.results] for row in make_rows(results, [], measured)]
 
     def draw(self, rng: random.Random) -> list[str]:
-        sources = rng.sample(sorted(self.images), 2)
+        """From two rows, since a board pools the seeds of one."""
+        sources = [rng.choice(seeds) for seeds in rng.sample([*self.rows, [REAL]], 2)]
         return [f"{source}/{rng.randrange(len(self.images[source]))}" for source in sources]
 
     def image(self, name: str) -> Tensor:
         source, _, number = name.partition("/")
         return self.images[source][int(number)]
 
+    def content(self, name: str) -> str | None:
+        """Of any run's image, since tests of other runs share the file."""
+        return digest(name) if re.fullmatch(rf"({REAL}|[0-9a-f]{{16}})/\d+", name) else None
+
     def facts(self, left: str, right: str) -> Vote:
         pair = torch.stack([self.image(left), self.image(right)])
         first, second = judged(self.judge, self.goal, partial(self.judge.measure, pair, CPU, None))
         return {"judge": "tie" if first == second else "left" if first > second else "right"}
-
-    def changed(self, votes: list[Vote]) -> None:
-        """Puts each run's tallies on the board."""
-        for result in self.results:
-            own = _tallies(result.key, votes, self.goal.name, self.source)
-            record.set_tallies(self.workspace, result, (self.goal.name, self.source), own)
 
 
 def _on_one_board(workspace: Workspace, keys: list[str]) -> list[Result]:
@@ -100,17 +98,9 @@ def _goal(board: Board, attr: str | None) -> Goal:
     return Goal(name, name.removeprefix("not-"), name.startswith("not-"))
 
 
-def _tallies(key: str, votes: list[Vote], attr: str, source: str) -> list[Tally]:
-    found: dict[str, Tally] = {}
-    for vote in votes:
-        for side, other in (("left", "right"), ("right", "left")):
-            if vote[side].partition("/")[0] == key and vote["choice"] != "skip":
-                against = vote[other].partition("/")[0]
-                first = votes[0]["ballot"]
-                blank = Tally(against=against, attr=attr, source=source, first_ballot=first)
-                tally = found.setdefault(against, blank)
-                tally.won += vote["choice"] == side
-                tally.lost += vote["choice"] == other
-                tally.tied += vote["choice"] == "tie"
-                tally.judge_agreed += vote["choice"] == vote.get("judge") != "tie"
-    return list(found.values())
+def _question(board: Board, goal: Goal) -> str:
+    dataset = installed().known("dataset").get(board.options.get("dataset", {}).get("name", ""))
+    worded = {"preference": Contest.usual_question, "not-preference": "Which do you like less?"}
+    worded |= getattr(dataset, "questions", {})
+    plain = f"Which fits “{goal.attribute}” {'less' if goal.reversed else 'better'}?"
+    return worded.get(goal.name, plain)

@@ -1,56 +1,78 @@
 """What a vote is about."""
 
 import random
+import threading
 from abc import ABC, abstractmethod
+from functools import lru_cache
 from pathlib import Path
 
 from torch import Tensor
 
-from garbench.core.digest import digest
+from garbench.core.digest import file_digest
 from garbench.core.errors import InputError, printable
 from garbench.core.images import Shape
 from garbench.storage.image_files import find_images, read_headers, read_images
+from garbench.storage.votes import Vote
 
-Vote = dict[str, str]
-"""A row of the file."""
 LARGEST_SIDE = 768
 
 
 class Contest(ABC):
-    identity: str
-    """A hash of what is compared. The page never learns it."""
+    names: list[str]
+    """Of the images, as the file has them."""
+    salt = ""
+    """Keeps the page from working out a name from its hash."""
     usual_question = "Which do you prefer?"
 
     @abstractmethod
     def draw(self, rng: random.Random) -> list[str]:
-        """The names of two images, as the file has them."""
+        """The names of two images."""
 
     @abstractmethod
     def image(self, name: str) -> Tensor: ...
+
+    @abstractmethod
+    def content(self, name: str) -> str | None:
+        """A hash of what that name stands for now, if anything."""
 
     def facts(self, left: str, right: str) -> Vote:
         """More columns for a vote on these two."""
         return {}
 
-    def changed(self, votes: list[Vote]) -> None:  # noqa: B027
-        """Called with all the votes, whenever they change."""
-
 
 class FolderContest(Contest):
     def __init__(self, folder: Path) -> None:
         headers = read_headers(find_images(folder))
-        names = {path.relative_to(folder).as_posix(): path for path in headers}
+        names = [path.relative_to(folder).as_posix() for path in headers]
         if odd := [name for name in names if name != printable(name)]:
             raise InputError(f"The name of {printable(odd[0])} is not Unicode. Rename it.")
         if len(names) < 2:
             raise InputError(f"{folder} holds one image, and a vote takes two.")
         # A spreadsheet would run =1.png as a formula, and ./=1.png is the same file.
-        self.paths = {n if n[0].isalnum() else f"./{n}": path for n, path in names.items()}
-        self.names, self.identity = list(self.paths), digest(list(self.paths))
+        self.names = [name if name[0].isalnum() else f"./{name}" for name in names]
+        self.folder, self.paths = folder, dict(zip(self.names, headers, strict=True))
         self.side = min(LARGEST_SIDE, max(max(header.size) for header in headers.values()))
 
     def draw(self, rng: random.Random) -> list[str]:
         return rng.sample(self.names, 2)
 
     def image(self, name: str) -> Tensor:
-        return read_images([self.paths[name]], Shape(3, self.side, self.side))[0]
+        return _decoded(self.paths[name], self.side, self.content(name))
+
+    def content(self, name: str) -> str | None:
+        if not self.folder.is_dir():
+            raise InputError(f"{self.folder} is gone. Put it back, or restart garbench collect.")
+        try:
+            return file_digest(self.paths[name])
+        except (KeyError, OSError):
+            return None
+
+
+_DECODING = threading.Lock()  # it lifts Pillow's limits for the whole process
+
+
+@lru_cache(maxsize=16)
+def _decoded(path: Path, side: int, content: str | None) -> Tensor:
+    """`content` is here so that a file which has changed is read again."""
+    with _DECODING:
+        return read_images([path], Shape(3, side, side))[0]

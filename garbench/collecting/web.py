@@ -2,7 +2,6 @@
 
 import logging
 import socket
-import threading
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -32,7 +31,6 @@ class Step(BaseModel):
 def make_app(box: BallotBox) -> flask.Flask:
     app = flask.Flask(__name__, static_folder=Path(__file__).with_name("page"), static_url_path="")
     app.config.update(TRUSTED_HOSTS=[HOST, "localhost"], MAX_CONTENT_LENGTH=4096)
-    decoding = threading.Lock()  # it lifts Pillow's limits for the whole process
 
     @app.get("/")
     def page() -> flask.Response:
@@ -40,8 +38,7 @@ def make_app(box: BallotBox) -> flask.Flask:
 
     @app.get("/image/<ballot>/<any(left, right):side>")
     def image(ballot: str, side: str) -> flask.Response:
-        with decoding:
-            pixels = box.contest.image(box.pair(ballot)[side == "right"])
+        pixels = box.contest.image(box.pair(ballot)[side == "right"])
         # Uncompressed, so that not even its length says where it came from.
         return flask.Response(encoded(to_picture(pixels), compress_level=0), mimetype="image/png")
 
@@ -50,21 +47,19 @@ def make_app(box: BallotBox) -> flask.Flask:
         if flask.request.origin != flask.request.host_url.rstrip("/"):
             flask.abort(403)
         asked = Step.model_validate(flask.request.get_json())
-        if asked.action == "undo":
-            box.withdraw(asked.ballot)
-        elif asked.action != "start":
+        if asked.action not in ("start", "undo"):
             box.cast(asked.ballot, asked.action, asked.voter)
-        ballot, count = box.next(asked.voter)
-        ballot = asked.ballot if asked.action == "undo" else ballot
-        return {"ballot": ballot, "count": count, "question": box.question}
+        again = asked.action == "undo" and box.withdraw(asked.ballot)
+        ballot, trouble = (asked.ballot, "") if again else box.next(asked.voter)
+        reply = {"ballot": ballot, "count": box.count(asked.voter), "question": box.question}
+        return reply | ({"note": f"{trouble} It is passed over."} if trouble else {})
 
     @app.after_request
     def guarded(response: flask.Response) -> flask.Response:
         response.headers.update(HEADERS)
         return response
 
-    stale = "The images have changed since that pair was shown, so it was not counted."
-    app.register_error_handler(StaleBallotError, lambda _: ({"error": stale}, 409))
+    app.register_error_handler(StaleBallotError, lambda error: ({"error": str(error)}, 409))
     app.register_error_handler(ValidationError, lambda _: ({"error": "Bad name or choice."}, 400))
     app.register_error_handler(InputError, lambda error: ({"error": str(error)}, 503))
     return app

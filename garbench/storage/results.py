@@ -131,10 +131,11 @@ class Tally(BaseModel):
     against: str
     """A run's key, or `REAL`."""
     attr: str
+    question: str = ""
     source: str = ""
-    """A hash that tells files of votes apart."""
+    """Stands for the workspace that counted them; where there is no question, for their file."""
     first_ballot: str = ""
-    """By which a file is known again after it is moved or copied."""
+    """By which they are known again after their file is moved or copied."""
     won: Samples = 0
     lost: Samples = 0
     tied: Samples = 0

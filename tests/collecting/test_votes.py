@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -13,11 +14,15 @@ from garbench.collecting.ballot_box import BallotBox
 from garbench.collecting.blind_test import BlindTest
 from garbench.collecting.contest import FolderContest
 from garbench.collecting.web import make_app
+from garbench.core.digest import digest
 from garbench.reporting.boards.people import Verdict
+from garbench.storage import record
 from garbench.storage.results import Tally
+from garbench.storage.tallies import follow
 from garbench.storage.workspace import Workspace
 
 OWN = {"Origin": "http://localhost"}
+HEADER = "left,right,choice,annotator,question,ballot,time"
 
 
 def step(box, action, ballot="", voter="tester", headers=OWN):
@@ -57,11 +62,10 @@ def test_servers_that_share_a_file_lose_no_vote(box, photos):
     assert len({row["ballot"] for row in rows(box)}) == 60
 
 
-def test_sides_are_random_even_for_one_pair(box):
-    start = box.next("x")[0][:-8]
-    lefts = [box.pair(f"{start}{n:08x}")[0] for n in range(200)]
-    assert len(set(lefts)) == 2
-    assert 60 < lefts.count(lefts[0]) < 140
+def test_sides_are_random_even_for_a_pair_that_someone_else_had(box):
+    box.cast(ballot := box.next("x")[0], "left", "x")
+    pair, drawn = box.pair(ballot), [box.pair(box.next("y")[0]) for _ in range(400)]
+    assert min(drawn.count(pair), drawn.count(pair[::-1])) > 5
 
 
 def test_it_takes_votes_only_from_its_own_page_and_serves_only_its_images(box):
@@ -78,10 +82,39 @@ def test_it_takes_votes_only_from_its_own_page_and_serves_only_its_images(box):
         assert client.get(path).status_code in (404, 409)
 
 
-def test_a_ballot_for_other_images_is_not_counted(box, photos):
+def test_a_ballot_for_an_image_that_was_replaced_is_not_counted(box, photos):
     ballot = box.next("x")[0]
-    (photos / "50.png").unlink()
-    assert step(BallotBox(FolderContest(photos), box.file, None), "left", ballot).status_code == 409
+    Image.new("L", (16, 16), 7).save(photos / box.pair(ballot)[0])
+    assert "not counted" in step(box, "left", ballot).json["error"]
+    assert rows(box) == []
+
+
+def test_a_file_follows_its_folder_when_it_moves_and_refuses_any_other(box, photos):
+    other = shutil.copytree(photos, photos.with_name("other"))
+    for path in other.iterdir():
+        Image.open(path).rotate(90).point(lambda shade: 255 - shade).save(path)
+    rival = BallotBox(FolderContest(other), box.file, box.question)  # while the file is empty
+    box.cast(box.next("x")[0], "left", "x")
+    with pytest.raises(InputError, match="holds votes on another"):
+        rival.cast(rival.next("x")[0], "left", "x")
+    with pytest.raises(InputError, match="holds votes on another"):
+        BallotBox(FolderContest(other), box.file, None)
+    for path in list(other.iterdir()):
+        path.rename(path.with_stem(f"new-{path.stem}"))
+    with pytest.raises(InputError, match="holds votes on other images"):
+        BallotBox(FolderContest(other), box.file, None)
+    moved = FolderContest(photos.rename(photos.with_name("moved")))
+    assert BallotBox(moved, box.file, None).count("x") == 1
+
+
+def test_a_released_file_goes_on_and_its_votes_can_be_undone(photos, tmp_path):
+    ballot, file = "b" + "0" * 32, tmp_path / "votes.csv"
+    file.write_text(f"{HEADER}\n50.png,52.png,left,tester,Warmer?,{ballot},2026-01-01\n")
+    box = BallotBox(FolderContest(photos), file, None)
+    reply = step(box, "left", step(box, "start").json["ballot"]).json
+    assert (reply["count"], reply["question"]) == (2, "Warmer?")
+    assert step(box, "undo", ballot).json["count"] == 1
+    assert "nothing was undone" in step(box, "undo", ballot).json["error"]
 
 
 def test_names_stay_text_and_are_read_back(cli, tmp_path):
@@ -92,7 +125,7 @@ def test_names_stay_text_and_are_read_back(cli, tmp_path):
         box = BallotBox(FolderContest(folder), tmp_path / "votes.csv", "=WARM()?")
         assert box.question == "=WARM()?"
         box.cast(box.next("")[0], "left", '@me,\n"too"')
-    assert box.next('@me, "too"')[1] == 2
+    assert box.count('@me, "too"') == 2
     assert not any(cell[0] in "=@" for row in rows(box) for cell in row.values())
     check = "data", "check", folder, "--comparisons", box.file, "--format", "json"
     assert json.loads(cli(*check, "--workspace", tmp_path / "w").out)["comparisons"] == 2
@@ -109,7 +142,7 @@ def test_another_file_or_question_is_refused_and_left_alone(box, photos):
 
 
 def test_a_blind_test_hides_its_sources_and_reaches_the_board(cli, workspace):
-    test = BlindTest(Workspace.open(workspace), ["garnet", "fbgan"], None, None)
+    test = BlindTest(Workspace.open(workspace), ["garnet", "fbgan"], None)
     box, garnet = BallotBox(test, test.file, None), next(iter(test.images))
     client, looks, against_real = make_app(box).test_client(), set(), []
     for _ in range(60):
@@ -126,14 +159,82 @@ def test_a_blind_test_hides_its_sources_and_reaches_the_board(cli, workspace):
     assert len(looks) == 1
     cli("run", "--preset", "smoke", "--workspace", workspace)  # which must not wipe the votes
     (copy := workspace / "copy.csv").write_bytes(box.file.read_bytes())  # nor a copy double them
-    again = BlindTest(Workspace.open(workspace), ["garnet", "fbgan"], None, copy)
-    step(BallotBox(again, copy, None), "start")
+    follow(Workspace.open(workspace), test.board.key, "small", copy)
+    assert box.question == "Which shows the lower number?"
     board = "leaderboard", "--workspace", workspace
     real, rival = cli(*board, "--format", "json").rows["garnet"]["people"]
     agreed = sum(row["judge"] == row["choice"] for row in against_real) / len(against_real)
     assert (real["against"], real["win_rate"], real["votes"]) == ("real", 1, len(against_real))
     assert (real["judge_agreed"], rival["against"], rival["win_rate"]) == (agreed, "fbgan", 1)
     assert "People's win rate, garnet against real: 1.00 (0." in cli(*board).out
+
+
+@pytest.fixture
+def blind(workspace):
+    return BlindTest(Workspace.open(workspace), ["garnet"], None)
+
+
+@pytest.fixture
+def people(cli, workspace):
+    def people():
+        ended = cli("leaderboard", "--workspace", workspace, "--format", "json")
+        found = ended.rows["garnet"].get("people", [])
+        return sorted((each["question"], each["win_rate"], each["votes"]) for each in found)
+
+    return people
+
+
+def vote_for(winner, box, count):
+    for _ in range(count):
+        ballot = box.next("x")[0]
+        real_first = box.pair(ballot)[0].startswith("real")
+        box.cast(ballot, "left" if real_first == (winner == "real") else "right", "x")
+
+
+def test_a_board_keeps_questions_apart_and_holds_only_what_their_files_hold(
+    cli, blind, people, workspace, tmp_path
+):
+    vote_for("garnet", BallotBox(blind, blind.file, "Lower?"), 4)
+    vote_for("real", BallotBox(blind, other := tmp_path / "sharp.csv", "Sharper?"), 3)
+    follow(Workspace.open(workspace), blind.board.key, "small", other)
+    assert people() == [("Lower?", 1, 4), ("Sharper?", 0, 3)]
+    header, _, *rest = blind.file.read_text().splitlines(keepends=True)
+    blind.file.write_text(header + "".join(rest))
+    assert people() == [("Lower?", 1, 3), ("Sharper?", 0, 3)]
+    other.unlink()
+    assert "sharp.csv is gone" in cli("leaderboard", "--workspace", workspace).err
+    assert people() == [("Lower?", 1, 3)]
+    shutil.rmtree(workspace / "votes")
+    assert people() == []
+
+
+def test_released_tallies_stay_apart_and_follow_their_file_once_it_is_known(
+    blind, people, workspace, tmp_path
+):
+    place, key, outside = Workspace.open(workspace), blind.rows[0][0], tmp_path / "outside.csv"
+    [result] = [e.result for e in record.entries(place).values() if e.result.key == key]
+    result.people = [
+        Tally(against="real", attr="small", source=source, first_ballot=f"b{won}", won=won)
+        for source, won in (("", 5), (digest(str(outside)), 6), ("imported", 7))
+    ]
+    record.add(place, result)
+    assert people() == [("", 1, 5), ("", 1, 6), ("", 1, 7)]
+    blind.file.parent.mkdir()
+    for file, question in ((blind.file, "Lower?"), (outside, "Sharper?")):
+        file.write_text(f"{HEADER}\n{key}/1,real/2,right,x,{question},b{question},\n")
+    follow(place, blind.board.key, "small", outside)
+    assert people() == [("", 1, 7), ("Lower?", 0, 1), ("Sharper?", 0, 1)]
+
+
+def test_two_seeds_of_one_method_never_meet(cli, workspace):
+    again = "run", "--preset", "smoke", "--methods", "garnet", "--seeds", "0,1"
+    assert cli(*again, "--workspace", workspace).status == 0
+    results = [entry.result for entry in record.entries(Workspace.open(workspace)).values()]
+    seeds = [result.key for result in results if result.method == "garnet"]
+    test = BlindTest(Workspace.open(workspace), seeds, None)
+    box = BallotBox(test, test.file, None)
+    met = {frozenset(n.partition("/")[0] for n in box.pair(box.next("x")[0])) for _ in range(60)}
+    assert met == {frozenset((seed, "real")) for seed in seeds}
 
 
 def test_the_interval_is_wilsons():

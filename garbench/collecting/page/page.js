@@ -4,6 +4,8 @@ const KEYS = {
   ArrowLeft: "left", ArrowRight: "right", ArrowDown: "tie", ArrowUp: "skip",
   t: "tie", s: "skip", u: "undo", Backspace: "undo",
 };
+const GLANCE = 500; // ms that a pair is shown before it takes a vote; a double click is quicker
+const pause = (ms) => new Promise((resume) => setTimeout(resume, ms));
 const get = (id) => document.getElementById(id);
 const cast = JSON.parse(sessionStorage.cast ?? "[]"); // this tab's ballots, for undo
 let shown = "";
@@ -24,7 +26,7 @@ async function send(step) {
       trouble = reply.error;
     } catch {} // it is down
     get("trouble").textContent = `${trouble} Keep this tab open, and nothing is lost.`;
-    await new Promise((resume) => setTimeout(resume, 500));
+    await pause(500);
   }
 }
 
@@ -38,6 +40,7 @@ async function show(reply) {
   try {
     await Promise.all(loaded);
   } catch {
+    get("trouble").textContent = "The images did not arrive. Trying another pair.";
     return false;
   }
   const votes = reply.count === 1 ? "vote" : "votes";
@@ -48,6 +51,7 @@ async function show(reply) {
 async function act(action) {
   if (busy || (action === "undo" && !cast.length)) return;
   get("voting").ariaBusy = busy = true;
+  get("voting").classList.add("loading");
   const voter = sessionStorage.voter;
   const ballot = action === "undo" ? cast.pop() : shown;
   let reply = await send({ voter, action, ballot });
@@ -56,10 +60,13 @@ async function act(action) {
   sessionStorage.cast = JSON.stringify(cast.slice(-100));
   // Nobody votes on a pair that they could not see.
   while (reply.error || !(await show(reply))) {
-    await new Promise((resume) => setTimeout(resume, 300));
+    if (reply.error) get("trouble").textContent = reply.error;
+    await pause(300);
     reply = await send({ voter, action: "start" });
   }
-  get("trouble").textContent = trouble;
+  get("trouble").textContent = trouble || (reply.note ?? "");
+  get("voting").classList.remove("loading");
+  await pause(GLANCE);
   get("voting").ariaBusy = busy = false;
 }
 
@@ -79,13 +86,17 @@ get("welcome").addEventListener("submit", (event) => {
 });
 get("rename").addEventListener("click", () => busy || ask(true));
 for (const button of document.querySelectorAll("[data-action]")) {
-  button.addEventListener("click", () => act(button.dataset.action));
+  button.addEventListener("click", (event) => {
+    if (event.detail) button.blur(); // or Space would repeat what the mouse did
+    act(button.dataset.action);
+  });
 }
 addEventListener("keydown", (event) => {
   const action = KEYS[event.key] ?? KEYS[event.key.toLowerCase()];
-  if (!action || get("voting").hidden || event.altKey || event.ctrlKey || event.metaKey) return;
-  event.preventDefault();
-  if (!event.repeat) act(action); // a key that is held down is one vote
+  if (get("voting").hidden || event.altKey || event.ctrlKey || event.metaKey) return;
+  // A key that is held down is one vote, and so is Enter on a button.
+  if (action || event.repeat) event.preventDefault();
+  if (action && !event.repeat) act(action);
 });
 
 get("name").value = sessionStorage.voter ?? localStorage.voter ?? "";

@@ -21,6 +21,7 @@ class Verdict(NamedTuple):
     votes: int
     judge_agreed: float | None
     """Of the votes that were no tie."""
+    question: str
 
     @classmethod
     def of(cls, against: str, attr: str, tallies: list[Tally]) -> "Verdict":
@@ -34,19 +35,20 @@ class Verdict(NamedTuple):
         centre = (n * rate + Z**2 / 2) / (n + Z**2)
         margin = Z * (n * rate * (1 - rate) + Z**2 / 4) ** 0.5 / (n + Z**2)
         low, high = max(0, centre - margin), min(1, centre + margin)
-        return cls(against, attr, rate, low, high, n, agreed / (n - tied) if n > tied else None)
+        judge_agreed = agreed / (n - tied) if n > tied else None
+        return cls(against, attr, rate, low, high, n, judge_agreed, tallies[0].question)
 
 
 def verdicts(leaderboard: Leaderboard, row: Row) -> list[Verdict]:
-    """Against the real images first, and then against other rows. Seeds are pooled."""
+    """Against the real images first, and then against other rows. Only seeds are pooled."""
     names = {
         r.key: each.name for each in leaderboard.rows if not each.published for r in each.results
     }
     names, pooled = names | {REAL: REAL}, defaultdict(list)
     for tally in (tally for result in row.results for tally in result.people):
         if names.get(tally.against, row.name) != row.name and tally.won + tally.lost + tally.tied:
-            pooled[names[tally.against], tally.attr].append(tally)
-    found = [Verdict.of(*key, tallies) for key, tallies in pooled.items()]
+            pooled[names[tally.against], tally.attr, tally.question or tally.source].append(tally)
+    found = [Verdict.of(against, attr, tallies) for (against, attr, _), tallies in pooled.items()]
     return sorted(found, key=lambda verdict: verdict.against != REAL)
 
 
@@ -63,8 +65,10 @@ def people_lines(leaderboard: Leaderboard) -> Iterator[str]:
             if each.against == REAL or each.against not in told:
                 on = f" on {each.attr}" * ("," in leaderboard.board.attr)
                 agreed = each.judge_agreed
+                judge = "" if agreed is None else f" The judge agreed with {agreed:.0%}."
+                asked = f" Asked: {each.question}" * bool(each.question)
                 yield (
                     f"People's win rate{on}, {row.name} against {each.against}: "
                     f"{each.win_rate:.2f} ({each.low:.2f} to {each.high:.2f}), "
-                    f"in {each.votes:,} votes."
-                ) + ("" if agreed is None else f" The judge agreed with {agreed:.0%}.")
+                    f"in {each.votes:,} votes.{judge}{asked}"
+                )
