@@ -26,10 +26,11 @@ from garbench.planning.choice import Choice
 from garbench.planning.plan import make_plan
 from garbench.planning.registry import installed
 from garbench.planning.spec import Spec
+from garbench.protocol.copies import originals
 from garbench.protocol.official_data import contents, marks
 from garbench.protocol.official_terms import terms
 from garbench.protocol.preparation import TaskPreparation
-from garbench.protocol.rankers import examine
+from garbench.protocol.rankers import examine, load_ranker
 from garbench.protocol.split import true_pairs
 from garbench.reporting.progress import Display
 from garbench.runs.results_file import export_text
@@ -136,6 +137,29 @@ class Maker:
             write_bytes(self.tasks.folder / PUBLISHED / f"{attribute}-real.json", rows.encode())
         write_bytes(self.tasks.folder / "README.md", self.card(accuracy, controls).encode())
 
+    def copies(self):
+        """What the search finds, and the judge's accuracy without the test images it names."""
+        picture = torch.from_numpy(originals(replace(self.corpus, distinct=False)))
+        parts, images = self.corpus.parts, self.corpus.images
+        same = len(images) - len(images.unique(dim=0))
+        text = f"{same} images repeat" if same else "No image repeats"
+        text += " another pixel for pixel, and the search for copies"
+        if not (alike := len(picture) - len(picture.unique())):
+            return f"{text} finds none, so none moves the judge's accuracy."
+        known = torch.isin(picture, picture[parts == Part.TRAIN])
+        test, validation = (known & (parts == part) for part in (Part.TEST, Part.VALIDATION))
+        judge = load_ranker(self.tasks.ranker("judge", self.attributes[0]))
+        whole, clean = (
+            examine(judge, corpus, Part.TEST, CPU, self.workspace).accuracy
+            for corpus in (self.corpus, self.corpus.subset((~test).nonzero()[:, 0]))
+        )
+        return (
+            f"{text} finds {alike} that look like another. Of those that look like a training "
+            f"image, the validation part has {int(validation.sum())} and the test part "
+            f"{int(test.sum())}. The judge's accuracy is {whole:.4%} with them and {clean:.4%} "
+            "without, so the split is left as it is."
+        )
+
     def card(self, accuracy, controls):
         def table(heading, rows):
             lines = [[*heading, *self.attributes], ["---"] * (len(heading) + len(self.attributes))]
@@ -161,6 +185,7 @@ class Maker:
             licence=plan.source.licence,
             shape=self.tasks.contents["image shape"],
             sizes=sizes,
+            copies=self.copies(),
             evidence="comparisons" if self.corpus.labels is None else "labels",
             proxy=recipe(plan.proxy),
             panel=recipe(self.panel()),
@@ -186,6 +211,10 @@ CARD = """# The official rankers of `{dataset}`, version {version}
 {licence} These weights were trained on that data alone, and are offered on the same terms.
 
 The images are {shape}: {sizes[0]:,} to train, {sizes[1]:,} to validate and {sizes[2]:,} to test.
+
+## Copies across the split
+
+{copies}
 
 ## Recipe
 

@@ -9,6 +9,7 @@ from garbench.runs.selection import fullest
 from garbench.storage import record
 from garbench.storage.record import Entry
 from garbench.storage.results import Result
+from garbench.storage.tallies import recount
 from garbench.storage.workspace import Workspace
 from garbench.tracking.connection import server_uri, without_password
 from garbench.tracking.result_runs import ResultRuns
@@ -49,6 +50,7 @@ def settle(mlflow: ResultRuns, logged: Iterable[object] = ()) -> list[Result]:
 
 def recorded_results(workspace: Workspace) -> list[Result]:
     """Oldest first. They can be had even when MLflow cannot."""
+    recount(workspace)
     fault, results = None, None
     try:
         results = None if is_settled(workspace) else settle(ResultRuns(workspace))

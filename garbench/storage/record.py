@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from garbench.core.digest import digest
 from garbench.storage import formats
 from garbench.storage.files import DamagedFileError, lock_for, read_record, write_record
-from garbench.storage.results import Board, Result, Tally
+from garbench.storage.results import Board, Result
 from garbench.storage.workspace import ANY_KEY, Workspace
 
 
@@ -51,21 +51,6 @@ def add(workspace: Workspace, result: Result, keep_other_metrics: bool = True) -
         if not earlier or earlier.removed or digest(earlier.result) != digest(result):
             write_record(path, formats.RESULT, Entry(result=result, recorded=time.time()))
     return result
-
-
-def set_tallies(
-    workspace: Workspace, result: Result, test: tuple[str, str], tallies: list[Tally]
-) -> None:
-    """In place of the earlier ones of that test: an attribute and a source, or its copy."""
-    copies = {(tally.attr, tally.first_ballot) for tally in tallies}
-    with formats.passing_over(), lock_for(path := path_of(workspace, result)):
-        if entry := _read(path):
-            before = entry.result.people
-            others = [t for t in before if (t.attr, t.source) != test]
-            others = [t for t in others if (t.attr, t.first_ballot) not in copies]
-            entry.result.people = others + tallies
-            if entry.result.people != before:
-                write_record(path, formats.RESULT, entry)
 
 
 def adopt(workspace: Workspace, entry: Entry, removed: bool | None = None) -> Entry:

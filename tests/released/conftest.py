@@ -1,6 +1,7 @@
 import json
 import sys
 import tarfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -15,7 +16,10 @@ def lab(monkeypatch):
     """Installs the plugin that was written for the first release."""
     monkeypatch.syspath_prepend(HERE / "site")
     installed.cache_clear()
-    yield
+    # Five of its bars repeat others to a few grey levels, so it takes the step that keeps a split.
+    load = (bars := installed().get("dataset", "bars")).load
+    monkeypatch.setattr(bars, "load", lambda self: replace(load(self), distinct=True))
+    yield load
     installed.cache_clear()
     for name in [name for name in sys.modules if name.startswith("garbench_lab")]:
         del sys.modules[name]

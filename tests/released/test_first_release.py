@@ -77,8 +77,11 @@ def test_a_database_lost_before_the_upgrade_costs_no_row(cli, stored):
     assert all(holds(rows[row["method"]], row) for row in stored["board"])
 
 
-def test_the_same_runs_train_and_sample_nothing(cli, stored, stretches, monkeypatch):
-    monkeypatch.delattr("garbench.training.sampling.draw")
+def test_the_same_runs_train_nothing_and_measure_only_the_new_check(
+    cli, stored, stretches, monkeypatch
+):
+    for metric in ("win_rate.WinRate", "diversity.Diversity", "frechet.Fd"):
+        monkeypatch.setattr(f"garbench_builtin.metrics.{metric}.compute", None)
     old = {row["method"]: row for row in stored["board"]}
     for flags in (("--methods", "garnet,keen"), ("--methods", "blend", "--tuned")):
         ended = cli("run", *TASK, *flags)
@@ -106,6 +109,14 @@ def test_a_new_seed_joins_the_old_rows(cli, stored):
     rows = cli("leaderboard", "--format", "json").rows
     for name in ("garnet", "keen", "gan1"):
         assert (rows[name]["seeds"], rows[name]["metrics"]["ink"]["low"] is None) == ([0, 1], False)
+
+
+def test_data_with_copies_gets_a_new_board_beside_its_old_one(cli, stored, lab, monkeypatch):
+    monkeypatch.setattr(installed().get("dataset", "bars"), "load", lab)
+    new = cli("run", *TASK, "--methods", "garnet").rows["garnet"]["board"]["key"]
+    rows = json.loads(cli("leaderboard", "--format", "json").out)
+    old = {row["method"]: row for row in rows if row["board"]["key"] != new}
+    assert all(holds(old[row["method"]], row) for row in stored["board"])
 
 
 def test_its_runs_give_the_same_samples(cli, stored, caplog):
