@@ -22,6 +22,8 @@ def would_be_poor(
     quality: float | None, setup: EvaluationSetup, count: int, device: torch.device
 ) -> bool:
     """Beside as many real images as there were samples, since fewer seem further off."""
+    if setup.setting.target_shares:  # as on a board
+        return False
     if count not in setup.quality_scale:
         real = setup.real.images
         real = real[torch.randperm(len(real), generator=generator_for("quality"))[:count]]

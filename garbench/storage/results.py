@@ -96,7 +96,7 @@ class Measurement(BaseModel):
 
     version: str
     """A hash of the metric's version and options. Values of different versions are not compared."""
-    edition: float = 1
+    edition: float = 0
     """The metric's declared version, if that is a number. It tells the newer of two."""
     values: dict[str, float] = {}
     directions: dict[str, Direction] = {}

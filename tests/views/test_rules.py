@@ -10,6 +10,7 @@ from boards import board_with, leaderboard, result, seeds
 from garbench.evaluation.ceiling import best_within
 from garbench.reporting.boards.captions import findings
 from garbench.reporting.boards.cells import brief_table
+from garbench.reporting.boards.choosing import narrowed
 from garbench.reporting.boards.comparisons import compare
 from garbench.reporting.boards.leaderboard import make_leaderboards
 from garbench.reporting.boards.paper import paper_table
@@ -21,9 +22,9 @@ BOARD = board_with(base="latent-flow 0123abcd", drift="kl")
 OPEN = ("--published", "--dataset", "utzap", "--attr", "open")
 
 
-def drifted(method, pairs, edition=2, **more):
+def drifted(method, pairs, edition=2, board=BOARD, **more):
     """A seed for each win rate and drift."""
-    found = [result(method, w, n, board=BOARD, **more) for n, (w, _) in enumerate(pairs)]
+    found = [result(method, w, n, board=board, **more) for n, (w, _) in enumerate(pairs)]
     for each, (_, kl) in zip(found, pairs, strict=True):
         values = {"kl": kl, "optimum/preference/0": 0.5}
         each.measurements["kl"] = Measurement(
@@ -57,6 +58,24 @@ def test_a_drift_from_the_earlier_estimate_is_marked_whichever_came_last(old_sid
     _, cells, notes = brief_table(board)
     assert list(cells["kl ↓"]) == ["≥1.00‡", "≥1.50"]
     assert sum(note.startswith("‡ marks an earlier version of kl") for note in notes) == 1
+    [without_kl] = narrowed([board], [], ["win_rate_at_budget"])
+    assert list(brief_table(without_kl)[1]["at 2 nats ↑"]) == ["0.900‡", "0.800"]
+    assert r"0.900\ddag" in paper_table([without_kl])
+
+
+def test_a_methods_name_chooses_the_users_aimed_row_too_and_gives_it_one_line_in_a_paper():
+    def aimed(beta, **more):
+        settings = {"options": {"beta": beta}, "variant": f"beta={beta}", "strength": "beta"}
+        return drifted("rwr", [(0.85, 2)], aim=Aim(drift=2), **settings, **more)
+
+    board = leaderboard(*aimed(0.3), published=drifted("rwr", [(0.8, 1)]))
+    assert [row.label for row in narrowed([board], ["rwr"], [])[0].shown] == [
+        "rwr beta=0.3",
+        "rwr°",
+    ]
+    other = board_with(base=BOARD.base, drift="kl", attr="sporty")
+    text = paper_table(make_leaderboards([*aimed(0.3), *aimed(0.25, board=other)]))
+    assert r"RWR drift=2 & \textbf{0.850} & \textbf{0.850}" in text
 
 
 def test_a_row_that_misses_its_aim_says_why():
@@ -85,6 +104,9 @@ def test_a_row_nearer_to_the_blurred_images_is_unranked_but_stays_in_order():
     found = [(row.name, row.rank, row.flags) for row in board.rows if not row.is_reference]
     assert found == [("a", 1, []), ("c", None, ["poor"]), ("b", None, ["poor"])]
     assert not any(row.flags for row in leaderboard(*rows, *references(1100, 100)).rows)
+    mix = board_with(target_shares=(0.5, 0.5))
+    on_mix = (each.model_copy(update={"board": mix}) for each in (*rows, *references(100, 1100)))
+    assert not any(row.flags for row in leaderboard(*on_mix).rows)
 
 
 def test_of_the_published_rows_the_speckled_one_is_poor_and_no_garnet_is(published):

@@ -41,8 +41,7 @@ def _tight_table(leaderboard: Leaderboard) -> Table:
     cells = {
         "rank": [" ".join([rank_text(row), *flags_of(row)]).strip() for row in rows],
         "method": [row.label + cost_mark(row) for row in rows],
-        **_metric_cells(leaderboard, leaderboard.headline[:1]),
-        **_metric_cells(leaderboard, leaderboard.headline[1:], margins=False),
+        **_metric_cells(leaderboard, leaderboard.headline, tight=True),
         **costs,
     }
     return leaderboard.name, pd.DataFrame(cells), findings(leaderboard, timed=False)
@@ -127,16 +126,14 @@ def one_line(text: object) -> str:
 
 
 def _metric_cells(
-    leaderboard: Leaderboard, metrics: Sequence[str], margins: bool = True
+    leaderboard: Leaderboard, metrics: Sequence[str], tight: bool = False
 ) -> dict[str, list[str]]:
-    digits = {metric: decimals(leaderboard, metric) for metric in metrics}
-    return {
-        heading(leaderboard, metric): [
-            " ± ".join(mean_and_margin(row, metric, digits[metric])[: 1 + margins])
-            for row in leaderboard.shown
-        ]
-        for metric in metrics
-    }
+    cells = {}
+    for metric in metrics:
+        digits, parts = decimals(leaderboard, metric), 1 if tight and metric != metrics[0] else 2
+        texts = (mean_and_margin(row, metric, digits, metrics) for row in leaderboard.shown)
+        cells[heading(leaderboard, metric)] = [" ± ".join(each[:parts]) for each in texts]
+    return cells
 
 
 def _notes(row: Row) -> list[str]:
@@ -145,6 +142,7 @@ def _notes(row: Row) -> list[str]:
         f"n={first.samples:,}": first.kind != "method",
         "own network": first.own_network and not first.board.base,
         "out of queries": any("out_of_queries_at" in result.provenance for result in row.finished),
-        f"{first.sampling_cost:g}× sampling": first.sampling_cost != 1 and not first.board.base,
+        f"{first.sampling_cost:g}× sampling": first.sampling_cost != 1
+        and first.cost_over_base is None,
     }
     return [*flags_of(row), *(mark for mark, applies in marks.items() if applies)]

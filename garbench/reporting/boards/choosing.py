@@ -67,8 +67,7 @@ def named_rows(leaderboard: Leaderboard, names: Sequence[str]) -> list[Row]:
         row
         for name in names
         for row in [r for r in leaderboard.rows if r.label == name]
-        or [r for r in leaderboard.rows if r.name == name]
-        or [r for r in leaderboard.rows if r.first.method == name]
+        or [r for r in leaderboard.rows if name in (r.name, r.first.method)]
     ]
     return list(dict.fromkeys(rows))
 

@@ -114,8 +114,9 @@ def _leaderboard(
     measured_here = {result.method for result in own if result.kind == "reference"}
     published = [r for r in published if r.kind != "reference" or r.method not in measured_here]
     sound = [(k, m) for r in (*published, *own) for k, m in r.measurements.items() if not m.error]
-    newest = dict(sorted(sound, key=lambda pair: pair[1].edition))
-    newest = {metric: newest[metric] for metric, _ in sound}
+    # Of two versions of the drift, the older may have been recorded last.
+    drifts = sorted((pair for pair in sound if pair[0] == board.drift), key=lambda p: p[1].edition)
+    newest = dict(sound + drifts)
     # From every row, since a metric may have no value for some.
     columns = {
         name: way
@@ -136,7 +137,8 @@ def _gated(leaderboard: Leaderboard) -> Leaderboard:
     quality = leaderboard.board.quality
     ends = filter(None, map(leaderboard.reference, (SHARP, BLURRED)))
     levels = [row.metrics[quality].mean for row in ends if quality in row.metrics]
-    if len(levels) < 2 or quality not in leaderboard.columns:
+    # Quality is a distance to the most preferred images, which a mix is meant to leave.
+    if len(levels) < 2 or quality not in leaderboard.columns or leaderboard.board.target_shares:
         return leaderboard
     (sharp, blurred), better = levels, leaderboard.columns[quality]
     rows = [

@@ -1,11 +1,12 @@
 """Numbers as text. A column has one precision, for its means and their intervals alike."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from statistics import median
 
 from garbench.reporting.boards.leaderboard import Leaderboard
 from garbench.reporting.boards.rows import Row
+from garbench.storage.rules import AT_BUDGET
 
 MISSING = "–"
 AT_LEAST, OLD = "≥", "‡"  # before every drift, and after one from an earlier version of its metric
@@ -30,8 +31,8 @@ def number(value: float, digits: int | None = None) -> str:
     return f"{round(value, digits) + 0.0:.{digits}f}"  # adding zero turns -0.0 into 0.0
 
 
-def mean_and_margin(row: Row, metric: str, digits: int) -> list[str]:
-    """With one seed, the mean alone."""
+def mean_and_margin(row: Row, metric: str, digits: int, beside: Sequence[str] = ()) -> list[str]:
+    """With one seed, the mean alone. It is shown `beside` those metrics."""
     if metric not in row.metrics:
         return [MISSING]
     mean, _, high = row.metrics[metric]
@@ -40,6 +41,8 @@ def mean_and_margin(row: Row, metric: str, digits: int) -> list[str]:
     text = number(mean, digits)
     if metric.partition("/")[0] == row.first.board.drift:
         text = AT_LEAST + text + OLD * row.old_drift
+    elif metric == AT_BUDGET and row.first.board.drift not in beside:
+        text += OLD * row.old_drift
     return [text] if high is None else [text, number(high - mean, digits)]
 
 

@@ -19,6 +19,7 @@ from garbench.reporting.boards.leaderboard import Leaderboard
 from garbench.reporting.boards.names import PUBLISHED, row_names
 from garbench.reporting.boards.numbers import MISSING, decimals, mean_and_margin
 from garbench.reporting.boards.rows import Row
+from garbench.storage.results import Result
 from garbench.storage.rules import BUDGET
 
 _SMALL = 3.4  # the width of an interval's characters, in points
@@ -80,14 +81,14 @@ class Wording:
         return self.names.get(name, display_name(kind, name))
 
     def of_line(self, name: str, rows: Sequence[Row]) -> str:
-        first = rows[0].first
+        first, cost = rows[0].first, max(map(cost_mark, rows), key=lambda mark: (len(mark), mark))
         if renamed := [self.names[row.label] for row in rows if row.label in self.names]:
-            return renamed[0]
+            return renamed[0] + cost
         if rows[0].is_reference:
             return _REFERENCES.get(first.method, first.method)
         shown = self.of("method", first.method) if first.kind == "method" else first.method
         shown = self.names.get(name, shown + name.removeprefix(first.method))
-        return shown + PUBLISHED * rows[0].published + cost_mark(rows[0])
+        return shown + PUBLISHED * rows[0].published + cost
 
 
 class _Line(NamedTuple):
@@ -101,11 +102,15 @@ class _Column:
     leaderboard: Leaderboard
     metric: str
     heading: str
+    beside: Sequence[str]
 
     @cached_property
     def texts(self) -> dict[Row, list[str]]:
         digits = decimals(self.leaderboard, self.metric)
-        return {row: mean_and_margin(row, self.metric, digits) for row in self.leaderboard.shown}
+        return {
+            row: mean_and_margin(row, self.metric, digits, self.beside)
+            for row in self.leaderboard.shown
+        }
 
     @property
     def width(self) -> float:
@@ -137,9 +142,10 @@ def paper_table(leaderboards: Sequence[Leaderboard], wording: Wording | None = N
     """Columns that do not fit go below the others, and only a full page begins another float."""
     wording = wording or Wording()
     columns = [
-        _Column(each, metric, f"{wording.of('metric', metric)} {ARROWS[each.columns[metric]]}")
+        _Column(each, metric, f"{wording.of('metric', metric)} {ARROWS[each.columns[metric]]}", own)
         for each in leaderboards
-        for metric in _metrics(each, beside_others=len(leaderboards) > 1)
+        for own in [_metrics(each, beside_others=len(leaderboards) > 1)]
+        for metric in own
     ]
     if not columns:
         return ""
@@ -172,7 +178,7 @@ def _lines(leaderboards: Sequence[Leaderboard], wording: Wording) -> list[_Line]
     for each in leaderboards:
         seen: Counter[object] = Counter()
         for row in each.shown:
-            first = row.first
+            first = _across_tasks(row.first)
             kind = (
                 first.kind,
                 first.method,
@@ -182,11 +188,19 @@ def _lines(leaderboards: Sequence[Leaderboard], wording: Wording) -> list[_Line]
             seen[kind] += 1
             alike[kind, seen[kind]].append(row)
     groups = sorted(alike.values(), key=lambda rows: rows[0].is_reference)
-    names = row_names([(rows[0].first, rows[0].published) for rows in groups])
+    names = row_names([(_across_tasks(rows[0].first), rows[0].published) for rows in groups])
     names = names if len(leaderboards) > 1 else [rows[0].name for rows in groups]
     return [
         _Line(wording.of_line(name, rows), rows) for name, rows in zip(names, groups, strict=True)
     ]
+
+
+def _across_tasks(result: Result) -> Result:
+    """`--drift` finds another strength on each task, so the drift stands in its place."""
+    if result.aim is None or not result.strength:
+        return result
+    others = re.sub(rf"(^| ){re.escape(result.strength)}=\S+", "", result.variant)
+    return result.model_copy(update={"variant": f"drift={result.aim.drift:g} {others}".strip()})
 
 
 def _tabulars(columns: list[_Column], tasks: dict[str, str], lines: list[_Line]) -> Iterator[str]:
@@ -275,7 +289,7 @@ def _caption(leaderboards: Sequence[Leaderboard], wording: Wording, body: str) -
         "†Failed a check, such as for quality or collapse, and does not compete.": r"\dagger"
         in body,
         "°Published with garbench.": r"\circ" in body,
-        "‡Measured by an earlier version of that metric.": r"\ddag" in body,
+        "‡Its drift was measured by an earlier version of that metric.": r"\ddag" in body,
         "×N: a sample costs N times as much as one from the base.": r"\times" in body,
         "*Samples made by another program.": "$^*$" in body,
     }

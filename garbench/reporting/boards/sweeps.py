@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from garbench.reporting.boards.captions import marks
 from garbench.reporting.boards.cells import Table
 from garbench.reporting.boards.leaderboard import Leaderboard
 from garbench.reporting.boards.names import PUBLISHED
-from garbench.reporting.boards.numbers import MISSING, decimals, is_out_of_reach, number
+from garbench.reporting.boards.numbers import MISSING, OLD, decimals, is_out_of_reach, number
 from garbench.reporting.boards.rows import Row
 
 PROXY, JUDGE = "gain/proxy", "gain/judge"  # values of the metric of drift
@@ -69,13 +70,15 @@ def curves(leaderboard: Leaderboard) -> list[Curve]:
         if not row.is_reference and row.metrics.keys() >= {drift, PROXY, JUDGE}:
             swept = isinstance(first.options.get(first.strength), int | float)
             others = {k: v for k, v in first.options.items() if not (swept and k == first.strength)}
-            groups[first.method, first.code, first.trials, row.published, repr(others)].append(row)
+            alike = first.code, first.trials, row.published, row.old_drift, repr(others)
+            groups[first.method, alike].append(row)
     methods = [key[0] for key in groups]
     found = []
     for (method, *_), rows in groups.items():
         plainest = min(rows, key=lambda row: len(row.name))
         alone = methods.count(method) == 1 and len(rows) > 1
         name = method + PUBLISHED * plainest.published if alone else plainest.label
+        name += OLD * plainest.old_drift
         rows.sort(key=lambda row: row.metrics[drift].mean)
         found.append(Curve(name, plainest.first.strength, rows, drift))
     return found
@@ -126,8 +129,8 @@ def equal_drift_table(leaderboard: Leaderboard, drifts: Sequence[float] = DRIFTS
             lines[""][f"{unit} {drift:g}"] = number(value, digits) if known else MISSING
     columns = ["method", "option", *dict.fromkeys(f"{unit} {drift:g}" for drift in drifts), "fools"]
     notes = [
-        f"{unit} is a lower bound. "
         "In brackets is the option's value that reaches that drift, between two unflagged runs. "
         "Fools: the value from which the judge stops confirming the proxy's gains."
     ]
+    notes += marks(leaderboard, leaderboard.shown)
     return f"{metric} at equal drift", pd.DataFrame(lines.values(), columns=columns), notes

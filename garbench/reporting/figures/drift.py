@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 
 from garbench.reporting.boards.captions import marks
 from garbench.reporting.boards.leaderboard import Leaderboard
-from garbench.reporting.boards.numbers import OLD, is_out_of_reach
+from garbench.reporting.boards.numbers import is_out_of_reach
 from garbench.reporting.boards.rows import Row
 from garbench.reporting.boards.sweeps import JUDGE, PROXY, Curve, curves, optimum
 from garbench.reporting.figures.canvas import (
@@ -45,7 +45,7 @@ def against_drift(leaderboard: Leaderboard) -> Iterator[Picture]:
     own: set[str] = set()
     for curve in found:
         last = curve.rows[-1]
-        name = whole(curve.name) + OLD * last.old_drift
+        name = whole(curve.name)
         if stands_out := beside_published and not last.published:
             own.add(name)
         colour, marker = look(leaderboard, last)
@@ -58,12 +58,13 @@ def against_drift(leaderboard: Leaderboard) -> Iterator[Picture]:
     _add_legend(figure, legend)
     figure.draw_without_rendering()  # where a name has room depends on the layout
     label_marks(axes, named, bold=own)
-    caption = (
-        "The optimum reweights the base's samples by the proxy, and the ceiling by the judge. Bars "
-        "are 95% intervals over seeds. Hollow marks are flagged, and an arrow means that the drift "
-        "may be far greater."
+    guides = "The optimum reweights the base's samples by the proxy, and the ceiling by the judge."
+    bars = (
+        "Bars are 95% intervals over seeds. Hollow marks are flagged, and an arrow means that the "
+        "drift may be far greater."
     )
-    caption = " ".join([caption, *marks(leaderboard, leaderboard.shown)])
+    said = [guides] * leaderboard.has_budget + [bars, *marks(leaderboard, leaderboard.shown)]
+    caption = " ".join(said)
     yield finish(figure, "drift.png", "Preference against drift", caption)
 
 
