@@ -77,7 +77,7 @@ class Images:
         assert self.networks.base is not None
         flow = self.networks.base.network.flow
         noise = [flow((1 - t) * x, torch.full_like(x[:, 0], t)) + x for x in codes.split(1024)]
-        return torch.cat(noise).norm(dim=1).clamp(min=1e-6).log()
+        return torch.cat(noise).square().sum(1).clamp(min=1e-12).log() / 2
 
     @property
     def labels(self) -> Tensor:

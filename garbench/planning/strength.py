@@ -49,17 +49,17 @@ class StrengthSearch:
         under, over = self._bracket()
         if under is not None and self.tried[under] >= CLOSE * self.target:
             return under, ""
+        if over is not None and math.isinf(self.tried[over]):
+            if under is None:
+                return next(iter(self.tried)), "every training of its search failed"
+            return under, f"it drifts {self._said(under)}, and fails at {over:g}"
+        if (untried := self._guess()) is not None:  # the trainings ran out, and not the range
+            return untried, ""
         if under is None:
             assert over is not None
-            if math.isinf(self.tried[over]):
-                return next(iter(self.tried)), "every training of its search failed"
             return over, f"the least that it drifts is {self._said(over)}"
         if over is None:
             return under, f"the most that it drifts is {self._said(under)}"
-        if math.isinf(self.tried[over]):
-            return under, f"it drifts {self._said(under)}, and fails at {over:g}"
-        if (between := self._guess()) is not None:
-            return between, ""
         return under, f"it drifts {self._said(under)}, and {self._said(over)}"
 
     def _said(self, value: float) -> str:

@@ -51,6 +51,12 @@ def test_a_method_that_cannot_get_there_gets_its_best_setting_and_a_reason():
     )
 
 
+def test_a_search_that_ends_just_above_the_target_goes_one_step_further():
+    seen = {10: 2.22, 8.46: 2.14, 5.63: 2.13, 3.59: 2.02}
+    value, shortfall = StrengthSearch(choose("method", "garnet", "quick"), 2, seen).result
+    assert (2 < value < 3.5, shortfall) == (True, "")
+
+
 def test_it_backs_away_from_a_strength_that_fails():
     value, shortfall = searched("rwr", lambda beta: math.inf if beta < 0.5 else 1.2 / beta)
     assert (1.84 <= 1.2 / value <= 2, shortfall) == (True, "")

@@ -147,7 +147,7 @@ def _missed_aim(row: Row) -> str | None:
         return None
     if NEAR_AIM[0] <= row.metrics[drift].mean / aim.drift <= NEAR_AIM[1]:
         return None
-    cause = aim.shortfall or "its seeds drift otherwise than the search's seed did"
+    cause = aim.shortfall or "the strength that the search chose gives another on these seeds"
     return f"{row.label} misses --drift {aim.drift:g}: {cause}."
 
 
