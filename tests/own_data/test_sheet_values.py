@@ -110,6 +110,15 @@ def offered(refusal):
     ("scale", "codes"),
     [
         ("1 2 3 4 5", "-1"),
+        *(("1 2 3 4 5", codes) for codes in ("-1 -2", "-1 -2 -3", "-2", "-5", "-10", "-100")),
+        *(("1 2 3 4 5", codes) for codes in ("8 9", "7 8 9", "66 77 88 99")),
+        ("0 1 2 3 4 5 6 7 8 9 10", "-1 -2"),
+        ("5 6 7 8 9 10", "0"),
+        ("7 8 9", "99 -1"),
+        ("4 5", "-1 -2"),
+        ("-1 0 1", "99"),
+        ("0 1", "9"),
+        ("-3 -2 -1 0 1 2 3", "-9 9"),
         ("0 1 2 3", "-1"),
         ("1 2 3 4 5 6 7", "9"),
         ("1 2 4 5", "98 99 -8 -9"),
@@ -128,10 +137,31 @@ def test_a_code_for_not_rated_is_named_and_both_ways_out_work(read, scale, codes
 
 
 @pytest.mark.parametrize(
-    "cells", ["-1 0 1", "-2 -1 0 1 2", "0 1 2 3", "6 7 8 9", "95 96 97 98 99", "0 3 9 120 45000"]
+    "cells",
+    [
+        *("-1 0 1", "-1 1", "-3 -2 -1 0 1 2 3", "-3 -2 -1 1 2 3", "-3 -2 -1 0 1 2", "-3 -2 -1"),
+        *("-100 -50 0 50 100", "-37 -2 0 5 120", "-3 -2.7 -2.6 -2.5", "6.6 6.7 6.8 7", "0 100"),
+        *("0 1 2 3", "6 7 8 9", "1 2 3 4 5 6 7 8 9", "95 96 97 98 99", "0 3 9 120 45000"),
+    ],
 )
 def test_the_ends_of_a_scale_are_no_codes(read, cells):
     assert scores(read, cells) == [*map(float, cells.split())]
+
+
+@pytest.mark.parametrize("listed", [-1, "-1,"])
+def test_listing_one_code_hides_no_other(read, listed):
+    with pytest.raises(InputError, match="scale: 99 in 1 cells") as refusal:
+        scores(read, "1 2 3 4 5 -1 99", unanswered=listed)
+    assert scores(read, "1 2 3 4 5 -1 99", **next(offered(refusal))) == [1, 2, 3, 4, 5]
+
+
+def test_each_attribute_has_its_own_scale(read):
+    scales = {"size": [10, 40, 70, 97], "beauty": [1, 2, 3, 4, 5], "Beauty": [99]}
+    rows = [f"{i},{name},{n}" for name, scale in scales.items() for i, n in enumerate(scale)]
+    content = "\n".join(["image,attribute,rating", *rows])
+    with pytest.raises(InputError, match="'beauty': 99 in 1 cells"):
+        read(content, FILES)
+    assert read(content, FILES, unanswered=99).votes["beauty"].scores[0] == [1]
 
 
 def test_words_and_ranks_may_stand_for_no_answer_too(read):
@@ -167,3 +197,9 @@ def test_another_encoding_is_named_as_the_cause_and_can_be_given(read, encoding,
 def test_chinese_that_passes_for_utf_8_is_named_too(read):
     with pytest.raises(InputError, match="encoding is the cause"):
         read("winner,loser\n图片.png,b.png".encode("gbk"), ["图片.png", "b.png"])
+
+
+@pytest.mark.parametrize(("encoding", "word"), [("gbk", "图片"), ("cp949", "친화")])
+def test_a_given_encoding_overrules_valid_utf_8(read, encoding, word):
+    content = f"winner,loser,attribute\na.png,b.png,{word}".encode(encoding)
+    assert [*read(content, encoding=encoding).votes] == [word]

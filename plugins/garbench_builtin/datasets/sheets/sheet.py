@@ -62,7 +62,8 @@ def _sheet_of(table: Table) -> Sheet:
     refuse_open_quotes(table)
     table, left_out = counted_rows(table)
     refuse_doubts(table)
-    votes = _votes(table := without_unanswered(table))
+    attributes = _attributes(table)
+    votes = _votes(table := without_unanswered(table, attributes), attributes)
     for given in votes.values():
         refuse_pooling(table, given)
     usable = {name: given for name, given in votes.items() if given.has_preference}
@@ -87,8 +88,8 @@ def _sheet_of(table: Table) -> Sheet:
     )
 
 
-def _votes(table: Table) -> dict[str, Votes]:
-    shape, attributes = table.mapping.shape, _attributes(table)
+def _votes(table: Table, attributes: list[str]) -> dict[str, Votes]:
+    shape = table.mapping.shape
     votes = {attribute: Votes() for attribute in dict.fromkeys(attributes)}
     ballots: Iterable[Ballot] = ()
     if shape == Shape.SCORES or (shape == Shape.RANK_ROWS and not table.mapping.lists):
