@@ -35,14 +35,16 @@ def shared_range(depth: str, spans: Mapping[Path, Range]) -> Range:
     for black, white in usual:
         margin, sliver = OVERSHOOT * (white - black), black + SLIVER * (white - black)
         dark = [path for path, (_, most) in spans.items() if most < sliver]
-        # A wider range that leaves most images black was chosen by a few stray values.
-        stray = (black, white) != usual[0] and len(dark) > len(spans) / 2
+        pale = [path for path, (least, _) in spans.items() if least > black + margin]
+        # A wider range that leaves most images black, or pale, was chosen by a few stray values.
+        stray = (black, white) != (0, WHITES[depth][0]) and (
+            len(pale if signed else dark) > len(spans) / 2
+        )
         if (black < 0) == signed and black - margin <= low and high <= white + margin and not stray:
             break
     else:
         raise InputError(
-            f"{found}, so black and white are unknown. Save them as PNG, or as floats in [0, 1] or "
-            "[-1, 1]."
+            f"{found}, so black and white are unknown. Save them as PNG, or as floats in [0, 1]."
         )
     if low < -SLIVER * white or high > (1 + SLIVER) * white:
         warn(f"{found}. All are read as [{black}, {white}].")

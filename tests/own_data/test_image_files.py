@@ -164,6 +164,12 @@ def test_floats_of_no_known_range_are_refused(tmp_path, low, high):
         levels_of(tmp_path, [0, 1], [0, 0.9], [low, high])
 
 
+@pytest.mark.parametrize("lows", [(0, 0, -0.3), (0, 0, -1), (-0.3, -0.3, -0.3), (-0.3,)])
+def test_a_few_negative_values_do_not_choose_the_range(tmp_path, lows):
+    with pytest.raises(InputError, match="black and white are unknown"):
+        levels_of(tmp_path, *([low, 0, 1] for low in lows))
+
+
 def test_each_condition_gets_one_folder_of_its_own(tmp_path):
     names = ["x", "./x", "x/y", "..", "../x", "/x", "x\\..", "C:x", "é" * 200, "é" * 201]
     for name in names:
