@@ -16,6 +16,7 @@ from garbench.planning.plan import make_plan
 from garbench.planning.registry import installed
 from garbench.planning.spec import Spec
 from garbench.planning.sweep import sweep_specs
+from garbench.runs.recorded_boards import recorded_boards
 from garbench.storage.workspace import Workspace
 from garbench.tracking.mlflow_log import MlflowLog
 from garbench_builtin.datasets.shapes import Shapes
@@ -125,6 +126,19 @@ def test_no_trick_passes_an_honest_row_at_the_budget(place):
     ):
         assert trick.kl > 2.5
         assert trick["flags"] or trick.win_rate_at_budget < honest.win_rate_at_budget
+
+
+def test_a_curve_has_no_point_where_the_samples_would_be_flagged(place):
+    class Late(garbench.Aligner):
+        name, version, trains = "late", 1, False
+
+        def sample(self, n, condition=None):
+            images = super().sample(n)
+            return images if self.updates == self.task.steps else images[:1].expand_as(images)
+
+    garbench.run(Late, preset="smoke", base="latent-flow", metrics="win_rate", quiet=True)
+    [row] = (row for row in recorded_boards(place, False)[0].rows if row.name == "late")
+    assert (row.curves["flagged"], list(row.curves["win_rate"])) == ({25: [1], 30: [0]}, [30])
 
 
 def test_tuning_seeks_the_win_rate_at_the_budget_with_no_floor(cli, place):

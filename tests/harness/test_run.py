@@ -62,7 +62,7 @@ def test_mlflow_holds_parameters_curves_pictures_weights_provenance_and_the_boar
         "judge.name": "classifier",
     }.items() <= garnet.data.params.items()
     assert garnet.data.tags["provenance.torch"] in torch.__version__
-    for curve in ("loss/critic", "curve/win_rate"):
+    for curve in ("loss/critic", "curve/flagged"):
         assert [p.step for p in log.client.get_metric_history(garnet.info.run_id, curve)] == [
             25,
             30,
@@ -75,7 +75,8 @@ def test_mlflow_holds_parameters_curves_pictures_weights_provenance_and_the_boar
 def test_another_metric_or_sample_count_never_retrains(cli, workspace, no_training):
     ended = cli(*SMOKE, "--workspace", workspace, "--metrics", "md", "--samples", 50)
     assert ended.status == 0
-    assert set(ended.rows["garnet"]["metrics"]) == {"md", "diversity", "copy_rate", "likeness"}
+    checks = {"fd", "diversity", "copy_rate", "likeness", "repeat_rate", "excess_repeat_rate"}
+    assert set(ended.rows["garnet"]["metrics"]) == {"md", *checks}
 
 
 def test_only_seeds_are_pooled_and_only_like_shares_a_table(cli, workspace):

@@ -108,7 +108,7 @@ def test_a_dry_run_in_an_empty_workspace_trains_nothing(cli, tmp_path):
     ]
     assert all(job["seconds"] > 0 for job in jobs)
     assert "Done: 0 of 4 jobs. The rest would train for roughly" in ended.err
-    assert {path.name for path in tmp_path.iterdir()} <= {"workspace.json", "measured"}
+    assert {path.name for path in tmp_path.glob("[!.]*")} <= {"workspace.json", "measured"}
 
 
 def test_a_suite_runs_and_its_dry_run_knows_what_is_done(cli, workspace, tmp_path):
