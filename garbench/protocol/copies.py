@@ -48,25 +48,39 @@ def _first_alike(thumbnails: Tensor) -> np.ndarray:
     points, first, same = np.unique(
         thumbnails.numpy(), axis=0, return_index=True, return_inverse=True
     )
-    centred = points - points.mean(0)
-    reach = np.minimum(MOST_LEVELS, MOST_SHARE * _to_others(torch.from_numpy(centred)))
+    reach = _reach(torch.from_numpy(centred := points - points.mean(0)))
     flat = centred @ np.linalg.eigh(centred.T @ centred).eigenvectors[:, -AXES:]
-    apart, near = KDTree(flat).query(flat, NEIGHBOURS, eps=1, distance_upper_bound=MOST_LEVELS)
-    these, those = np.nonzero(close := apart <= reach[:, None])[0], near[close]
-    alike = np.linalg.norm(points[these] - points[those], axis=1) <= reach[these]
-    group = first_linked(len(points), these[alike], those[alike])
+    group = asking = np.arange(len(points))
+    while len(asking):
+        tree = KDTree(flat[heads := np.unique(group)])
+        apart, near = tree.query(flat[asking], NEIGHBOURS, eps=1, distance_upper_bound=MOST_LEVELS)
+        close = apart <= reach[asking, None]
+        these, those = asking[np.nonzero(close)[0]], heads[near[close]]
+        alike = np.linalg.norm(points[these] - points[those], axis=1) <= reach[these]
+        group = first_linked(len(points), these[alike], those[alike])[group]
+        # Where all the neighbours were copies, more may lie behind them.
+        asking = np.unique(group[np.flatnonzero(np.bincount(these[alike]) == NEIGHBOURS)])
     # A chain of small steps whose ends differ is a series of pictures, and not one picture.
     series = group[np.linalg.norm(points - points[group], axis=1) > 2 * reach[group]]
     found: np.ndarray = np.where(np.isin(group, series), first, first[group])[same]
     return found
 
 
-def _to_others(points: Tensor) -> np.ndarray:
-    """The distance within which a twentieth of the pictures lie, and at least `NEIGHBOURS`."""
+def _reach(points: Tensor) -> np.ndarray:
+    """How far each one's copies may be from it.
+
+    The distance to other pictures is that within which a twentieth of them lie, and at least
+    `NEIGHBOURS`. Its own copies, however many, are none of them.
+    """
     sample = points[:: 1 + len(points) // 512]
-    rank = min(max(len(sample) // 20, NEIGHBOURS), len(sample))
-    distances = [torch.cdist(some, sample).kthvalue(rank).values for some in points.split(4096)]
-    return torch.cat(distances).numpy()
+    rank, last = max(len(sample) // 20, NEIGHBOURS), len(sample) - 1
+    beyond, found = np.minimum(np.arange(len(sample) + 1) + rank - 1, last), []
+    for some in points.split(4096):
+        apart = np.sort(torch.cdist(some, sample).numpy())
+        # Column k is the reach if the nearest k are copies, which they are if it takes them in.
+        reach = np.minimum(MOST_LEVELS, MOST_SHARE * apart[:, beyond])
+        found.append(np.maximum(reach[:, 0], (reach[:, 1:] * (apart <= reach[:, 1:])).max(1)))
+    return np.concatenate(found)
 
 
 def _unpadded(images: Tensor, whole: Tensor) -> Tensor:

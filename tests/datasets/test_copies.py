@@ -41,6 +41,28 @@ def test_resized_and_compressed_photographs_of_any_proportions_are_found(tmp_pat
     assert found.tolist() == [number // 3 * 3 for number in range(180)]
 
 
+@pytest.mark.parametrize(
+    "copies", [[7] + [0] * 99, [12] + [0] * 99, [300] + [0] * 99, [8] * 15, [40] * 3], ids=max
+)
+def test_a_picture_is_found_however_many_copies_it_has(tmp_path, copies):
+    paths, expected = [], []
+    for image, count in zip(blocks(len(copies)), copies, strict=True):
+        picture = Image.fromarray(image.permute(1, 2, 0).numpy()).resize((128, 128))
+        expected += [len(paths)] * (1 + count)
+        for number in range(1 + count):
+            paths.append(tmp_path / f"{len(paths)}.jpg")
+            side = 128 - 32 * (number % 3)
+            picture.resize((side, side)).save(paths[-1], quality=95 - number % 35)
+    assert originals(corpus_of(read_images(paths, Shape(3, 32, 32)))).tolist() == expected
+
+
+def test_two_crowds_of_copies_are_one_picture():
+    images = (blocks(100) // 2)[[0] * 40 + [*range(1, 100)]]
+    images[:20] += 2
+    images[range(40), 0, 0, torch.arange(40) % 20] += 9
+    assert originals(corpus_of(images)).tolist() == [0] * 40 + [*range(40, 139)]
+
+
 @pytest.mark.parametrize("kind", ["blocks", "framed"])
 def test_pictures_without_copies_keep_their_split(kind):
     images = blocks(1000)
