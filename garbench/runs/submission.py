@@ -14,7 +14,7 @@ from garbench.runs.results_file import export_text
 from garbench.runs.runner import Outcome, Runner
 from garbench.runs.sampler import load
 from garbench.storage.files import write_bytes
-from garbench.storage.private import SETTING, allowed_images, may_show_samples
+from garbench.storage.private import SETTING, allowed_images, may_show_samples, seeds_of, shareable
 from garbench.storage.results import Measurement
 from garbench.storage.sample_sheets import sheets_beside, write_sheets
 from garbench.training.events import Progress
@@ -47,10 +47,12 @@ def submit(runner: Runner, spec: Spec, file: Path) -> Outcome:
                 found[each.name] = result.measurements[each.name]
         result.board, result.measurements, result.people = board, found, []
     runner.display.remove("submit")
-    for result in (each for each in results if not may_show_samples([each], images)):
+    rows = {result.key: seeds_of(result, runner.workspace, results) for result in results}
+    for result in (each for each in results if not may_show_samples(rows[each.key], images)):
         del samples[result.key]
         warn(f"The samples of {result.label} stay here. `verify` needs them: set {SETTING}=all.")
-    text = export_text(results, "none" if images == "none" else "generated")  # it is published
+    public = "none" if images == "none" else "generated"  # the file is published
+    text = export_text([shareable(each, public, rows[each.key]) for each in results], public)
     with writing_to(file):
         write_sheets(sheets_beside(file), samples)
         write_bytes(file, text.encode())

@@ -9,7 +9,9 @@ from fnmatch import fnmatchcase
 from typing import TypeVar
 
 from garbench.core.errors import unknown
+from garbench.storage import record
 from garbench.storage.results import Result
+from garbench.storage.workspace import Workspace
 
 T = TypeVar("T")
 SETTING, LEVELS = "GARBENCH_IMAGES", ("none", "generated", "all")
@@ -27,6 +29,19 @@ def allowed_images() -> str:
 def may_show_samples(seeds: Iterable[Result], images: str) -> bool:
     """One seed that copies its data casts doubt on the others of its row."""
     return images == "all" or (images == "generated" and not any(map(_may_be_real, seeds)))
+
+
+def seeds_of(result: Result, workspace: Workspace, more: Iterable[Result] = ()) -> list[Result]:
+    """Itself, and the results of its row that are in the record or among `more`."""
+    entries = record.entries(workspace, result.board.key).values()
+    at_hand = [result, *more, *(entry.result for entry in entries if entry and not entry.removed)]
+    return [each for each in at_hand if row_key(each) == row_key(result)]
+
+
+def row_key(result: Result) -> str:
+    """What the seeds of one row share."""
+    options = sorted(o for o in result.options.items() if o[0] not in result.unkeyed)
+    return repr((result.kind, result.method, options, result.trials, result.code))
 
 
 def shareable(result: Result, images: str, row: Iterable[Result] = ()) -> Result:

@@ -9,7 +9,7 @@ from garbench.core.digest import digest
 from garbench.core.errors import describe, warn
 from garbench.storage import formats, record
 from garbench.storage.files import DamagedFileError, read_record, sealed
-from garbench.storage.private import may_show_samples, shareable
+from garbench.storage.private import may_show_samples, seeds_of, shareable
 from garbench.storage.record import Entry
 from garbench.storage.results import Point, Result
 from garbench.storage.workspace import GRID, TRACEBACK, WEIGHTS
@@ -42,7 +42,8 @@ class ResultRuns(MlflowLog):
             run, folder = self._run_of(result), self.workspace.job(result.key)
             # A server's copy may have a teammate's metrics.
             copy = result if self.local else result.on_top_of(self._copy_in(run))
-            copy = shareable(copy, self.images)
+            row = seeds_of(copy, self.workspace) if self.images == "generated" else []
+            copy = shareable(copy, self.images, row)
             files: dict[str, bytes | Path] = {
                 **{n: folder / n for n in ([TRACEBACK] if result.error else [WEIGHTS, GRID])},
                 **{f"during-training/{path.name}": path for path in folder.glob("samples-*.png")},
@@ -53,8 +54,8 @@ class ResultRuns(MlflowLog):
             tags |= {"flags": ",".join(result.flags), "error": "; ".join(result.problems)}
             final = [Point(name, result.board.steps, value) for name, value in values.items()]
             self.log_curves(run, result.shown_history())
-            stamp = _stamp(result) if self.local else digest(_stamp(result), self.images)
-            checked = [GRID] if may_show_samples([result], self.images) else []
+            checked = [GRID] if may_show_samples(row, self.images) else []
+            stamp = _stamp(result) if self.local else digest(_stamp(result), self.images, checked)
             self.finish(run, stamp, files, final, tags, checked)
 
     def by_subject(self, board: str | None = None) -> "dict[Any, Run]":

@@ -2,12 +2,14 @@
 
 import base64
 import shutil
+import zipfile
 
 import pytest
 import torch
 from torch import nn
 
 import garbench
+from garbench.planning.registry import installed
 from garbench.runs.history import recorded_results
 from garbench.storage.workspace import Workspace
 from garbench.tracking.mlflow_log import MlflowLog
@@ -123,6 +125,30 @@ def test_so_do_exports_and_reports(cli, trained, pictures, tmp_path, monkeypatch
     (tmp_path / "r.json").unlink(missing_ok=True)
     monkeypatch.setenv("GARBENCH_IMAGES", "all")
     assert rows() == {"fbgan", *REAL}
+
+
+def test_one_seed_that_copies_keeps_its_whole_row_here(cli, tmp_path, monkeypatch):
+    def run_with(sample, *command):
+        monkeypatch.setattr(method, "sample", sample)
+        ended = cli(*command, "--methods", "gan0", "--workspace", tmp_path / "w")
+        assert ended.status == 0, ended.err
+
+    method = installed().get("method", "gan0")
+    monkeypatch.setattr(method, "step", lambda self: {})
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/shared.db")
+    monkeypatch.chdir(tmp_path)  # where that database keeps its artifacts
+    run_with(lambda self, n, condition=None: self.task.reals(n), "run", "--seeds", 7)
+    run_with(
+        lambda self, n, condition=None: -torch.rand_like(self.task.reals(n)), "submit", "s.json"
+    )
+    seeds = [r for r in recorded_results(Workspace(tmp_path / "w")) if r.method == "gan0"]
+    assert [r.seed for r in seeds if r.values["copy_rate"] > 0.01] == [7]
+    with zipfile.ZipFile("s.samples.zip") as sheets:
+        assert sheets.namelist() == []
+    copies = list(tmp_path.glob("mlruns/**/result.json"))
+    assert len(copies) >= len(seeds) == 4
+    assert not any('"jpeg"' in path.read_text() for path in [tmp_path / "s.json", *copies])
+    assert not list(tmp_path.glob("mlruns/**/samples*.png"))
 
 
 def test_a_misspelt_setting_is_refused_before_any_work(cli, tmp_path, monkeypatch):
