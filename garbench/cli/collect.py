@@ -39,17 +39,19 @@ def collect(
     from garbench.collecting.ballot_box import BallotBox
     from garbench.collecting.contest import FolderContest
     from garbench.collecting.web import HOST, open_server
+    from garbench.storage.tallies import follow, recount, refuse_if_lost
+    from garbench.storage.workspace import Workspace
 
     if folder:
-        box = BallotBox(FolderContest(folder), out := out or Path("votes.csv"), question)
+        named, out = out is not None, out or Path("votes.csv")
+        box = BallotBox(FolderContest(folder), out, question, vouched=named)
         then = ["run", "--dataset", str(folder), "--comparisons", str(out)]
     else:
         from garbench.collecting.blind_test import BlindTest
-        from garbench.storage.tallies import follow
-        from garbench.storage.workspace import Workspace
 
         test = BlindTest(place := Workspace.open(workspace, create=False), wanted, attr)
-        box, then = BallotBox(test, out := out or test.file, question), ["leaderboard"]
+        refuse_if_lost(place, test.board.key, test.goal.name, out := out or test.file)
+        box, then = BallotBox(test, out, question), ["leaderboard"]
         follow(place, test.board.key, test.goal.name, out)
     then += ["--workspace", str(workspace)] * bool(workspace)
     with open_server(box, port) as server:
@@ -62,3 +64,5 @@ def collect(
             webbrowser.open(address)
         with suppress(KeyboardInterrupt):
             server.serve_forever()
+    if wanted:
+        recount(place)  # while the file is at hand, and the workspace can be written

@@ -43,10 +43,13 @@ class Ballot(NamedTuple):
 class BallotBox:
     """The file is the only state, so tabs, servers and restarts all see the same votes.
 
-    A ballot is stored with its vote, so one that is sent twice counts once.
+    A ballot is stored with its vote, so one that is sent twice counts once. `vouched` says that
+    the file is known to be meant for these images, even if its ballots cannot show that.
     """
 
-    def __init__(self, contest: Contest, file: Path, question: str | None) -> None:
+    def __init__(
+        self, contest: Contest, file: Path, question: str | None, vouched: bool = True
+    ) -> None:
         self.contest, self.file = contest, file.expanduser().resolve()
         self.names = {self._hash(name): name for name in contest.names}
         self.checked: set[str] = set()
@@ -55,6 +58,12 @@ class BallotBox:
             usual = question_of(votes[0]) if votes else contest.usual_question
             self.question = _line(question or "") or usual
             self._check(votes)
+            proof = (v for v in votes if Ballot.read(v["ballot"]) and contest.content(v["left"]))
+            if votes and not (vouched or any(proof)):
+                raise InputError(
+                    f"{self.file} holds votes on images of these names, which may be other "
+                    "images. If they are these, give it as --out. If not, name another file."
+                )
             write_votes(self.file, votes)  # so that a file which cannot be written is known now
 
     def pair(self, ballot: str) -> list[str]:
@@ -70,7 +79,8 @@ class BallotBox:
         with self._open() as votes:
             seen = {_pair_of(vote) for vote in votes if _is_by(vote, voter)}
         known = set(self.contest.names)
-        others = [p for p in map(_pair_of, votes) if p not in seen and known.issuperset(p)]
+        pairs = (p for p in map(_pair_of, votes) if p not in seen and known.issuperset(p))
+        others = [pair for pair in pairs if self.contest.may_meet(*pair)]
         chance, trouble = secrets.SystemRandom(), ""
         for attempt in range(2 * TRIES):
             again = others and chance.random() < REPEATED

@@ -1,7 +1,6 @@
 """Finished runs against each other and against real images."""
 
 import random
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
@@ -25,7 +24,7 @@ from garbench.runs.rankers_file import stored_rankers
 from garbench.runs.sampler import load
 from garbench.storage.results import REAL, Board, Result
 from garbench.storage.tallies import usual_file
-from garbench.storage.votes import Vote
+from garbench.storage.votes import BLIND_NAME, Vote
 from garbench.storage.workspace import Workspace
 
 MOST_SAMPLES = 1000  # of each run
@@ -65,13 +64,17 @@ class BlindTest(Contest):
         sources = [rng.choice(seeds) for seeds in rng.sample([*self.rows, [REAL]], 2)]
         return [f"{source}/{rng.randrange(len(self.images[source]))}" for source in sources]
 
+    def may_meet(self, first: str, second: str) -> bool:
+        sources = {name.partition("/")[0] for name in (first, second)}
+        return not any(sources.issubset(seeds) for seeds in [*self.rows, [REAL]])
+
     def image(self, name: str) -> Tensor:
         source, _, number = name.partition("/")
         return self.images[source][int(number)]
 
     def content(self, name: str) -> str | None:
         """Of any run's image, since tests of other runs share the file."""
-        return digest(name) if re.fullmatch(rf"({REAL}|[0-9a-f]{{16}})/\d+", name) else None
+        return digest(name) if BLIND_NAME.fullmatch(name) else None
 
     def facts(self, left: str, right: str) -> Vote:
         pair = torch.stack([self.image(left), self.image(right)])

@@ -11,10 +11,11 @@ from torch import Tensor
 from garbench.core.digest import file_digest
 from garbench.core.errors import InputError, printable
 from garbench.core.images import Shape
-from garbench.storage.image_files import find_images, read_headers, read_images
+from garbench.storage.image_files import find_images, grey_ranges, read_headers, read_image
 from garbench.storage.votes import Vote
 
 LARGEST_SIDE = 768
+_DECODING = threading.Lock()  # it lifts Pillow's limits for the whole process
 
 
 class Contest(ABC):
@@ -27,6 +28,10 @@ class Contest(ABC):
     @abstractmethod
     def draw(self, rng: random.Random) -> list[str]:
         """The names of two images."""
+
+    def may_meet(self, first: str, second: str) -> bool:
+        """Whether `draw` could give these two of its names."""
+        return first != second
 
     @abstractmethod
     def image(self, name: str) -> Tensor: ...
@@ -52,12 +57,13 @@ class FolderContest(Contest):
         self.names = [name if name[0].isalnum() else f"./{name}" for name in names]
         self.folder, self.paths = folder, dict(zip(self.names, headers, strict=True))
         self.side = min(LARGEST_SIDE, max(max(header.size) for header in headers.values()))
+        self.ranges, self._decoded = grey_ranges(headers), lru_cache(16)(self._decode)
 
     def draw(self, rng: random.Random) -> list[str]:
         return rng.sample(self.names, 2)
 
     def image(self, name: str) -> Tensor:
-        return _decoded(self.paths[name], self.side, self.content(name))
+        return self._decoded(name, self.content(name))
 
     def content(self, name: str) -> str | None:
         if not self.folder.is_dir():
@@ -67,12 +73,7 @@ class FolderContest(Contest):
         except (KeyError, OSError):
             return None
 
-
-_DECODING = threading.Lock()  # it lifts Pillow's limits for the whole process
-
-
-@lru_cache(maxsize=16)
-def _decoded(path: Path, side: int, content: str | None) -> Tensor:
-    """`content` is here so that a file which has changed is read again."""
-    with _DECODING:
-        return read_images([path], Shape(3, side, side))[0]
+    def _decode(self, name: str, content: str | None) -> Tensor:
+        """`content` is here so that a file which has changed is read again."""
+        with _DECODING:
+            return read_image(self.paths[name], Shape(3, self.side, self.side), self.ranges)

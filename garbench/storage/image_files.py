@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -23,7 +23,7 @@ from garbench.core.digest import digest
 from garbench.core.errors import InputError, describe, warn
 from garbench.core.images import Shape
 from garbench.storage.files import cached_tensor
-from garbench.storage.grey_ranges import Range, depth_of, shared_range, to_eight_bits
+from garbench.storage.grey_ranges import WHITES, Range, depth_of, shared_range, to_eight_bits
 from garbench.storage.workspace import MARKER
 
 MAX_IMAGES = limits.SAMPLES
@@ -104,9 +104,8 @@ def read_images(
             images[index] = _decode(paths[index], shape, crop, ranges)
 
         # Headers first, so that a bad last file is not found after an hour of decoding.
-        headers = read_headers(paths)
+        ranges = grey_ranges(read_headers(paths))
         with _with_wider_limits():
-            ranges = _ranges([path for path in paths if headers[path].mode.startswith(("F", "I"))])
             _in_threads(decode, len(paths))
         return torch.from_numpy(images)
 
@@ -114,6 +113,13 @@ def read_images(
         return decode_all()
     key = digest([_stamp(path) for path in paths], shape, crop, DECODER, PIL.__version__)
     return cached_tensor(cache / f"images-{key}.safetensors", decode_all)
+
+
+def read_image(path: Path, shape: Shape, ranges: Mapping[str, Range]) -> Tensor:
+    """As `read_images` gives it among the files that have these `grey_ranges`."""
+    read_headers([path])  # it may have been replaced by one that is too large
+    with _with_wider_limits():
+        return torch.tensor(_decode(path, shape, 1.0, ranges))
 
 
 def _stamp(path: Path) -> tuple[str, int, int]:
@@ -145,11 +151,11 @@ def read_headers(paths: Sequence[Path], most_named: int = 10) -> dict[Path, Head
     return headers
 
 
-def _ranges(paths: Sequence[Path]) -> dict[str, Range]:
-    """Black and white, for each depth among these deep grey files."""
+def grey_ranges(headers: Mapping[Path, Header]) -> dict[str, Range]:
+    """Black and white, for each depth of the deep grey files. Decoding names any damaged one."""
     spans: dict[str, dict[Path, Range]] = {}
-    for path in paths:
-        with _naming(path), Image.open(path) as image:
+    for path in (path for path, header in headers.items() if header.mode.startswith(("F", "I"))):
+        with _with_wider_limits(), suppress(InputError), _naming(path), Image.open(path) as image:
             values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
             spans.setdefault(depth_of(image), {})[path] = float(values.min()), float(values.max())
     return {depth: shared_range(depth, found) for depth, found in spans.items()}
@@ -204,7 +210,8 @@ def _on_white(image: Image.Image, ranges: Mapping[str, Range]) -> Image.Image:
     """In 8-bit sRGB, with white behind whatever is transparent."""
     profile = image.info.get("icc_profile")
     if image.mode.startswith(("I", "F")):
-        image = to_eight_bits(image, *ranges[depth_of(image)])
+        depth = depth_of(image)
+        image = to_eight_bits(image, *ranges.get(depth, (0, WHITES[depth][0])))
     alpha = None
     if image.has_transparency_data:
         image = image.convert("RGBA")

@@ -3,13 +3,16 @@
 import csv
 import io
 import json
+import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 from PIL import Image
+from werkzeug.serving import BaseWSGIServer
 
-from garbench import InputError
+from garbench import InputError, Shape, find_images, read_images
 from garbench.collecting.ballot_box import BallotBox
 from garbench.collecting.blind_test import BlindTest
 from garbench.collecting.contest import FolderContest
@@ -201,11 +204,95 @@ def test_a_board_keeps_questions_apart_and_holds_only_what_their_files_hold(
     header, _, *rest = blind.file.read_text().splitlines(keepends=True)
     blind.file.write_text(header + "".join(rest))
     assert people() == [("Lower?", 1, 3), ("Sharper?", 0, 3)]
-    other.unlink()
-    assert "sharp.csv is gone" in cli("leaderboard", "--workspace", workspace).err
+    other.write_text("")
     assert people() == [("Lower?", 1, 3)]
+
+
+@pytest.fixture
+def collect(cli, monkeypatch):
+    """The command, in which voting is one vote for the left image."""
+
+    def serve_forever(server):
+        client, body = server.app.test_client(), {"voter": "x", "action": "start"}
+        ballot = client.post("/step", json=body, headers=OWN).json["ballot"]
+        client.post("/step", json=body | {"action": "left", "ballot": ballot}, headers=OWN)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(BaseWSGIServer, "serve_forever", serve_forever)
+    return partial(cli, "collect", "--no-browser", "--port", 0)
+
+
+def test_a_missing_file_keeps_the_counts_that_collect_ended_with(
+    cli, collect, people, workspace, tmp_path
+):
+    again = partial(collect, "--runs", "garnet", "--workspace", workspace)
+    out = tmp_path / "out.csv"
+    assert again("--out", out).status == again().status == 0
+    moved = out.rename(tmp_path / "moved.csv")
     shutil.rmtree(workspace / "votes")
-    assert people() == []
+    assert "out.csv is missing" in cli("leaderboard", "--workspace", workspace).err
+    for ended in (again(), again("--out", out)):
+        assert (ended.status, "the only count of its votes" in ended.err) == (2, True)
+    assert people()[0][2] == 2
+    assert again("--out", moved).status == 0
+    assert "out.csv" not in cli("leaderboard", "--workspace", workspace).err
+    assert people()[0][2] == 3
+
+
+def test_copies_that_went_separate_ways_lose_no_vote_with_one_of_them(
+    blind, people, workspace, tmp_path
+):
+    vote_for("garnet", box := BallotBox(blind, blind.file, "Lower?"), 1)
+    copy = shutil.copy(blind.file, tmp_path / "copy.csv")
+    follow(Workspace.open(workspace), blind.board.key, "small", copy)
+    vote_for("garnet", box, 2)
+    vote_for("real", BallotBox(blind, copy, None), 1)
+    assert people() == [("Lower?", 0.75, 4)]
+    blind.file.unlink()
+    assert people() == [("Lower?", 0.75, 4)]
+
+
+def test_a_bad_file_keeps_its_counts_and_stops_no_other(cli, blind, people, workspace, tmp_path):
+    vote_for("real", BallotBox(blind, bad := tmp_path / "bad.csv", "Sharper?"), 2)
+    follow(Workspace.open(workspace), blind.board.key, "small", bad)
+    assert people() == [("Sharper?", 0, 2)]
+    sound, good = bad.read_text(), BallotBox(blind, blind.file, "Lower?")
+    edits = {
+        "with commas": sound.replace(",", ";"),
+        "the choice 'first'": re.sub(",(left|right),x,", ",first,x,", sound),
+        "names 'photo/": sound.replace("real/", "photo/"),
+    }
+    for count, (cause, text) in enumerate(edits.items(), 1):
+        bad.write_text(text)
+        vote_for("garnet", good, 1)
+        assert cause in cli("leaderboard", "--workspace", workspace).err
+        assert people() == [("Lower?", 1, count), ("Sharper?", 0, 2)]
+    typed = [f"{blind.rows[0][0]}/1, real/2,{c},x,Sharper?,,\n" for c in ("Left", "right ", " TIE")]
+    bad.write_text(f"{HEADER}\n{''.join(typed)}")
+    assert people()[1] == ("Sharper?", 0.5, 3)
+
+
+def test_a_released_file_takes_a_folders_votes_only_when_it_is_named(collect, photos, monkeypatch):
+    monkeypatch.chdir(photos.parent)
+    released = f"{HEADER}\n50.png,52.png,left,tester,Warmer?,b{'0' * 32},2026-01-01\n"
+    (file := photos.with_name("votes.csv")).write_text(released)
+    ended = collect(photos)
+    assert (ended.status, "give it as --out" in ended.err, file.read_text()) == (2, True, released)
+    assert collect(photos, "--out", file).status == 0
+    assert collect(photos).status == 0  # the new vote shows which images these are
+    assert len(file.read_text().splitlines()) == 4
+
+
+def test_people_see_float_images_as_a_run_does(tmp_path):
+    for name, value in (("a.tif", -1), ("b.tif", 0.5), ("c.tif", 1)):
+        Image.new("F", (4, 4), value).save(tmp_path / name)
+    whole = read_images(find_images(tmp_path), Shape(3, 4, 4))
+    (cut := tmp_path / "d.tif").write_bytes((tmp_path / "a.tif").read_bytes()[:-9])
+    contest = FolderContest(tmp_path)
+    assert [contest.image(name).tolist() for name in contest.names[:3]] == whole.tolist()
+    assert whole[:, 0, 0, 0].tolist() == [0, 191, 255]
+    with pytest.raises(InputError, match="Cannot read the image"):
+        contest.image(cut.name)
 
 
 def test_released_tallies_stay_apart_and_follow_their_file_once_it_is_known(
@@ -218,11 +305,11 @@ def test_released_tallies_stay_apart_and_follow_their_file_once_it_is_known(
         for source, won in (("", 5), (digest(str(outside)), 6), ("imported", 7))
     ]
     record.add(place, result)
+    follow(place, blind.board.key, "small", outside)
     assert people() == [("", 1, 5), ("", 1, 6), ("", 1, 7)]
     blind.file.parent.mkdir()
     for file, question in ((blind.file, "Lower?"), (outside, "Sharper?")):
         file.write_text(f"{HEADER}\n{key}/1,real/2,right,x,{question},b{question},\n")
-    follow(place, blind.board.key, "small", outside)
     assert people() == [("", 1, 7), ("Lower?", 0, 1), ("Sharper?", 0, 1)]
 
 
@@ -233,6 +320,8 @@ def test_two_seeds_of_one_method_never_meet(cli, workspace):
     seeds = [result.key for result in results if result.method == "garnet"]
     test = BlindTest(Workspace.open(workspace), seeds, None)
     box = BallotBox(test, test.file, None)
+    with test.file.open("a") as file:  # the first release did pair them
+        file.write(f"{seeds[0]}/1,{seeds[1]}/2,left,y,{box.question},b0,\n")
     met = {frozenset(n.partition("/")[0] for n in box.pair(box.next("x")[0])) for _ in range(60)}
     assert met == {frozenset((seed, "real")) for seed in seeds}
 
