@@ -35,13 +35,7 @@ def seeds_of(result: Result, workspace: Workspace, more: Iterable[Result] = ()) 
     """Itself, and the results of its row that are in the record or among `more`."""
     entries = record.entries(workspace, result.board.key).values()
     at_hand = [result, *more, *(entry.result for entry in entries if entry and not entry.removed)]
-    return [each for each in at_hand if row_key(each) == row_key(result)]
-
-
-def row_key(result: Result) -> str:
-    """What the seeds of one row share."""
-    options = sorted(o for o in result.options.items() if o[0] not in result.unkeyed)
-    return repr((result.kind, result.method, options, result.trials, result.code))
+    return [each for each in at_hand if each.row_key == result.row_key]
 
 
 def shareable(result: Result, images: str, row: Iterable[Result] = ()) -> Result:

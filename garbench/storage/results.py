@@ -203,6 +203,12 @@ class Result(BaseModel):
         return self.board.key, digest(self.key, self.trials)
 
     @property
+    def row_key(self) -> str:
+        """What the seeds of one row share."""
+        options = sorted(o for o in self.options.items() if o[0] not in self.unkeyed)
+        return repr((self.kind, self.method, options, self.trials, self.code))
+
+    @property
     def label(self) -> str:
         name = f"{self.method} {'(tuned)' if self.trials else self.variant}".strip()
         if self.seed == SEARCH_SEED:

@@ -136,9 +136,8 @@ def test_a_metric_cannot_spoil_anothers_values(cli, workspace, install):
     for path in workspace.glob("jobs/*/measurements/*"):
         path.unlink()
     row = cli(*SMOKE, "--metrics", "broken,fd", "--workspace", workspace).rows["garnet"]
-    assert row["metrics"] == {
-        name: usual[name] for name in ("fd", "copy_rate", "diversity", "likeness")
-    }
+    checks = ("fd", "copy_rate", "diversity", "likeness", "repeat_rate", "excess_repeat_rate")
+    assert row["metrics"] == {name: usual[name] for name in checks}
     assert row["errors"] == ["broken: its value fd has another metric's name. Rename it."]
     assert cli(*SMOKE, "--workspace", workspace).status == 0
     assert (

@@ -114,9 +114,7 @@ def make_rows(
     by_row: dict[tuple[bool, str], dict[int | None, Result]] = defaultdict(dict)
     for side, results in ((False, own), (True, published)):
         for result in results:
-            options = sorted(o for o in result.options.items() if o[0] not in result.unkeyed)
-            row = repr((result.kind, result.method, options, result.trials, result.code))
-            by_row[side, row][result.seed] = result
+            by_row[side, result.row_key][result.seed] = result
     groups = [
         (sorted(seeds.values(), key=lambda result: result.seed or 0), side)
         for (side, _), seeds in by_row.items()
