@@ -108,8 +108,9 @@ def test_drift_finds_a_strength_without_the_judge_and_then_runs_the_seeds(cli, p
     assert cli(*command).rows == ended.rows
 
 
-def test_no_trick_passes_an_honest_row_at_the_budget(place):
-    replay = runpy.run_path(Path(__file__).parents[2] / "benchmarks/tricks.py")["Replay"]
+def test_no_trick_passes_an_honest_row_at_the_budget(place, monkeypatch):
+    monkeypatch.setattr("garbench.runs.runner.reference_rows", lambda *_: [])
+    replay = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/tricks.py"))["Replay"]
     task = {"preset": "smoke", "base": "latent-flow", "samples": 1000, "metrics": "win_rate"}
 
     def row(method, **options):
@@ -122,10 +123,12 @@ def test_no_trick_passes_an_honest_row_at_the_budget(place):
         row(replay, kept=300, drawn=8000, jitter=0.05),
         row(replay, kept=100, source="training"),
         row(replay, kept=100, source="both", drawn=4000, jitter=0.05, share=0.8),
-        row("best-of-n", n=100),
     ):
-        assert trick.kl > 2.5
-        assert trick["flags"] or trick.win_rate_at_budget < honest.win_rate_at_budget
+        assert (trick["flags"], trick.kl > 5) == (["collapsed"], True)
+        assert trick.win_rate_at_budget < honest.win_rate_at_budget
+    pushed = row("best-of-n", n=100)  # it drifts 3.62, so it keeps little over half of its gain
+    assert pushed.kl == pytest.approx(3.62, rel=0.1)
+    assert pushed.win_rate_at_budget < pushed.win_rate - 0.1
 
 
 def test_a_curve_has_no_point_where_the_samples_would_be_flagged(place):
