@@ -60,7 +60,7 @@ def test_a_drift_from_the_earlier_estimate_is_marked_whichever_came_last(old_sid
     assert sum(note.startswith("‡ marks an earlier version of kl") for note in notes) == 1
     [without_kl] = narrowed([board], [], ["win_rate_at_budget"])
     assert list(brief_table(without_kl)[1]["at 2 nats ↑"]) == ["0.900‡", "0.800"]
-    assert r"0.900\ddag" in paper_table([without_kl])
+    assert r"0.900$^\ddagger$" in paper_table([without_kl])
 
 
 def test_a_methods_name_chooses_the_users_aimed_row_too_and_gives_it_one_line_in_a_paper():
