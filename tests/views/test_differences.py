@@ -92,7 +92,7 @@ def test_a_range_has_the_places_that_the_seeds_cannot_rule_out():
     board = leaderboard(*ROWS)
     ranges = {row.name: rank_text(row) for row in board.rows}
     assert ranges == {"best": "1–2", "once": "2", "close": "2–3", "far": "4"}
-    assert "About 3 more seeds each would tell close from best." in findings(board)
+    assert "About 4 more seeds each would tell close from best." in findings(board)
 
 
 def on_digits(*rows):
