@@ -29,7 +29,6 @@ def collect(
     port: Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")] = 5050,
     browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
     workspace: flags.WorkspaceDir = None,
-    data_dir: flags.Unused = None,
 ) -> None:
     """Ask people which of two images they prefer, on a page served on this machine."""
     wanted = [name.strip() for name in (runs or "").split(",") if name.strip()]

@@ -25,7 +25,6 @@ app = typer.Typer(help="Download datasets, and see what they hold.", no_args_is_
 def fetch(
     name: Annotated[str, Argument(help="A dataset's name.")],
     data_dir: flags.DataDir = None,
-    workspace: flags.Unused = None,
 ) -> None:
     """Download a dataset from its publisher, and show its licence. Files already there are kept."""
     import tempfile

@@ -25,7 +25,6 @@ def export(
     attr: recorded.Attr = None,
     preset: recorded.Preset = None,
     workspace: flags.WorkspaceDir = None,
-    data_dir: flags.Unused = None,
 ) -> None:
     """Write the recorded results to a small file, for `import` or `report` elsewhere."""
     from garbench.runs.history import open_workspace, recorded_results
@@ -58,7 +57,6 @@ def import_(
         Option(metavar="FILE", help="Exported rankers, so that runs here join their boards."),
     ] = None,
     workspace: flags.WorkspaceDir = None,
-    data_dir: flags.Unused = None,
 ) -> None:
     """Add exported results to this workspace's boards. What is here already is kept."""
     from garbench.runs.history import refresh, settle

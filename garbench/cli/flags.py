@@ -49,9 +49,6 @@ DataDir = Annotated[
     Option("--data-dir", envvar="GARBENCH_DATA", metavar="DIR", help="Where datasets are."),
 ]
 
-Unused = Annotated[str | None, Option(hidden=True)]
-"""A common flag that a command accepts and has no need of."""
-
 _Text = str | None
 _Count = int | None
 TASK = {

@@ -15,7 +15,6 @@ def gc(
         bool, Option("--unfinished", help="Include interrupted jobs and unused rankers.")
     ] = False,
     workspace: flags.WorkspaceDir = None,
-    data_dir: flags.Unused = None,
     form: flags.Format = flags.Form.TABLE,
 ) -> None:
     """List, and on request remove, what no board, study or export needs."""

@@ -30,7 +30,6 @@ def leaderboard(
     published: flags.Published = None,
     wide: flags.Wide = False,
     workspace: flags.WorkspaceDir = None,
-    data_dir: flags.Unused = None,
     form: flags.Format = Form.TABLE,
     rename: Annotated[Names, _for_paper("OLD=NEW", "A name in print. Repeatable.")] = None,
     caption: Annotated[str | None, _for_paper("TEXT", "The table's caption.")] = None,
@@ -78,7 +77,6 @@ def compare(
     main: recorded.Main = False,
     published: flags.Published = None,
     workspace: flags.WorkspaceDir = None,
-    data_dir: flags.Unused = None,
     form: flags.Format = Form.TABLE,
 ) -> None:
     """Print the differences between rows, by the test that gives the board its ranges."""

@@ -15,8 +15,6 @@ def list_plugins(
     which: Annotated[
         str | None, Argument(help="A kind, such as method; or a name, to explain its options.")
     ] = None,
-    workspace: flags.Unused = None,
-    data_dir: flags.Unused = None,
     form: flags.Format = flags.Form.TABLE,
 ) -> None:
     """Show each plugin, its options and the package that it came from."""

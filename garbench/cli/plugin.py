@@ -22,8 +22,6 @@ def new(
     aligner: Annotated[
         bool, Option("--aligner", help="A method that tunes a base's flow, in place of a GAN.")
     ] = False,
-    workspace: flags.Unused = None,
-    data_dir: flags.Unused = None,
 ) -> None:
     """Write an installable package with a working method and its test."""
     from garbench.authoring.scaffold import run_flags, write_package
@@ -43,8 +41,6 @@ def check(
         list[str] | None,
         Option("--set", metavar="K=V", help="An option of the method's. Repeatable."),
     ] = None,
-    workspace: flags.Unused = None,
-    data_dir: flags.Unused = None,
 ) -> None:
     """Check a method against the contract that the built-in ones pass, and say what to fix."""
     from garbench.authoring.contract import ContractError, check_method

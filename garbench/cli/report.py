@@ -24,7 +24,6 @@ def report(
     base: flags.Bases = None,
     rows: flags.Rows = None,
     workspace: flags.WorkspaceDir = None,
-    data_dir: flags.Unused = None,
 ) -> None:
     """Write the boards as one HTML page, with figures, and as Markdown and LaTeX tables."""
     from garbench.reporting.boards.choosing import boards_on, narrowed

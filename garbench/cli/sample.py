@@ -29,7 +29,6 @@ def sample(
     ] = False,
     device: Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")] = "auto",
     workspace: flags.WorkspaceDir = None,
-    data_dir: flags.Unused = None,
 ) -> None:
     """Write PNGs from a finished run."""
     from garbench.core.images import to_picture

@@ -12,7 +12,6 @@ def ui(
     port: Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")] = 5000,
     browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
     workspace: flags.WorkspaceDir = None,
-    data_dir: flags.Unused = None,
 ) -> None:
     """Serve the MLflow UI on this machine, and open the board with the newest result."""
     from garbench.runs.board_log import log_boards

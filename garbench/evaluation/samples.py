@@ -12,7 +12,6 @@ from typing import Any, TypeVar, cast
 import torch
 from torch import Tensor
 
-from garbench.core.digest import digest
 from garbench.core.direction import Direction
 from garbench.core.errors import InputError, collected_warnings, contained, describe
 from garbench.evaluation.image_set import Images
@@ -21,7 +20,7 @@ from garbench.interfaces.corpus import Corpus
 from garbench.interfaces.method import Method
 from garbench.interfaces.metric import Flows, Metric, Setting
 from garbench.planning.choice import Choice
-from garbench.storage.keys.versions import FIRST_METRICS, raised
+from garbench.storage.keys.versions import metric_version
 from garbench.storage.results import Measurement
 
 T = TypeVar("T")
@@ -196,7 +195,7 @@ class _Copies:
 
 
 def version_of(choice: Choice[Metric]) -> str:
-    return digest(choice.identity, FIRST_METRICS, *raised("evaluation"))
+    return metric_version(choice.identity)
 
 
 def directions_of(metrics: Iterable[Choice[Metric]]) -> dict[str, Direction]:

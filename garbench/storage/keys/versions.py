@@ -26,6 +26,10 @@ def raised(part: HarnessPart) -> tuple[object, ...]:
     return () if HARNESS[part] == 1 else (part, HARNESS[part])
 
 
+def metric_version(identity: object) -> str:
+    return digest(identity, FIRST_METRICS, *raised("evaluation"))
+
+
 def declared_version(plugin: type) -> str | None:
     """A parent's version does not vouch for a subclass's code."""
     version = vars(plugin).get("version")
