@@ -24,6 +24,7 @@ from garbench.cli import (
     leaderboard,
     listing,
     plugin,
+    remove,
     report,
     run,
     sample,
@@ -57,6 +58,7 @@ app.command()(submission.submit)
 app.command()(submission.verify)
 app.command()(exchange.export)
 app.command("import")(exchange.import_)
+app.command()(remove.remove)
 app.command()(gc.gc)
 app.command()(doctor.doctor)
 app.command("list")(listing.list_plugins)

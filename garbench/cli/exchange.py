@@ -56,47 +56,41 @@ def import_(
         Path | None,
         Option(metavar="FILE", help="Exported rankers, so that runs here join their boards."),
     ] = None,
+    mlflow: Annotated[
+        bool,
+        Option("--mlflow", help="From the server in MLFLOW_TRACKING_URI, or else the workspace's."),
+    ] = False,
     workspace: flags.WorkspaceDir = None,
 ) -> None:
-    """Add exported results to this workspace's boards. What is here already is kept."""
-    from garbench.runs.history import refresh, settle
+    """Add results from exports, or from MLflow, to the boards. What is here already is kept."""
+    from garbench.runs.history import open_workspace, recorded_results
+    from garbench.runs.mlflow_view import MlflowView
     from garbench.runs.rankers_file import install_rankers, read_rankers
     from garbench.runs.results_file import read_export
     from garbench.runs.selection import fullest
     from garbench.storage import record
     from garbench.storage.commands import at_work
-    from garbench.storage.workspace import Workspace
-    from garbench.tracking.result_runs import ResultRuns
+    from garbench.tracking.copies import results_in_mlflow
 
-    if not files and not rankers:
-        raise InputError("Name a file of results, or one of rankers with --rankers.")
-    offered = [result for file in files or () for result in read_export(file)]
+    if not (files or rankers or mlflow):
+        raise InputError("Name a file of results, one of rankers with --rankers, or --mlflow.")
+    exported = [result for file in files or () for result in read_export(file)]
     members = read_rankers(rankers) if rankers else None
-    place = Workspace.open(workspace)
-    if members is not None:
-        with at_work(place):
+    with at_work(place := open_workspace(workspace, create=True)):
+        if members is not None:
             print(f"Imported {install_rankers(place, members)} ranker(s).")
-    if not files:
-        return
-    present = refresh(mlflow := ResultRuns(place))
-    here = set(map(id, present))
-    new = [result for result in fullest([*present, *offered]) if id(result) not in here]
-    _warn_if_apart(new, present)
-    stored = {r.subject: record.add(place, r, keep_other_metrics=False) for r in new}
-    # A server may lack even those that were here already.
-    subjects = stored.keys() if mlflow.local else {result.subject for result in offered}
-    try:
-        for subject, result in ({r.subject: r for r in present} | stored).items():
-            if subject in subjects:
-                mlflow.log_result(result)
-        if mlflow.local:
-            mlflow.reconcile()
-            settle(mlflow)
-        else:  # `garbench ui` would lay out the workspace's own boards
-            for board in {board for board, _ in subjects}:
-                refresh(mlflow, board)
-    except Exception as error:
-        warn(f"MLflow did not take them all ({type(error).__name__}). Import them again.")
+        if not (files or mlflow):
+            return
+        view, present = MlflowView(place), recorded_results(place)
+        offered = exported + (results_in_mlflow(place) if mlflow else [])
+        here = set(map(id, present))
+        new = [result for result in fullest([*present, *offered]) if id(result) not in here]
+        _warn_if_apart(new, present)
+        for result in new:
+            record.add(place, result, keep_other_metrics=False)
+        for result in exported:  # a server may lack even those that were here already
+            view.send(result)
+        view.show(result.board.key for result in new)
     print(f"Imported {len(new)} result(s); {len(offered) - len(new)} were here already.")
 
 

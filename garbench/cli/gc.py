@@ -19,11 +19,11 @@ def gc(
 ) -> None:
     """List, and on request remove, what no board, study or export needs."""
     from garbench.runs import garbage
+    from garbench.runs.history import open_workspace
     from garbench.storage.commands import left_alone
-    from garbench.storage.workspace import Workspace
     from garbench.tuning.study_file import studies
 
-    place, records = Workspace.open(workspace, create=False), list[dict[str, Any]]()
+    place, records = open_workspace(workspace), list[dict[str, Any]]()
     with left_alone(place) as alone:
         uses = [garbage.Use([t.job for t in s.trials], s.board, s.task) for s in studies(place)]
         found = garbage.find_garbage(place, uses, alone)

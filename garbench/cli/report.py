@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from garbench.cli import flags, recorded
-from garbench.core.errors import InputError, warn, writing_to
+from garbench.core.errors import InputError, writing_to
 
 
 def report(
@@ -31,13 +31,12 @@ def report(
     from garbench.reporting.pages.chapter import Chapter
     from garbench.reporting.pages.files import check_room, in_order, report_files, write_report
     from garbench.runs.history import open_workspace, recorded_results
+    from garbench.runs.mlflow_view import MlflowView
     from garbench.runs.published import published_results
     from garbench.runs.recorded_boards import NOTHING_RECORDED
     from garbench.runs.results_file import read_export
     from garbench.runs.selection import fullest, on_boards, only
     from garbench.storage.private import LEVELS
-    from garbench.tracking.board_runs import BoardRuns
-    from garbench.tracking.mlflow_log import MlflowLog
 
     place = None if exports else open_workspace(workspace)
     results = (
@@ -59,12 +58,9 @@ def report(
     print(f"Wrote {len(chapters)} board(s) to {out / 'index.html'}")
     if place is None or rows:  # MLflow's figures are of the whole board
         return
-    try:
-        mlflow = MlflowLog(place)
-        if LEVELS.index(images) > LEVELS.index(mlflow.images):
-            return  # these figures may show more than the server is to see
+    mlflow = MlflowView(place)
+    if LEVELS.index(images) <= LEVELS.index(mlflow.images):  # a server may not see more
         for chapter in chapters:
             figures = {f"figures/{figure.file}": figure.content for figure in chapter.figures}
-            BoardRuns(mlflow, chapter.leaderboard.board).log_files(figures)
-    except Exception as error:
-        warn(f"MLflow did not take the figures ({type(error).__name__}). They are in {out}.")
+            mlflow.add_to_page(chapter.leaderboard.board, figures)
+        mlflow.flush()

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from garbench.cli import flags
+from garbench.core.errors import InputError
 
 
 def ui(
@@ -14,30 +15,36 @@ def ui(
     workspace: flags.WorkspaceDir = None,
 ) -> None:
     """Serve the MLflow UI on this machine, and open the board with the newest result."""
-    from garbench.runs.board_log import log_boards
-    from garbench.runs.history import open_mlflow, open_workspace, recorded_results
-    from garbench.tracking.connection import server_uri, without_password
-    from garbench.tracking.server import has_app, runs_page, serve
-    from garbench.tuning.study_log import restore_studies
+    from garbench.runs.history import open_workspace, recorded_results
+    from garbench.runs.mlflow_view import MlflowView
+    from garbench.storage import record
+    from garbench.tracking.connection import cause, server_uri, without_password
+    from garbench.tracking.server import serve
+    from garbench.tuning.study_file import studies
+    from garbench.tuning.study_log import log_study
 
-    remote = server_uri()
-    mlflow = open_mlflow(open_workspace(workspace))
-    restore_studies(mlflow)
-    if mlflow.local:  # boards that were imported, or that an earlier release logged
-        log_boards(mlflow, recorded_results(mlflow.workspace))
+    mlflow = MlflowView(place := open_workspace(workspace, create=bool(server_uri())))
+    boards = dict.fromkeys(result.board.key for result in reversed(recorded_results(place)))
+    if mlflow.server:  # it gets only what a command has asked to send
+        mlflow.show([])
+    else:
+        for study in studies(place):
+            log_study(mlflow, study)
+        mlflow.show(entry.result.board.key for entry in record.entries(place).values() if entry)
+    tuned = (study.board.key for study in studies(place) if study.board)
+    try:
+        page = mlflow.first_page([*map(mlflow.own_key, boards), *tuned])
+    except Exception as error:
+        raise InputError(f"Cannot open MLflow ({cause(error)}).") from error
 
-    def show(address: str, prepared: bool) -> None:
-        url = runs_page(address, mlflow, prepared)
-        print(url, flush=True)
+    def show(server: str) -> None:
+        print(url := f"{server.rstrip('/')}/{page}", flush=True)
         if browser:
             webbrowser.open(url)
 
-    if remote and remote.startswith(("http://", "https://")):
-        show(without_password(remote), prepared=False)
-        return
-    with serve(mlflow.workspace, port) as (address, server):
-        show(address, has_app())
-        try:
+    if mlflow.server and mlflow.server.startswith(("http://", "https://")):
+        show(without_password(mlflow.server))
+    else:
+        with serve(place, port) as (address, server):
+            show(address)
             server.wait()
-        finally:
-            mlflow.reconcile()  # so that the record knows of what was deleted meanwhile

@@ -9,7 +9,8 @@ from garbench.core.errors import InputError, unknown
 from garbench.storage import formats
 from garbench.storage.files import read_facts
 from garbench.storage.workspace import WEIGHTS, Workspace
-from garbench.tracking.mlflow_log import JOB_TAG, MlflowLog
+from garbench.tracking.connection import connect
+from garbench.tracking.runs import JOB
 
 MOST_LISTED = 20
 _IMPORTED = "Imported runs have no weights, and nor have those that `garbench gc` removed."
@@ -65,9 +66,8 @@ def _finished(workspace: Workspace) -> list[FinishedRun]:
 
 
 def _key_in_mlflow(workspace: Workspace, run_id: str) -> str:
-    client = MlflowLog(workspace).client
     try:
-        return str(client.get_run(run_id).data.tags[JOB_TAG])
+        return str(connect(workspace).get_run(run_id).data.tags[JOB])
     except Exception as error:
         raise InputError(f"MLflow has no method's run with the id {run_id}.") from error
 

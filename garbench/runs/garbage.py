@@ -7,15 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from garbench.core.errors import InputError, disk_fault, warn
-from garbench.runs.history import refresh
+from garbench.core.errors import InputError, warn
 from garbench.runs.rankers_file import stored_rankers
+from garbench.runs.upgrade import IMPORTED
 from garbench.storage import formats, record
 from garbench.storage.files import read_facts
 from garbench.storage.results import Board
 from garbench.storage.workspace import ANY_KEY, WEIGHTS, Workspace
-from garbench.tracking.mlflow_log import JOB_TAG
-from garbench.tracking.result_runs import ResultRuns, is_deleted
 
 ABANDONED_SECONDS = 3600  # a younger half-written file may still be being written
 UNFINISHED = "on no board yet"
@@ -35,6 +33,8 @@ def find_garbage(workspace: Workspace, studies: list[Use], alone: bool) -> dict[
     try:
         if not alone:
             raise InputError("A command is running here, and may need any of them.")
+        if not (root / IMPORTED).exists():
+            raise InputError("MLflow may hold results that need them.")
         found |= _unused_work(workspace, studies)
     except InputError as error:
         warn(f"Jobs, tasks and rankers all stay. {error}")
@@ -48,7 +48,6 @@ def find_garbage(workspace: Workspace, studies: list[Use], alone: bool) -> dict[
 
 def _leftovers(root: Path) -> dict[Path, str]:
     found = dict.fromkeys(root.glob(f"cache/images-{ANY_KEY}.*"), "made again when needed")
-    found |= dict.fromkeys(root.glob("set-aside/" + "[0-9]" * 19), "an earlier MLflow database")
     for path in root.rglob(f".*.{ANY_KEY * 2}.partial"):
         with suppress(OSError):
             if time.time() - path.stat().st_mtime > ABANDONED_SECONDS:
@@ -57,18 +56,18 @@ def _leftovers(root: Path) -> dict[Path, str]:
 
 
 def _unused_work(workspace: Workspace, studies: list[Use]) -> dict[Path, str]:
-    mlflow, root = ResultRuns(workspace), workspace.root
+    root = workspace.root
     trained = {path.parent.name for path in root.glob(f"jobs/{ANY_KEY}/{WEIGHTS}")}
-    shown, gone = _shown_and_gone(mlflow, trained)
+    shown, gone = _shown_and_gone(workspace)
     rankers = {path: identity for path, identity, _ in stored_rankers(workspace)}
-    # Weights with no result here may have one on a server that is not in use just now.
+    # Weights with no result here may have one in MLflow that is yet to be imported.
     known = {key for use in shown + studies + gone for key in use.jobs}
     unknown = [Use([key], None) for key in trained - known]
     needed = _files_for(shown + studies + unknown, workspace, rankers)
     needed |= set(root.glob("rankers/*")) - rankers.keys()  # unread, so a board may name them
     released = _files_for(gone, workspace, rankers)
     found = {
-        path: "deleted in MLflow" if path in released else UNFINISHED
+        path: "removed from its board" if path in released else UNFINISHED
         for folder in ("jobs", "tasks", "rankers", "measured")
         for path in root.glob(f"{folder}/{ANY_KEY}*")
         if path not in needed
@@ -76,26 +75,16 @@ def _unused_work(workspace: Workspace, studies: list[Use]) -> dict[Path, str]:
     if any(path.parent.name == "jobs" and why == UNFINISHED for path, why in found.items()):
         # A checkpoint is lost with its task's proxy, and need not say which task that is.
         found |= {path: UNFINISHED for path in found if path.parent.name != "jobs"}
-    if mlflow.local:
-        found |= dict.fromkeys(mlflow.folders_of_deleted_runs(), "deleted in MLflow")
     return found | dict.fromkeys(root.glob(f"bases/{ANY_KEY}-checkpoint-*"), UNFINISHED)
 
 
-def _shown_and_gone(mlflow: ResultRuns, trained: set[str]) -> tuple[list[Use], list[Use]]:
-    """By reading alone, if the disk is too full to bring the record and MLflow up to date."""
-    try:
-        refresh(mlflow)
-    except Exception as error:
-        if not disk_fault(error):
-            raise
-    runs, shown, gone = mlflow.by_subject(), list[Use](), list[Use]()
-    for entry in filter(None, record.entries(mlflow.workspace).values()):
-        run = runs.pop(entry.result.subject, None)
-        removed = is_deleted(run) if run else entry.removed
-        (gone if removed else shown).append(Use([entry.result.key], entry.result.board))
-    # The rest are a teammate's, or have a file here that cannot be read.
-    jobs = {run.data.tags.get(JOB_TAG, "") for run in runs.values() if not is_deleted(run)}
-    return shown + [Use([key], None) for key in jobs & trained], gone
+def _shown_and_gone(workspace: Workspace) -> tuple[list[Use], list[Use]]:
+    stored, shown, gone = record.entries(workspace), list[Use](), list[Use]()
+    for path in workspace.root.glob(f"results/{ANY_KEY}/[!.]*.json"):
+        if not (entry := stored.get(path)):
+            raise InputError(f"{path} cannot be read, and may need any of them.")
+        (gone if entry.removed else shown).append(Use([entry.result.key], entry.result.board))
+    return shown, gone
 
 
 def _is_behind_a_link(path: Path, root: Path) -> bool:

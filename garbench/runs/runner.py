@@ -1,6 +1,6 @@
 """Takes requests from plan to board: prepares their tasks, runs their jobs, and records them."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -8,7 +8,6 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from garbench.core.digest import digest
 from garbench.core.errors import InputError, contained, describe, warn
 from garbench.core.isolation import CPU, isolated
 from garbench.core.machine import usable_threads
@@ -28,22 +27,15 @@ from garbench.reporting.boards.leaderboard import Leaderboard, make_leaderboards
 from garbench.reporting.progress import Display
 from garbench.runs import equal_drift
 from garbench.runs.forecast import Forecast, Rehearsal
-from garbench.runs.history import open_mlflow, refresh, settle
-from garbench.runs.published import published_results
+from garbench.runs.mlflow_view import MlflowView
+from garbench.runs.upgrade import import_from_mlflow_once
 from garbench.storage import record
 from garbench.storage.commands import at_work
 from garbench.storage.results import SEARCH_SEED, Result
 from garbench.storage.workspace import WEIGHTS, Workspace, data_folder
-from garbench.tracking.result_runs import ResultRuns
-from garbench.tracking.settled import held, is_settled
-from garbench.tracking.write_queue import WriteQueue
 from garbench.training.devices import device_notice, find_device, release_memory
 from garbench.training.events import Curves, Event, Listener, Progress
 
-MLFLOW_IS_BEHIND = (
-    "MLflow did not record everything. All is safe in the workspace: run the same command again "
-    "to record it."
-)
 A = TypeVar("A")
 B = TypeVar("B")
 BestOptions = Callable[[Workspace, Plan, str, Choice[Method]], tuple[Choice[Method], int]]
@@ -80,7 +72,6 @@ class Runner:
         self._workers_named = bool(self.resources.ray or (self.resources.jobs or 1) > 1)
         self._shares_cores = use_idle_cores and self.device == CPU and not self._workers_named
         self._cleanup, self._loaded = ExitStack(), dict[str, Plan]()
-        self._recorded: list[Result] = []
 
     def __enter__(self) -> Self:
         self._cleanup.enter_context(at_work(self.workspace))
@@ -88,20 +79,15 @@ class Runner:
         self._cleanup.enter_context(isolated(self.device, threads))
         self._cleanup.enter_context(self.display)
         self.display.say(device_notice(self._asked))
-        self.writes = WriteQueue()
-        self._cleanup.callback(self.writes.close)
+        import_from_mlflow_once(self.workspace)
         return self
 
     def __exit__(self, *ending: Any) -> None:
         self._cleanup.__exit__(*ending)
 
     @cached_property
-    def mlflow(self) -> ResultRuns:
-        return open_mlflow(self.workspace)
-
-    @cached_property
-    def _held(self) -> set[str]:
-        return held(self.workspace)
+    def mlflow(self) -> MlflowView:
+        return MlflowView(self.workspace)
 
     @cached_property
     def executor(self) -> Executor:
@@ -172,6 +158,8 @@ class Runner:
                 if ready and len(running) < self.executor.slots:
                     job, prepared = waiting.pop(ready[0])
                     started[job.key] = job
+                    if job.seed != SEARCH_SEED and not self._is_trained(job):
+                        self.mlflow.watch(job.blank)
                     running[self.submit(job, prepared, partial(self._hear, job))] = job
                     continue
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
@@ -191,8 +179,6 @@ class Runner:
 
     def submit(self, job: Job, prepared: PreparedTask, listener: Listener) -> Future[Result]:
         if job.blank.error is None:
-            if not self._is_trained(job):
-                _ = self.mlflow  # for its curves
             return self.executor.submit(job, prepared, listener)
         failed: Future[Result] = Future()
         failed.set_result(job.blank)
@@ -204,9 +190,7 @@ class Runner:
             result = record.add(self.workspace, result)
         except OSError as error:
             warn(f"Could not record {result.label} ({error.strerror}). Run the command again.")
-        if digest(result) not in self._held:
-            self.writes.post(result.subject, partial(self.mlflow.log_result, result))
-        self._recorded.append(result)
+        self.mlflow.send(result)
 
     def conclude(self, results: list[Result], tasks: Iterable[PreparedTask]) -> Outcome:
         """Add the reference rows, and make these results' boards."""
@@ -221,8 +205,7 @@ class Runner:
         for message in dict.fromkeys(message for m in found for message in m.warnings):
             warn(message)
         failures = [f"{r.label} failed: {problem}" for r in results for problem in r.problems]
-        if not self._log_boards(boards):
-            failures.append(MLFLOW_IS_BEHIND)
+        self.mlflow.show([key for key in boards if not self.mlflow.is_current(key)])
         return Outcome(make_leaderboards(results, among=record.boards(self.workspace)), failures)
 
     def check(self, plan: Plan, assessor: Assessor = "judge") -> Preparation:
@@ -254,24 +237,8 @@ class Runner:
     def _is_trained(self, job: Job) -> bool:
         return (self.workspace.job(job.key) / WEIGHTS).exists()
 
-    def _log_boards(self, boards: Mapping[str, PreparedTask]) -> bool:
-        """Returns whether MLflow has taken everything."""
-        if not self.writes.flush():
-            return False
-        official = [key for key, prepared in boards.items() if prepared.board.official]
-        shown = [*self._recorded, *boards, published_results(official)]
-        if is_settled(self.workspace, *shown):
-            return True
-        for key in boards:
-            self.writes.post(key, partial(refresh, self.mlflow, key))
-        if (logged := self.writes.flush()) and self.mlflow.local:
-            self.writes.post(None, partial(settle, self.mlflow, shown))
-            return self.writes.flush()
-        return logged
-
     def _finish(self, preparation: Preparation) -> PreparedTask:
-        if not self._held:
-            _ = self.mlflow  # if it cannot be opened, that shows before any long work
+        _ = self.mlflow  # which checks its settings before any long work
         self.display.remove("prepare")
         prepared = preparation.finish(self.device, self.display.track)
         release_memory(self.device)
@@ -291,16 +258,16 @@ class Runner:
     def _interrupt(self, jobs: Iterable[Job]) -> None:
         self.executor.close()  # first, or a late event would mark its run as running again
         for job in jobs:
-            self.writes.post(job.blank.subject, partial(self.mlflow.mark_interrupted, job.blank))
+            if job.seed != SEARCH_SEED:
+                self.mlflow.watch(job.blank, killed=True)
         self.display.say("Interrupted. The same command resumes from the last checkpoints.")
-        self.writes.flush(patience=0)
+        self.mlflow.flush()
 
     def _hear(self, job: Job, event: Event) -> None:
         if isinstance(event, Progress):
             self.display.update(job.key, job.blank.label, event)
         elif isinstance(event, Curves) and job.seed != SEARCH_SEED:
-            write = partial(self.mlflow.log_progress, job.blank, event.history)
-            self.writes.post(job.blank.subject, write)
+            self.mlflow.watch(job.blank, event.history)
 
 
 def _each(

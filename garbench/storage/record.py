@@ -1,7 +1,7 @@
 """The record: one file for each result on each board. Boards are made from these files."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -20,12 +20,18 @@ class Entry(BaseModel):
     recorded: float
     """When, in seconds since 1970."""
     removed: bool = False
-    """Whether its run was deleted in MLflow. It is then on no board."""
+    """Whether `garbench remove` took it off its board."""
 
 
 def entries(workspace: Workspace, board: str | None = None) -> dict[Path, Entry | None]:
     """Of one board or of all, by file; `None` for a damaged one."""
     return dict(_read_each(sorted(workspace.root.glob(f"results/{board or ANY_KEY}/[!.]*.json"))))
+
+
+def shown(stored: Mapping[Path, Entry | None]) -> list[Result]:
+    """Those of the entries that are on a board, oldest first."""
+    kept = (entry for entry in stored.values() if entry and not entry.removed)
+    return [entry.result for entry in sorted(kept, key=lambda entry: entry.recorded)]
 
 
 def boards(workspace: Workspace) -> list[Board]:
@@ -56,7 +62,7 @@ def add(workspace: Workspace, result: Result, keep_other_metrics: bool = True) -
 def adopt(workspace: Workspace, entry: Entry, removed: bool | None = None) -> Entry:
     """Take a copy from elsewhere, unless the record has a sound entry of its own.
 
-    `removed` says whether MLflow has deleted its run, if that is known.
+    `removed`, if given, takes it off its board or puts it back.
     """
     with lock_for(path := path_of(workspace, entry.result)):
         entry = _read(path) or entry

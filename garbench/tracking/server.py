@@ -8,7 +8,6 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from importlib.metadata import entry_points
 from pathlib import Path
 
 import psutil
@@ -17,30 +16,9 @@ from garbench.core.errors import InputError
 from garbench.storage.workspace import Workspace
 from garbench.tracking import configure_mlflow
 from garbench.tracking.connection import database_uri, server_uri
-from garbench.tracking.mlflow_log import KIND_TAG, MlflowLog
-from garbench.tracking.views import VIEW, VIEW_TAG
 
 HOST = "127.0.0.1"
 START_SECONDS = 180
-
-
-def runs_page(address: str, log: MlflowLog, prepared: bool) -> str:
-    """Of the board with the newest result. A server that is not `prepared` is told the view."""
-    boards = [each for each in log.experiments() if VIEW_TAG in each.tags] or log.experiments()
-    ids, query = [each.experiment_id for each in boards], "workflowType=machine_learning"
-    if not ids:
-        return f"{address.rstrip('/')}/#/experiments?{query}"
-    kinds = (f"tags.`{KIND_TAG}` = '{kind}'" for kind in ("method", "external"))
-    newest = [run for kind in kinds for run in log.client.search_runs(ids, kind, max_results=1)]
-    newest.sort(key=lambda run: -run.info.start_time)
-    chosen = boards[ids.index(newest[0].info.experiment_id) if newest else 0]
-    query += f"&viewStateShareKey={VIEW}" * (VIEW_TAG in chosen.tags and not prepared)
-    return f"{address.rstrip('/')}/#/experiments/{chosen.experiment_id}/runs?{query}"
-
-
-def has_app() -> bool:
-    """An editable install learns of web_app.py's entry point only when it is installed again."""
-    return bool(entry_points(group="mlflow.app", name="garbench"))
 
 
 @contextmanager
@@ -49,14 +27,8 @@ def serve(workspace: Workspace, port: int) -> Iterator[tuple[str, subprocess.Pop
     configure_mlflow()
     port = _free(port)
     command = [sys.executable, "-m", "mlflow", "server", "--host", HOST, "--port", str(port)]
-    command += [
-        "--backend-store-uri",
-        server_uri() or database_uri(workspace.database),
-        "--workers",
-        "1",
-    ]
-    command += ["--artifacts-destination", str(workspace.root / "artifacts")]
-    command += ["--app-name", "garbench"] * has_app()
+    command += ["--backend-store-uri", server_uri() or database_uri(workspace.database)]
+    command += ["--artifacts-destination", str(workspace.root / "artifacts"), "--workers", "1"]
     environment = os.environ | {
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",  # spares nine processes
         # If it finds docker on the PATH, MLflow removes other servers' sandbox containers.

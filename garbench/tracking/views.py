@@ -8,44 +8,53 @@ from collections.abc import Sequence
 from typing import Any
 
 from garbench.storage.results import CURVE
-from garbench.tracking.mlflow_log import safe_key
+from garbench.tracking.runs import safe_key
 
 VIEW = "garbench"
 VIEW_TAG = f"mlflow.sharedViewState.{VIEW}"
 _LINE = {"xAxisKey": "step", "range": {}, "lineSmoothness": 0, "useGlobalLineSmoothing": False}
+_WIDTHS = {"attributes.`Run Name`": 260, "metrics.`rank`": 80, "tags.`options`": 320}
 
 
-def board_view(headline: Sequence[str], curves: Sequence[str]) -> str:
-    columns = ["tags.`rank`", *map(_metric, headline), "tags.`flags`", _metric("seconds")]
-    charts = [("LINE", CURVE + name) for name in curves] + [("BAR", name) for name in headline]
-    return _view("Leaderboard", columns, charts)
+def address(experiment: str | None) -> str:
+    """Of an experiment's view, or of their list. The UI would open on its GenAI pages."""
+    page = f"/{experiment}/runs?viewStateShareKey={VIEW}&" if experiment else "?"
+    return f"#/experiments{page}workflowType=machine_learning"
 
 
-def tuning_view(headline: Sequence[str]) -> str:
-    """A study's run has its best trial's values, and a trial's its own."""
-    columns = [_metric(prefix + name) for prefix in ("best/", "") for name in headline]
-    columns += ["tags.`best.options`", "tags.`state`", "tags.`flags`"]
-    return _view("Studies", columns, [("BAR", f"best/{name}") for name in headline])
+def board_view(headline: Sequence[str]) -> str:
+    columns = [_metric("rank"), "tags.`ranks`", "tags.`flags`", *map(_metric, headline)]
+    charts = [("BAR", name) for name in headline]
+    order = {"orderByKey": _metric("rank"), "orderByAsc": True}
+    return _view("Leaderboard", [*columns, _metric("seconds"), "tags.`error`"], charts, order)
 
 
-def state_of(view: str) -> dict[str, Any]:
-    state: dict[str, Any] = json.loads(json.loads(view)["state"])
-    return state
+def seeds_view(headline: Sequence[str], curves: Sequence[str]) -> str:
+    columns = [*map(_metric, headline), "tags.`flags`", _metric("seconds"), "tags.`error`"]
+    return _view("Seeds", columns, [("LINE", CURVE + name) for name in curves], {})
 
 
-def _view(name: str, columns: list[str], charts: list[tuple[str, str]]) -> str:
+def tuning_view(headline: Sequence[str], studies: Sequence[str]) -> str:
+    """`studies` are the ids of the runs whose trials are to show."""
+    columns = ["tags.`best`", "tags.`options`", *map(_metric, headline)]
+    charts = [("BAR", name) for name in headline]
+    expanded = {"runsExpanded": dict.fromkeys(studies, True)}
+    return _view("Studies", [*columns, "tags.`state`", "tags.`flags`"], charts, expanded)
+
+
+def _view(
+    name: str, columns: list[str], charts: list[tuple[str, str]], more: dict[str, Any]
+) -> str:
     cards = [
         {"uuid": f"{VIEW}-{index}", "type": kind, "metricKey": safe_key(metric)}
         | {"metricSectionId": VIEW, "deleted": False, "isGenerated": False}
         | (_LINE if kind == "LINE" else {})
         for index, (kind, metric) in enumerate(charts)
     ]
-    state = {
-        "orderByKey": "attributes.start_time",  # see board_runs.py
-        "orderByAsc": True,
+    state = more | {
         "selectedColumns": [*columns, "attributes.`Dataset`"],
         "columnOrder": ["attributes.`Run Name`", *columns],
-        "columnWidths": {"attributes.`Run Name`": 260, "tags.`rank`": 70, "tags.`flags`": 170},
+        "columnWidths": _WIDTHS | {"tags.`ranks`": 80, "tags.`best`": 80, "tags.`flags`": 130},
         "compareRunCharts": cards,
         "compareRunSections": [{"uuid": VIEW, "name": name, "display": True, "isReordered": True}],
         "isAccordionReordered": True,  # or the UI would sort its own sections before ours

@@ -28,7 +28,7 @@ from garbench.tuning.search import Options, hopeless, next_options
 from garbench.tuning.space import Space, with_options
 from garbench.tuning.study import Study, Trial
 from garbench.tuning.study_file import StudyFile, studies
-from garbench.tuning.study_log import StudyLog
+from garbench.tuning.study_log import log_study, log_trial
 
 
 class Campaign:
@@ -73,9 +73,7 @@ class Campaign:
         self.study_file.reopen(
             lambda t: t.number < self.total and (_crashed(t) or _lacks(t, added))
         )
-        self.study_log = StudyLog(runner.mlflow, blank)
-        for trial in self.study_file.read().finished:  # MLflow may have missed them
-            self._log(trial)
+        self._log = partial(log_trial, runner.mlflow, blank)
 
     @property
     def remaining(self) -> int:
@@ -103,23 +101,19 @@ class Campaign:
             history = result.history
             self._score(trial, result)
         self.study_file.finish(trial)
-        if history:
-            self._log(trial, history)
-        else:  # under a subject of its own, so as not to displace curves that wait to be written
-            self.runner.writes.post((trial.job, "end"), partial(self.study_log.log_trial, trial))
+        self._log(trial, history)
 
     def interrupt(self) -> None:
         numbers = self.study_file.abandon()
         for trial in self.study_file.read().trials if numbers else ():
             if trial.number in numbers:
-                mark = partial(self.study_log.mark_interrupted, trial)
-                self.runner.writes.post((self.study_file.folder, trial.number), mark)
+                self._log(trial.model_copy(update={"state": "running"}), killed=True)
 
     def conclude(self) -> Study:
         study = self.study_file.read()
         for name, picture in plots(study).items():
             write_bytes(self.study_file.folder / name, picture)
-        self.runner.writes.post(study.key, partial(self.study_log.log_study, study))
+        log_study(self.runner.mlflow, study)
         return study
 
     def _measure_real(self) -> dict[str, float]:
@@ -182,10 +176,6 @@ class Campaign:
 
     def _curve(self, history: Sequence[Point]) -> dict[int, float]:
         return {p.step: p.value for p in history if p.name == CURVE + self.objective.metric}
-
-    def _log(self, trial: Trial, history: Sequence[Point] = ()) -> None:
-        write = partial(self.study_log.log_trial, trial, history)
-        self.runner.writes.post((self.study_file.folder, trial.number), write)
 
     def _name(self, trial: Trial) -> str:
         return f"{self.method.name} trial {trial.number}"

@@ -1,115 +1,115 @@
-"""A study in MLflow: one run, with a run nested under it for each trial.
+"""A study in MLflow: one run, with a run nested under it for each trial."""
 
-The workspace holds the study itself, so whatever MLflow missed is written by the next command.
-"""
-
-import json
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from functools import partial
 
 from garbench.core.digest import digest
 from garbench.reporting.boards.names import board_names
-from garbench.storage.results import Board, Point
-from garbench.storage.workspace import GRID, TRACEBACK
-from garbench.tracking.mlflow_log import ALL, JOB_TAG, KEY_TAG, KIND_TAG, PARENT_TAG, MlflowLog
-from garbench.tracking.views import VIEW_TAG, tuning_view
+from garbench.storage.results import Point
+from garbench.storage.workspace import GRID, TRACEBACK, Workspace
+from garbench.tracking.experiment import Experiment
+from garbench.tracking.runs import JOB, KIND, PARENT, Run, Status, is_deleted
+from garbench.tracking.views import tuning_view
+from garbench.tracking.writer import Writer
 from garbench.tuning.study import Study, Trial
 from garbench.tuning.study_file import STUDIES, studies
 
-if TYPE_CHECKING:
-    from mlflow.entities import Run
-
-
+TUNING = "Tuning · "  # so that nobody takes the validator's numbers for the judge's
 _ABOUT = (
     "A study for each method, with its trials under it. The validator gave these numbers, and the "
     "best of many trials is partly luck: report those of `garbench run --tuned`."
 )
 
 
-class _TuningBoard(Board):
-    """Names the experiment, so that nobody takes the validator's numbers for the judge's."""
+def log_trial(
+    mlflow: Writer, study: Study, trial: Trial, curves: Sequence[Point] = (), killed: bool = False
+) -> None:
+    def write() -> None:
+        parent = _experiment(mlflow, study, only=study.key).put(_study_run(study, status))
+        run = _trial_run(study, trial, parent, mlflow.workspace)
+        run = replace(run, curves=curves, status=status if trial.state == "running" else run.status)
+        _experiment(mlflow, study, only=run.key).put(run)
 
-    @property
-    def title(self) -> str:
-        return f"Tuning · {super().title}"
-
-
-class StudyLog:
-    """Every write may be repeated."""
-
-    def __init__(self, mlflow: MlflowLog, study: Study) -> None:
-        assert study.board
-        self.mlflow, self.study, self.board = mlflow, study, _TuningBoard(**dict(study.board))
-
-    def log_trial(self, trial: Trial, history: Sequence[Point] = ()) -> None:
-        with self.mlflow.lock:
-            self.mlflow.log_curves(run := self._run_of(trial), history)
-            if trial.state == "running":
-                return self.mlflow.mark(run, running=True)
-            values = trial.values | ({"seconds": trial.seconds} if trial.seconds else {})
-            final = [Point(name, self.study.steps, value) for name, value in values.items()]
-            tags = {"state": trial.state, "flags": ",".join(trial.flags), JOB_TAG: trial.job}
-            file = self.mlflow.workspace.job(trial.job) / (TRACEBACK if trial.error else GRID)
-            tags["error"] = trial.error or ""
-            return self.mlflow.finish(run, digest(trial), {file.name: file}, final, tags)
-
-    def log_study(self, study: Study) -> None:
-        best, count = study.best, len(study.finished)
-        values = {"trials": count} | {
-            f"best/{k}": v for k, v in (best.values if best else {}).items()
-        }
-        # At the number of trials, since MLflow shows a metric's value at its highest step.
-        final = [Point(name, count, value) for name, value in values.items()]
-        tags = {
-            "best.trial": best.number if best else "none is feasible",
-            "best.options": json.dumps(best.options) if best else "",
-        }
-        files = {
-            file.name: file for file in self.mlflow.workspace.path(STUDIES, study.key).glob("[!.]*")
-        }
-        with self.mlflow.lock:
-            stamp = digest(study.trials, *[study.shared_floors] * bool(study.shared_floors))
-            self.mlflow.finish(parent := self._parent(), stamp, files, final, tags)
-            self.mlflow.log_dataset(parent, self.board)
-            view = tuning_view([study.objective.metric, study.objective.quality])
-            self.mlflow.describe(self.mlflow.experiment(self.board), _ABOUT, {VIEW_TAG: view})
-        boards = (each.board for each in studies(self.mlflow.workspace) if each.board)
-        names = board_names(boards).items()
-        self.mlflow.name_experiments({key: f"Tuning · {name}" for key, name in names})
-
-    def mark_interrupted(self, trial: Trial) -> None:
-        with self.mlflow.lock:
-            for run in (self._run_of(trial), self._parent()):
-                self.mlflow.mark(run, running=False)
-
-    def _parent(self) -> "Run":
-        study = self.study
-        params = {
-            "method": study.method,
-            "objective": study.objective.summary,
-            **{f"fixed.{name}": value for name, value in study.fixed.items()},
-            **{f"floor.{name}": value for name, value in study.objective.floors.items()},
-            **{f"search.{k}": v.model_dump(exclude_defaults=True) for k, v in study.space.items()},
-        }
-        return self.mlflow.open_run(self.board, study.key, study.title, {KIND_TAG: "study"}, params)
-
-    def _run_of(self, trial: Trial) -> "Run":
-        study = self.study
-        return self.mlflow.open_run(
-            self.board,
-            digest(study.key, trial.number, trial.options),
-            f"{study.method} trial {trial.number}",
-            {KIND_TAG: "trial", PARENT_TAG: self._parent().info.run_id},
-            {"method": study.method, "trial": trial.number, "seed": trial.seed}
-            | {f"method.{k}": v for k, v in (study.defaults | trial.options).items()},
-        )
+    status: Status = "KILLED" if killed else "RUNNING"
+    # Under a subject of their own, so that nothing displaces curves that wait to be written.
+    mlflow.post((study.key, trial.number, bool(curves)), write)
 
 
-def restore_studies(mlflow: MlflowLog) -> None:
-    """Log those that the workspace's database has never seen, as after it was rebuilt."""
-    for study in studies(mlflow.workspace) if mlflow.local else ():
-        if study.board and not mlflow.runs(KEY_TAG, study.key, study.board.key, ALL):
-            log = StudyLog(mlflow, study)
-            for trial in study.finished:
-                log.log_trial(trial)
-            log.log_study(study)
+def log_study(mlflow: Writer, study: Study) -> None:
+    """With all its finished trials, since MLflow may have missed some, and the best may be new."""
+    if study.board:
+        mlflow.post(study.key, partial(_write_study, mlflow, study))
+
+
+def _write_study(mlflow: Writer, study: Study) -> None:
+    experiment, best, count = _experiment(mlflow, study), study.best, len(study.finished)
+    values = {f"best/{name}": value for name, value in (best.values if best else {}).items()}
+    folder = mlflow.workspace.path(STUDIES, study.key)
+    run = replace(
+        _study_run(study, "FINISHED"),
+        tags={
+            "best": f"trial {best.number}" if best else "none is feasible",
+            "options": _options(best) if best else None,
+        },
+        values=values | {"trials": count},
+        step=count,
+        board=study.board,
+        files=lambda: {file.name: file for file in folder.glob("[!.]*")},
+        stamp=(study.trials, study.shared_floors),
+    )
+    parent = experiment.put(run)
+    for trial in study.finished:
+        experiment.put(_trial_run(study, trial, parent, mlflow.workspace))
+    others = (r for r in experiment.runs if r.data.tags.get(KIND) == "study" and not is_deleted(r))
+    parents = sorted({parent, *(other.info.run_id for other in others)})
+    view = tuning_view([study.objective.metric, study.objective.quality], parents)
+    names = board_names(each.board for each in studies(mlflow.workspace) if each.board)
+    experiment.describe(TUNING + names[experiment.key], _ABOUT, view)
+
+
+def _experiment(mlflow: Writer, study: Study, only: str | None = None) -> Experiment:
+    assert study.board
+    return mlflow.experiment(study.board.key, TUNING + study.board.title, only)
+
+
+def _study_run(study: Study, status: Status) -> Run:
+    params = {
+        "method": study.method,
+        "objective": study.objective.summary,
+        **{f"fixed.{name}": value for name, value in study.fixed.items()},
+        **{f"floor.{name}": value for name, value in study.objective.floors.items()},
+        **{f"search.{k}": v.model_dump(exclude_defaults=True) for k, v in study.space.items()},
+    }
+    return Run(study.key, "study", study.title, status, params)
+
+
+def _trial_run(study: Study, trial: Trial, parent: str, workspace: Workspace) -> Run:
+    run = Run(
+        digest(study.key, trial.number, trial.options),
+        "trial",
+        f"{study.method} trial {trial.number}",
+        "FAILED" if trial.error else "FINISHED",
+        {"method": study.method, "trial": trial.number, "seed": trial.seed}
+        | {f"method.{k}": v for k, v in (study.defaults | trial.options).items()},
+        {PARENT: parent, "options": _options(trial), "state": trial.state},
+    )
+    if trial.state == "running":
+        return run
+    file = workspace.job(trial.job) / (TRACEBACK if trial.error else GRID)
+    tags = {"flags": ",".join(trial.flags), "error": trial.error, JOB: trial.job}
+    return replace(
+        run,
+        tags={**run.tags, **tags, "best": "★" if trial == study.best else None},
+        values=trial.values | ({"seconds": trial.seconds} if trial.seconds else {}),
+        step=study.steps,
+        files=lambda: {file.name: file},
+        stamp=trial,
+    )
+
+
+def _options(trial: Trial) -> str:
+    return " ".join(
+        f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"
+        for name, value in trial.options.items()
+    )

@@ -9,7 +9,7 @@ from garbench.core.errors import InputError, warn
 from garbench.evaluation.samples import directions_of
 from garbench.planning.plan import Plan, leading_metrics
 from garbench.planning.spec import Spec
-from garbench.runs.runner import MLFLOW_IS_BEHIND, Runner, is_skipped
+from garbench.runs.runner import Runner, is_skipped
 from garbench.storage.results import Result
 from garbench.storage.rules import AT_BUDGET
 from garbench.training.events import Progress
@@ -38,7 +38,7 @@ def tune(runner: Runner, spec: Spec, tuning: Tuning) -> Findings:
     except BaseException:
         for campaign in campaigns:
             campaign.interrupt()
-        runner.writes.flush(patience=0)
+        runner.mlflow.flush()
         raise
     studies = [campaign.conclude() for campaign in campaigns]
     failures = [
@@ -46,8 +46,7 @@ def tune(runner: Runner, spec: Spec, tuning: Tuning) -> Findings:
         for study in studies
         if all(trial.state == "failed" for trial in study.finished)
     ]
-    if not runner.writes.flush():
-        failures.append(MLFLOW_IS_BEHIND)
+    runner.mlflow.flush()
     return Findings(studies, failures)
 
 

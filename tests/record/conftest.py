@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from garbench.storage.workspace import Workspace
-from garbench.tracking.mlflow_log import KIND_TAG, MlflowLog
+import logged
 
 
 class Place:
@@ -27,17 +26,8 @@ class Place:
         found = json.loads(self("gc", "--format", "json", *flags).out)
         return {each["path"]: each["reason"] for each in found}
 
-    @property
-    def mlflow(self):
-        return MlflowLog(Workspace(self.root))
-
     def logged(self, *kinds):
-        log, kinds = self.mlflow, kinds or ("method", "external")
-        return {run.info.run_name: run for kind in kinds for run in log.runs(KIND_TAG, kind)}
-
-    def delete(self, name):
-        self.mlflow.client.delete_run(run_id := self.logged()[name].info.run_id)
-        return run_id
+        return logged.by_name(self.root, *kinds or ("method", "external"))
 
 
 @pytest.fixture

@@ -53,6 +53,8 @@ def test_a_file_costs_only_its_own_work(here, pattern):
         assert files
         for path in files:
             damage(path)
+        if pattern.startswith("results"):
+            here("import", "--mlflow")
         assert numbers(here.board()) == before, name
         ended = here.run()
         assert numbers(ended.rows) == numbers(here.board()) == before, name
@@ -68,7 +70,7 @@ def test_a_result_whose_every_copy_is_torn_is_named(here):
                 one_wrong_digit(path)
     ended = here("leaderboard", "--format", "json")
     assert set(before) - set(ended.rows) == {"fbgan"}
-    assert "fbgan seed 0 is missing. Rerun it" in ended.err
+    assert "is damaged. Restore it with `garbench import --mlflow`, or run it again" in ended.err
     assert "training" not in here.run().err
     assert here.board() == before
 
@@ -93,10 +95,9 @@ def test_a_result_of_an_unknown_format_is_named_and_left_as_it_is(here, copies):
     for path in files:
         path.write_text(path.read_text().replace('"format": 1', '"format": 7'))
     later = files[0].read_bytes()
-    for _ in range(2):  # the second time, MLflow stays closed
-        ended = here("leaderboard", "--format", "json")
-        assert rows - set(ended.rows) == {"fbgan"}
-        assert f"{files[0]} has format 7" in ended.err
+    ended = here("leaderboard", "--format", "json")
+    assert rows - set(ended.rows) == {"fbgan"}
+    assert f"{files[0]} has format 7" in ended.err
     assert here.garbage("--unfinished") == {}
     assert "fbgan" in here.run().rows
     assert files[0].read_bytes() == later

@@ -3,15 +3,19 @@
 import os
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
 
-from garbench.runs.history import open_mlflow
+import logged
 from garbench.storage.workspace import Workspace
-from garbench.tracking.result_runs import ResultRuns
+from garbench.tracking.experiment import Experiment
 from garbench.tracking.server import serve
-from garbench.tuning.study_log import restore_studies
+from garbench.tracking.writer import Writer
+from garbench.tuning.study_file import studies
+from garbench.tuning.study_log import log_study
 from tuning.toys import Blend
 
 pytestmark = pytest.mark.slow
@@ -29,49 +33,90 @@ def zero_the_middle(path):
         file.write(bytes(100_000))
 
 
-OTHER_SCHEMA = "UPDATE alembic_version SET version_num = '451aebb31d03'"
 DAMAGE = {
     "deleted": lambda path: path.unlink(),
     "emptied": lambda path: path.write_bytes(b""),
     "cut": lambda path: os.truncate(path, path.stat().st_size // 2),
     "zeroed": zero_the_middle,
-    "half made": lambda path: sql(path, OTHER_SCHEMA, "DELETE FROM runs"),
+    "runs untagged": lambda path: sql(path, "DELETE FROM tags"),
+    "experiments untagged": lambda path: sql(path, "DELETE FROM experiment_tags"),
+    "runs deleted": lambda path: sql(path, "UPDATE runs SET lifecycle_stage = 'deleted'"),
+    "runs purged": lambda path: sql(path, "DELETE FROM runs"),
+    "experiments deleted": lambda path: [
+        logged.client(path.parent).delete_experiment(each.experiment_id)
+        for each in logged.experiments(path.parent).values()
+    ],
 }
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
-def test_a_lost_database_is_set_aside_and_rebuilt(here, tmp_path, damage):
-    here("sample", "garnet", "--out", tmp_path / "outside")
-    here("score", tmp_path / "outside", "--preset", "smoke")
-    before = here.board()
+def test_nothing_done_to_mlflow_changes_the_board_or_the_garbage(here, damage):
+    before = here.run().rows
     DAMAGE[damage](here.root / "mlflow.db")
-    if damage == "half made":  # MLflow checks a path's schema only once in a process
-        here.root = here.root.rename(tmp_path / "moved")
-    ended = here("leaderboard", "--format", "json")
-    assert (ended.rows, "It is rebuilt from the workspace" in ended.err) == (before, True)
-    runs = here.logged("method", "external", "leaderboard")
-    assert set(runs) == {"garnet seed 0", "fbgan seed 0", "outside", "leaderboard"}
-    assert runs["outside"].data.metrics["fd"] == before["outside"]["metrics"]["fd"]["mean"]
-    assert len(list(here.root.glob("set-aside/*/mlflow.db"))) == (damage != "deleted")
-    assert "Warning" not in here("leaderboard").err
+    assert (here.board(), here.garbage("--unfinished")) == (before, {})
+    ended = here.run("--methods", "garnet")
+    assert (here.board(), here.garbage("--unfinished")) == (before, {})
+    assert "MLflow is behind" not in ended.err
+    assert ("is made anew" in ended.err) == (damage in ("deleted", "emptied", "cut", "zeroed"))
+    # Each run is there again, once, unless no tag tells the old experiments from a user's.
+    found = logged.runs(here.root, "row", "method")
+    assert {run.info.run_name for run in found} == {*before, "garnet seed 0", "fbgan seed 0"}
+    assert len(found) == 7 * (2 if damage == "experiments untagged" else 1)
+    for run in (run for run in found if run.info.run_name == "garnet"):
+        fd = before["garnet"]["metrics"]["fd"]["mean"]
+        assert (run.data.metrics["fd"], run.data.tags["seeds"]) == (pytest.approx(fd, 1e-5), "[0]")
 
 
 def test_another_mlflows_sound_database_is_left_alone(here):
-    sql(here.root / "mlflow.db", OTHER_SCHEMA)
-    ended = here("leaderboard", "--format", "json")
-    assert ("garnet" in ended.rows, "Run `mlflow db upgrade`" in ended.err) == (True, True)
+    sql(here.root / "mlflow.db", "UPDATE alembic_version SET version_num = '451aebb31d03'")
+    ended = here.run("--methods", "gan0")
+    assert ("gan0" in here.board(), "out-of-date database schema" in ended.err) == (True, True)
     assert not (here.root / "set-aside").exists()
 
 
 def test_a_result_that_mlflow_refuses_stops_nothing(here, monkeypatch):
-    def log_result(self, result, log=ResultRuns.log_result):
-        assert result.method != "fbgan"
-        log(self, result)
+    def put(self, run, put=Experiment.put):
+        assert not run.name.startswith("gan0")
+        return put(self, run)
 
-    monkeypatch.setattr(ResultRuns, "log_result", log_result)
-    (here.root / "mlflow.db").unlink()
-    assert "MLflow does not take fbgan seed 0" in here.run("--methods", "garnet").err
-    assert ("fbgan" in here.board(), set(here.logged())) == (True, {"garnet seed 0"})
+    with monkeypatch.context() as patch:
+        patch.setattr(Experiment, "put", put)
+        assert "MLflow is behind" in here.run("--methods", "gan0,gan1").err
+    assert ("gan0" in here.board(), "gan1 seed 0" in here.logged()) == (True, True)
+    here.run("--methods", "gan1")
+    assert "gan0 seed 0" in here.logged()
+
+
+def test_repeated_commands_skip_the_slow_imports(here):
+    here.run()  # a copy's database still leads to the original
+    smoke = ("run", "--preset", "smoke")
+    for command, spared in ((smoke, {"mlflow", "sklearn"}), (["leaderboard"], {"mlflow", "torch"})):
+        python = [sys.executable, "-X", "importtime", "-m", "garbench"]
+        ended = subprocess.run(
+            [*python, *command, "--workspace", here.root],
+            capture_output=True,
+            text=True,
+            check=True,
+        )
+        imported = {line.rpartition("|")[2].strip() for line in ended.stderr.splitlines()}
+        assert "garnet" in ended.stdout
+        assert "pandas" in imported
+        assert not imported & spared
+
+
+def test_a_lost_artifact_comes_back(here):
+    here.run()
+    (lost := logged.folder(here.logged()["garnet seed 0"]) / "samples.png").unlink()
+    here.run("--methods", "gan0")
+    assert lost.exists()
+
+
+def test_a_lost_result_is_imported_from_mlflow_only_on_request(here):
+    before = here.board()
+    shutil.rmtree(here.root / "results")
+    assert here.board() == {}
+    assert here("import", "--mlflow").out == "Imported 5 result(s); 0 were here already.\n"
+    assert here.board() == before
 
 
 def test_a_name_that_is_not_utf_8_is_escaped(here, tmp_path):
@@ -80,78 +125,52 @@ def test_a_name_that_is_not_utf_8_is_escaped(here, tmp_path):
     assert r"caf\udce9" in here.board().keys() & here.logged().keys()
 
 
-def test_a_run_that_was_purged_at_once_stays_off(here):
-    sql(
-        here.root / "mlflow.db",
-        f"DELETE FROM runs WHERE run_uuid = '{here.delete('fbgan seed 0')}'",
-    )
-    assert "fbgan" not in here.board()
-    here.run("--methods", "fbgan")
-    assert "fbgan" in here.board()
-
-
-def test_an_older_copy_of_the_database_takes_nothing_off(here):
-    backup = (here.root / "mlflow.db").read_bytes()
-    here.run("--methods", "gan0")
-    (here.root / "mlflow.db").write_bytes(backup)
-    assert ("gan0" in here.board(), "gan0 seed 0" in here.logged()) == (True, True)
-
-
-def test_studies_return_to_a_rebuilt_database(here, tune):
-    tune(here.root, Blend, trials=2)
+def test_studies_return_to_a_rebuilt_database_with_their_options_and_their_best(here, tune):
+    [study] = tune(here.root, Blend, trials=2).studies
     (here.root / "mlflow.db").unlink()
-    restore_studies(open_mlflow(Workspace(here.root)))
-    assert set(here.logged("study", "trial")) == {
-        "blend: win_rate",
-        "blend trial 0",
-        "blend trial 1",
-    }
+    log_study(mlflow := Writer(Workspace(here.root)), *studies(mlflow.workspace))
+    assert mlflow.flush()
+    runs = here.logged("study", "trial")
+    assert set(runs) == {"blend: win_rate", "blend trial 0", "blend trial 1"}
+    for trial in study.trials:
+        tags = runs[f"blend trial {trial.number}"].data.tags
+        assert ("best" in tags) == (trial == study.best)
+        assert all(f"{name}=" in tags["options"] for name in trial.options)
 
 
-def test_a_deleted_run_stays_off_until_it_is_restored_or_asked_for(here):
-    run_id = here.delete("fbgan seed 0")
-    assert "fbgan" not in here.board()
-    here.mlflow.client.restore_run(run_id)
-    assert "fbgan" in here.board()
-    here.delete("fbgan seed 0")
-    here.run("--methods", "garnet")
-    (here.root / "mlflow.db").unlink()
-    assert ("fbgan" in here.board(), set(here.logged())) == (False, {"garnet seed 0"})
-    assert "training" not in here.run("--methods", "fbgan").err
-    assert "fbgan" in here.board()
-
-
-def test_the_next_run_does_not_bring_a_deleted_experiment_back(here):
-    [experiment] = here.mlflow.experiments()
-    here.mlflow.client.delete_experiment(experiment.experiment_id)
-    here.run("--methods", "gan0")
-    assert set(here.board()) == {"gan0", "real", "real-top", "real-blurred"}
-    assert set(here.logged()) == {"gan0 seed 0"}
-
-
-def test_a_server_pools_a_teams_results_and_is_sent_only_what_is_run(
+def test_a_team_pools_its_seeds_by_import_and_a_server_catches_up(
     here, place, tmp_path, monkeypatch
 ):
-    colleague, home = (
-        place(shutil.copytree(here.root, tmp_path / "hers")),
-        place(tmp_path / "server"),
-    )
-    Workspace.open(home.root)
-    assert home.logged() == {}
-    with serve(Workspace(home.root), 0) as (address, _):
+    colleague = place(shutil.copytree(here.root, tmp_path / "hers"))
+    logged.client((home := Workspace.open(tmp_path / "server")).root)
+    with serve(home, 0) as (address, _):
         monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
         here.run("--methods", "gan0", "--seeds", 0)
         colleague.run("--methods", "gan0", "--seeds", 1)
-        assert here.board()["gan0"]["seeds"] == colleague.board()["gan0"]["seeds"] == [0, 1]
-        assert set(place(tmp_path / "new").board()).isdisjoint({"garnet", "fbgan"})
+        assert here.board()["gan0"]["seeds"] == [0]
+        assert set(here.logged()) == {"gan0 seed 0", "gan0 seed 1"}  # only what was run
+        here("import", "--mlflow")
+        assert here.board()["gan0"]["seeds"] == [0, 1]
+        rows = (run for run in logged.runs(here.root, "row") if run.info.run_name == "gan0")
+        assert sorted(run.data.tags["seeds"] for run in rows) == ["[0, 1]", "[1]"]
+
+        here("remove", "gan0")  # which takes only its own seed off the server
+        assert set(here.logged()) == {"gan0 seed 1"}
+        here("import", "--mlflow")
+        assert "gan0" not in here.board()
+
         here("export", tmp_path / "earlier.json")
         here("import", tmp_path / "earlier.json")
-        assert "fbgan" in place(tmp_path / "new").board()
-        colleague.delete("gan0 seed 0")
-        assert here.board()["gan0"]["seeds"] == [1]
-    ended = colleague("leaderboard", "--format", "json")
-    assert "Going by the workspace's files alone" in ended.err
-    assert {"garnet", "gan0"} < set(ended.rows)
+        (new := place(tmp_path / "new"))("import", "--mlflow")
+        assert ("fbgan" in new.board(), new.board()["gan0"]["seeds"]) == (True, [1])
+
+    assert "It will catch up" in colleague.run("--methods", "gan1", "--steps", 2).err
+    assert "Warning" not in colleague("leaderboard").err
+    monkeypatch.delenv("MLFLOW_TRACKING_URI")
+    with serve(home, int(address.rpartition(":")[2])):
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
+        colleague.run("--methods", "gan0", "--seeds", 1)  # on another board
+        assert "gan1 seed 0" in here.logged()
 
 
 def test_no_path_in_a_database_is_obeyed(here, tmp_path):

@@ -59,19 +59,11 @@ def test_a_run_does_not_start_on_a_full_disk(here):
 
 def test_gc_frees_a_full_disk(here):
     [key] = here.board()["fbgan"]["runs"]
-    here.delete("fbgan seed 0")  # which the record has yet to note
+    here("remove", "fbgan")
     with full_disk():
-        assert here.garbage("--remove")[f"jobs/{key}"] == "deleted in MLflow"
+        assert here.garbage("--remove")[f"jobs/{key}"] == "removed from its board"
     assert not (here.root / "jobs" / key).exists()
     assert ("garnet" in here.board(), "fbgan" in here.board()) == (True, False)
-
-
-def test_but_spares_a_run_that_was_restored(here):
-    run_id = here.delete("fbgan seed 0")
-    assert "fbgan" not in here.board()
-    here.mlflow.client.restore_run(run_id)
-    with full_disk():
-        assert here.garbage("--remove") == {}
 
 
 @pytest.mark.slow

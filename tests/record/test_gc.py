@@ -1,9 +1,10 @@
 import os
 import shutil
 
-from garbench.tracking.settled import NOTES
 from garbench.training.stepping import Stepper
 from tuning.toys import Blend
+
+REMOVED = "removed from its board"
 
 
 def files(root):
@@ -15,11 +16,11 @@ def test_what_boards_studies_and_exports_need_is_no_garbage(here, tune):
     assert here.garbage("--unfinished") == {}
 
 
-def test_a_deleted_run_is_listed_and_removed_only_on_request(here, tmp_path):
-    [key], run_id = here.board()["fbgan"]["runs"], here.delete("fbgan seed 0")
+def test_a_removed_run_is_listed_and_removed_only_on_request(here, tmp_path):
+    [key] = here.board()["fbgan"]["runs"]
+    here("remove", "fbgan")
     board, before = here.board(), files(here.root)
-    copy = f"artifacts/{board['garnet']['board']['key']}/{run_id}"
-    assert here.garbage() == dict.fromkeys([copy, f"jobs/{key}"], "deleted in MLflow")
+    assert here.garbage() == {f"jobs/{key}": REMOVED}
     assert files(here.root) == before
     here("gc", "--remove")
     assert (here.garbage("--unfinished"), here.board()) == ({}, board)
@@ -35,27 +36,25 @@ def test_a_running_command_keeps_its_task_and_rankers(here, tmp_path, monkeypatc
         return advance(stepper)
 
     said = []
-    here.mlflow.client.delete_experiment(here.mlflow.experiments()[0].experiment_id)
+    here("remove", "--all")
     monkeypatch.setattr(Stepper, "advance", gc_meanwhile)
     here.run("--methods", "gan0")
     here("sample", "gan0", "--out", tmp_path / "samples")
     assert "A command is running here" in said[0]
-    assert "deleted in MLflow" in here.garbage().values()
+    assert REMOVED in here.garbage().values()
 
 
 def test_a_killed_command_keeps_nothing(here):
     (lock := here.root / f".command-{'0' * 32}.lock").touch()
-    here.delete("fbgan seed 0")
-    assert ("deleted in MLflow" in here.garbage().values(), lock.exists()) == (True, False)
+    here("remove", "fbgan")
+    assert (REMOVED in here.garbage().values(), lock.exists()) == (True, False)
 
 
-def test_a_deleted_board_frees_its_task_and_rankers(here):
-    here.mlflow.client.delete_experiment(here.mlflow.experiments()[0].experiment_id)
+def test_a_removed_board_frees_its_task_and_rankers(here):
+    here("remove", "--all")
     here("gc", "--remove")
-    left = [path for path in files(here.root) if path.name != NOTES]  # too small to be listed
-    assert {path.relative_to(here.root).parts[0] for path in left} == {
-        *("workspace.json", "mlflow.db", "results")
-    }
+    assert not list(here.root.rglob("*.safetensors"))
+    assert not list(here.root.glob("jobs/[!.]*"))
     assert here.board() == {}
 
 
@@ -67,7 +66,7 @@ def test_work_that_is_on_no_board_yet_goes_only_when_named(here, place, tmp_path
     (job / "checkpoint-000000025.safetensors").touch()
     assert "--unfinished adds 5 item(s)" in new("gc", "--remove").err
     assert set(new.garbage("--unfinished", "--remove").values()) == {"on no board yet"}
-    assert {path.name for path in files(new.root)} == {"workspace.json", "mlflow.db"}
+    assert {path.name for path in files(new.root)} == {"workspace.json"}
 
 
 def test_weights_whose_results_may_be_on_a_server_are_kept(here):
@@ -76,6 +75,12 @@ def test_weights_whose_results_may_be_on_a_server_are_kept(here):
     (here.root / "mlflow.db").unlink()
     here("gc", "--unfinished", "--remove")
     assert "training" not in here.run().err
+
+
+def test_a_result_that_cannot_be_read_keeps_all_weights(here):
+    here("remove", "fbgan")
+    next(here.root.glob("results/*/[!.]*.json")).write_text("{")
+    assert here.garbage("--unfinished") == {}
 
 
 def test_leftovers_go_but_not_a_users_files_or_what_is_behind_a_link(here, tmp_path):
@@ -87,8 +92,7 @@ def test_leftovers_go_but_not_a_users_files_or_what_is_behind_a_link(here, tmp_p
         os.utime(here.root / name, None if name == new else (10**9, 10**9))
     (tmp_path / "outside").mkdir()
     (here.root / "jobs" / ("1" * 16)).symlink_to(tmp_path / "outside")
-    (here.root / "mlflow.db").unlink()
-    reasons = ["made again when needed", "half written", "an earlier MLflow database"]
+    reasons = ["made again when needed", "half written"]
     assert list(here.garbage("--unfinished", "--remove").values()) == reasons
     assert all((here.root / name).exists() for name in (new, *own, "../outside"))
     assert here.garbage("--unfinished") == {}

@@ -9,10 +9,10 @@ import torch
 from torch import nn
 
 import garbench
+import logged
 from garbench.planning.registry import installed
 from garbench.runs.history import recorded_results
 from garbench.storage.workspace import Workspace
-from garbench.tracking.mlflow_log import MlflowLog
 from garbench.tracking.server import serve
 from tuning.toys import Blend
 
@@ -78,7 +78,9 @@ def held(folder, pictures):
     return {
         name
         for name, content in pictures.items()
-        if content in everything or base64.b64encode(content) in everything
+        if content in everything
+        or base64.b64encode(content) in everything
+        or ("." not in name[1] and base64.b64decode(content) in everything)
     }
 
 
@@ -86,7 +88,7 @@ def test_a_server_gets_real_pictures_only_when_told_to(
     cli, trained, pictures, tune, tmp_path, monkeypatch
 ):
     root, home = shutil.copytree(trained, tmp_path / "mine"), Workspace.open(tmp_path / "server")
-    MlflowLog(home)
+    logged.client(home.root)
     sent = home.root / "artifacts"
     with serve(home, 0) as (address, _):
         monkeypatch.setenv("MLFLOW_TRACKING_URI", address.replace("//", "//me:secret@"))
@@ -103,14 +105,14 @@ def test_a_server_gets_real_pictures_only_when_told_to(
         ended = cli("report", "--images", "all", "--out", tmp_path / "r", "--workspace", root)
         assert f"MLflow at {address}, with no real pictures" in ended.err
         assert held(sent, pictures) == {("fbgan", k) for k in ("samples", "axis", "samples.png")}
-        assert [len(list(sent.rglob(name))) for name in ("samples*", "neighbours*")] == [1, 0]
-        [page] = sent.rglob("board.html")
-        assert pictures["fbgan", "samples"] in page.read_bytes()
+        assert [len(list(sent.rglob(name))) for name in ("samples*.png", "neighbours*")] == [1, 0]
+        pages = list(sent.rglob("board.html"))  # one for each workspace
+        assert [pictures["fbgan", "samples"] in page.read_bytes() for page in pages] == [True] * 2
 
         monkeypatch.setenv("GARBENCH_IMAGES", "all")
         run(root)
         assert held(sent, pictures) == pictures.keys()
-        assert pictures["real", "samples"] in page.read_bytes()
+        assert any(pictures["real", "samples"] in page.read_bytes() for page in pages)
 
 
 @pytest.mark.parametrize("command", [("export", "r.json"), ("report", "--out", "r")])

@@ -4,9 +4,9 @@ from contextlib import ExitStack
 
 import pytest
 
+import logged
 from garbench.runs.history import recorded_results
 from garbench.storage.workspace import Workspace
-from garbench.tracking.mlflow_log import MlflowLog
 from garbench.tracking.server import serve
 from garbench.training.stepping import Stepper
 from scale.parts import FLAGS, ONE_WHOLE_RUN, metrics, runs_of, until, weights
@@ -18,7 +18,7 @@ def test_the_server_goes_away_mid_run_and_comes_back(
     cli, serial, workspace, tmp_path, monkeypatch, caplog
 ):
     home, key, advance = Workspace.open(tmp_path / "server"), serial.keys["garnet"], Stepper.advance
-    MlflowLog(home)
+    logged.client(home.root)
 
     with ExitStack() as server:
 
@@ -33,7 +33,7 @@ def test_the_server_goes_away_mid_run_and_comes_back(
                 until(lambda: runs_of(workspace, key) == [("RUNNING", [25])])
                 server.close()
             if stepper.method.updates == 75:
-                until(lambda: "MLflow is not taking writes" in caplog.text)
+                until(lambda: "MLflow is behind" in caplog.text)
                 start_server(port)
             return advance(stepper)
 
@@ -51,6 +51,8 @@ def test_the_server_goes_away_mid_run_and_comes_back(
 def test_a_moved_workspace(cli, workspace, tmp_path):
     smoke = ("run", "--preset", "smoke", "--format", "json", "--workspace")
     before, trained = cli(*smoke, workspace), weights(workspace)
+    old = logged.by_name(workspace, "method")["garnet seed 0"].info.run_id
+    logged.client(workspace).set_tag(old, "mlflow.note.content", "My words")
     moved = workspace.rename(tmp_path / "50% of a näme?")
 
     after = cli(*smoke, moved)
@@ -61,13 +63,12 @@ def test_a_moved_workspace(cli, workspace, tmp_path):
 
     assert cli(*smoke, moved, "--methods", "garnet", "--seeds", 1).status == 0
     assert not workspace.exists()
-    store = MlflowLog(Workspace(moved))
-    [experiment] = store.experiments()
-    runs = store.client.search_runs([experiment.experiment_id], "tags.`garbench.kind` = 'method'")
-    assert len(runs) == 3
-    for run in runs:
-        assert run.info.artifact_uri == store.folder(run).as_uri()
-        assert (store.folder(run) / "samples.png").stat().st_size
+    assert len(logged.experiments(moved)) == 2
+    runs = logged.by_name(moved, "method")
+    assert (len(runs), runs["garnet seed 0"].data.tags["mlflow.note.content"]) == (3, "My words")
+    grids = {logged.folder(run) / "samples.png" for run in runs.values()}
+    assert grids < set(moved.glob("artifacts/**/samples.png"))
+    assert len(list(moved.glob("artifacts/**/weights.safetensors"))) == 3
 
 
 def test_a_workspace_may_move_while_a_notebook_stays_open(workspace, tmp_path):

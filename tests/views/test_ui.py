@@ -52,7 +52,7 @@ def assert_ranked(page):
     assert heights == sorted(heights)
     for text in ("win_rate", "0.800", "fd", "446.8"):
         expect(page.locator(".ag-root").get_by_text(text).first).to_be_attached()
-    ranks = page.locator(".ag-cell[col-id*=rank]").filter(has_text=re.compile(r"\d"))
+    ranks = page.locator(".ag-cell[col-id*=ranks]").filter(has_text=re.compile(r"\d"))
     ends = ([int(end) for end in text.split("–")] for text in ranks.all_inner_texts())
     shown = sorted((each[0], each[-1]) for each in ends)
     assert len(shown) >= len(RANKED)
@@ -60,45 +60,46 @@ def assert_ranked(page):
     assert all(low <= place <= high for place, (low, high) in enumerate(shown, 1))
 
 
-def test_it_opens_on_the_ranked_methods_with_their_seeds_under_them(page, address):
+def names(page):
+    links = page.locator(".ag-row a[href*='/runs/']").all()
+    return [each.inner_text() for each in sorted(links, key=lambda a: a.bounding_box()["y"])]
+
+
+def test_it_opens_on_the_ranking_which_any_order_leaves_whole(page, address):
     page.goto(address)
     assert_ranked(page)
     flag = page.get_by_text("collapsed").first.bounding_box()
     assert flag["x"] + flag["width"] < WIDTH
-    expect(link(page, "garnet (tuned) seed 11")).to_have_count(0)
-    page.locator(".ag-cell").filter(has=link(page, "garnet (tuned)")).get_by_role(
-        "button"
-    ).first.click()
+    ranked = names(page)
+    page.get_by_test_id("sort-header-fd").click()
+    expect(page.locator(".ag-row[row-index='0']").get_by_role("link").first).not_to_have_text(
+        ranked[0]
+    )
+    assert sorted(names(page)) == sorted(ranked)
+
+    link(page, "garnet (tuned)").click()
     expect(link(page, "garnet (tuned) seed 11")).to_be_visible()
+    page.get_by_role("tab", name="Artifacts").click()
+    expect(page.get_by_text("samples.jpg").first).to_be_visible()
 
 
 def test_one_click_gives_the_table_the_samples_and_the_trade_off(page, address):
     page.goto(address)
     with page.expect_popup() as opened:
-        page.get_by_role("link", name="Open the leaderboard").click()
+        link(page, "Samples and figures").click()
     frame = opened.value.frame_locator("iframe")
     expect(frame.locator(".brief td.method")).to_contain_text(RANKED)  # in this order
     for picture in (*(f"Samples of {name}" for name in RANKED), "Preference against quality"):
         assert frame.get_by_alt_text(picture).evaluate("image => image.naturalWidth") > 100
 
 
-def test_a_board_from_the_list_opens_ranked_and_its_charts_on_the_curves(page, address):
-    page.goto(address.partition("#")[0] + "#/experiments")
-    link(page, "utzap · open · quick · official v1").click()
-    assert_ranked(page)
-    page.locator("label:has(input[value=CHART])").click()
-    expect(page.get_by_test_id("experiment-view-compare-runs-card").first).to_contain_text(
-        "win_rate"
-    )
-    expect(page.locator(".scatterlayer .trace").nth(3)).to_be_attached()
-
-
-def test_any_other_server_gets_the_same_view_from_the_address(page, address):
-    page.route(
-        "**/?plain",
-        lambda route: route.fulfill(
-            response=route.fetch(url=route.request.url.replace("?plain", "static-files/index.html"))
-        ),
-    )
-    page.goto(address.replace("#", "?plain#") + "&viewStateShareKey=garbench")
-    assert_ranked(page)
+def test_another_gives_the_seeds_whose_charts_open_on_the_curves(page, address):
+    page.goto(address)
+    with page.expect_popup() as opened:
+        link(page, "Seeds").click()
+    seeds = opened.value
+    expect(link(seeds, "garnet (tuned) seed 11")).to_be_visible()
+    seeds.locator("label:has(input[value=CHART])").click()
+    card = seeds.get_by_test_id("experiment-view-compare-runs-card").first
+    expect(card).to_contain_text("win_rate")
+    expect(seeds.locator(".scatterlayer .trace").nth(2)).to_be_attached()

@@ -5,19 +5,19 @@ from garbench.reporting.boards.cells import brief_table
 from garbench.reporting.boards.formats import as_markdown, markdown
 from garbench.reporting.boards.leaderboard import Leaderboard
 
-_LINK = "[Open the leaderboard, with samples and the trade-off]({})."
+OF_SEEDS = "Each seed's curves, grids and weights. The ranking is in the experiment of its rows."
 
 
-def of_experiment(leaderboard: Leaderboard, address: str) -> str:
-    """The UI shows its first line."""
+def of_experiment(leaderboard: Leaderboard, page: str, ranking: str, seeds: str) -> str:
+    """With links to these addresses. The UI shows its first line."""
+    links = f"[Samples and figures]({page}) · [Ranking]({ranking}) · [Seeds]({seeds})"
     best = leaderboard.best
     first = f"First by {leaderboard.decider(best)}: {best.label}." if best else ""
     lines = (" ".join([first, *marks(leaderboard, leaderboard.rows)]), " ".join(terms(leaderboard)))
-    return f"{_LINK.format(address)} " + "\n\n".join(map(as_markdown, lines))
+    return f"{links} · " + "\n\n".join(map(as_markdown, lines))
 
 
-def of_run(leaderboard: Leaderboard, address: str) -> str:
+def of_run(leaderboard: Leaderboard) -> str:
     _, cells, notes = brief_table(leaderboard)
     # The UI's tables have no gaps between their columns.
-    spaced = cells.map(lambda text: f"{text}\u00a0\u00a0\u00a0")
-    return f"{_LINK.format(address)}\n\n{markdown(spaced, notes=notes)}"
+    return markdown(cells.map(lambda text: f"{text}\u00a0\u00a0\u00a0"), notes=notes)

@@ -1,0 +1,148 @@
+"""Shows the record in MLflow: for each board, an experiment of its rows and one of its seeds."""
+
+import time
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from garbench.core.digest import digest
+from garbench.core.version import __version__
+from garbench.reporting.boards.leaderboard import Leaderboard, make_leaderboards
+from garbench.reporting.pages import descriptions
+from garbench.runs.mlflow_runs import PAGE, PAGE_FILE, job_run, page_run, row_run, seed_run
+from garbench.runs.published import published_results
+from garbench.storage import record
+from garbench.storage.files import write_bytes
+from garbench.storage.private import seeds_of
+from garbench.storage.results import Board, Point, Result
+from garbench.storage.workspace import ANY_KEY, Workspace
+from garbench.tracking.connection import without_password
+from garbench.tracking.experiment import Experiment, experiments_of
+from garbench.tracking.runs import ROW, Files, Run
+from garbench.tracking.views import address, board_view, seeds_view
+from garbench.tracking.writer import Writer
+
+SEEDS = "Seeds · "
+
+
+class MlflowView(Writer):
+    """The workspace's own MLflow gets whole boards, and a server only the seeds that are sent."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        # An empty file for each seed that the server has yet to take.
+        self._outbox = workspace.path("outbox", digest(without_password(self.server or "")))
+        self._started: dict[tuple[str, str], float] = {}
+
+    def watch(self, blank: Result, history: Sequence[Point] = (), killed: bool = False) -> None:
+        self._started.setdefault(blank.subject, time.time())
+        run = replace(job_run(blank), curves=history, status="KILLED" if killed else "RUNNING")
+        self.post(blank.subject, partial(self._put_alone, blank, run))
+
+    def send(self, result: Result) -> None:
+        """A result that was just recorded. One that was not watched waits for its board."""
+        if self.server:
+            with suppress(OSError):  # on a full disk, which recording it has reported
+                write_bytes(self._outbox.joinpath(*result.subject), b"")
+        if result.subject in self._started:
+            row = seeds_of(result, self.workspace)
+            run = seed_run(result, row, self.workspace, self.images)
+            self.post(result.subject, partial(self._put_alone, result, run))
+
+    def show(self, boards: Iterable[str], built: Collection[Leaderboard] = ()) -> bool:
+        """Bring these boards up to date, and any that a server missed. Returns if that worked.
+
+        `built` may have them already, with their published rows.
+        """
+        missed = (path.parent.name for path in self._outbox.glob(f"{ANY_KEY}/{ANY_KEY}"))
+        for key in dict.fromkeys([*boards, *missed]):
+            self.post(key, partial(self._show, key, built))
+        return self.flush()
+
+    def first_page(self, keys: Iterable[str]) -> str:
+        """The address of the first of the experiments with these keys that MLflow has."""
+        for key in keys:
+            for each in experiments_of(self.client, key):
+                if each.lifecycle_stage == "active":
+                    return address(each.experiment_id)
+        return address(None)
+
+    def is_current(self, board: str) -> bool:
+        """Known without opening MLflow, which takes seconds."""
+        with suppress(OSError):
+            state = self._state(self._stats(f"results/{board}/*.json"))
+            return not self.server and self._note(board).read_bytes() == state
+        return False
+
+    def add_to_page(self, board: Board, files: Files) -> None:
+        def write() -> None:
+            seeds = self._seeds(board, only=(key := self.own_key(PAGE)))
+            seeds.log_files(seeds.put(Run(key, PAGE, PAGE)), files)
+
+        self.post((board.key, PAGE), write)
+
+    def _seeds(self, board: Board, only: str | None = None) -> Experiment:
+        return self.experiment(board.key, SEEDS + board.title, only)
+
+    def _put_alone(self, result: Result, run: Run) -> None:
+        self._seeds(result.board, run.key).put(replace(run, started=self._started[result.subject]))
+
+    def _show(self, key: str, built: Collection[Leaderboard]) -> None:
+        due = {path.name: path for path in (self._outbox / key).glob(ANY_KEY)}
+        recorded = self._stats(f"results/{key}/*.json")
+        stored = record.entries(self.workspace, key)
+        if not (entries := list(filter(None, stored.values()))):
+            return
+        board, results = entries[-1].result.board, record.shown(stored)
+        own = due.keys() if self.server else {entry.result.subject[1] for entry in entries}
+        seeds, page = self._seeds(board), self.own_key(PAGE)
+        for result in (result for result in results if result.subject[1] in own):
+            row = [each for each in results if each.row_key == result.row_key]
+            seeds.put(seed_run(result, row, self.workspace, self.images))
+        if results:
+            leaderboard = self._leaderboard(results, built)
+            seeds.put(page_run(page, leaderboard, self.images))
+            self._show_rows(leaderboard, seeds, page)
+        else:
+            self.experiment(self.own_key(key), board.title).delete_others([ROW])
+        seeds.delete_others([ROW], [*own, page, PAGE])  # garbench 0.1 kept rows here too
+        for path in due.values():
+            path.unlink(missing_ok=True)
+        if not self.server:
+            write_bytes(self._note(key), self._state(recorded))
+
+    def _leaderboard(self, results: list[Result], built: Collection[Leaderboard]) -> Leaderboard:
+        board, subjects = results[-1].board, {result.subject for result in results}
+        for each in built:
+            if {result.subject for result in each.results} == subjects:
+                return each
+        published = published_results([board.key] if board.official else [])
+        return make_leaderboards(results, published, record.boards(self.workspace))[0]
+
+    def _show_rows(self, leaderboard: Leaderboard, seeds: Experiment, page: str) -> None:
+        name, headline = leaderboard.name, leaderboard.headline
+        followed = {curve for row in leaderboard.rows for curve in row.curves}
+        curves = [m for m in dict.fromkeys([*headline, *leaderboard.columns]) if m in followed]
+        # First, since garbench 0.1 gave this experiment the name that the rows' now has.
+        seeds.describe(SEEDS + name, descriptions.OF_SEEDS, seeds_view(headline, curves[:4]))
+        rows = self.experiment(self.own_key(leaderboard.board.key), name)
+        for row in leaderboard.rows:
+            links = {r.label: seeds.address_of(r.subject[1]) for r in row.results}
+            rows.put(row_run(row, {k: v for k, v in links.items() if v}, self.images))
+        rows.delete_others([ROW])
+        link = f"{seeds.address_of(page)}/artifacts/{PAGE_FILE}"
+        about = descriptions.of_experiment(leaderboard, link, address(rows.id), address(seeds.id))
+        rows.describe(name, about, board_view(headline))
+
+    def _note(self, board: str) -> Path:
+        return self.workspace.path("cache", f"mlflow-{board}")
+
+    def _state(self, recorded: object) -> bytes:
+        database = self._stats(self.workspace.database.name)
+        return digest(__version__, recorded, database).encode()
+
+    def _stats(self, pattern: str) -> dict[str, tuple[int, int]]:
+        stats = {str(path): path.stat() for path in self.workspace.root.glob(pattern)}
+        return {path: (stat.st_size, stat.st_mtime_ns) for path, stat in stats.items()}
