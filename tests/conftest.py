@@ -19,6 +19,7 @@ def pytest_addoption(parser):
 
 
 def pytest_runtest_setup(item):
+    os.environ["GARBENCH_MLFLOW"] = "always" if item.get_closest_marker("mlflow") else "ui"
     if item.get_closest_marker("slow") and os.environ.get("GARBENCH_SLOW") != "1":
         pytest.skip("GARBENCH_SLOW is not 1")
     if item.get_closest_marker("real_data") and not os.environ.get("GARBENCH_DATA"):
@@ -64,7 +65,9 @@ def cli():
 @pytest.fixture(scope="session")
 def finished_workspace(cli, tmp_path_factory):
     folder = tmp_path_factory.mktemp("finished") / "workspace"
-    ended = cli("run", "--preset", "smoke", "--workspace", folder)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GARBENCH_MLFLOW", "always")
+        ended = cli("run", "--preset", "smoke", "--workspace", folder)
     assert ended.status == 0, ended.err
     return folder
 

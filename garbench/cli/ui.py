@@ -28,6 +28,7 @@ def ui(
     if mlflow.server:  # it gets only what a command has asked to send
         mlflow.show([])
     else:
+        mlflow.is_off = False
         for study in studies(place):
             log_study(mlflow, study)
         mlflow.show(entry.result.board.key for entry in record.entries(place).values() if entry)

@@ -13,7 +13,7 @@ from garbench.tracking.runs import safe_key
 VIEW = "garbench"
 VIEW_TAG = f"mlflow.sharedViewState.{VIEW}"
 _LINE = {"xAxisKey": "step", "range": {}, "lineSmoothness": 0, "useGlobalLineSmoothing": False}
-_WIDTHS = {"attributes.`Run Name`": 260, "metrics.`rank`": 80, "tags.`options`": 320}
+_WIDTHS = {"attributes.`Run Name`": 210, "metrics.`rank`": 80, "tags.`options`": 320}
 
 
 def address(experiment: str | None) -> str:
@@ -23,7 +23,9 @@ def address(experiment: str | None) -> str:
 
 
 def board_view(headline: Sequence[str]) -> str:
-    columns = [_metric("rank"), "tags.`ranks`", "tags.`flags`", *map(_metric, headline)]
+    # What fits beside the panel that MLflow opens on a first visit comes first.
+    first, others = map(_metric, headline[:1]), map(_metric, headline[1:])
+    columns = [_metric("rank"), *first, "tags.`flags`", "tags.`ranks`", *others]
     charts = [("BAR", name) for name in headline]
     order = {"orderByKey": _metric("rank"), "orderByAsc": True}
     return _view("Leaderboard", [*columns, _metric("seconds"), "tags.`error`"], charts, order)

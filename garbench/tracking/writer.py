@@ -1,12 +1,13 @@
 """Writes to MLflow from a thread of its own, so that a slow or absent server never stops a job."""
 
 import getpass
+import os
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 from garbench.core.digest import digest
-from garbench.core.errors import warn
+from garbench.core.errors import unknown, warn
 from garbench.storage.files import lock_for
 from garbench.storage.private import SETTING, allowed_images
 from garbench.storage.workspace import Workspace
@@ -16,6 +17,7 @@ from garbench.tracking.experiment import Experiment
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
+WHEN = "GARBENCH_MLFLOW"
 _SENT = {
     "all": "real pictures and weights too",
     "generated": f"no real pictures and no weights, unless {SETTING}=all",
@@ -32,6 +34,9 @@ class Writer:
         if self.server:
             address = without_password(self.server)
             warn(f"Results go to MLflow at {address}, with {_SENT[self.images]}.")
+        if (when := os.environ.get(WHEN) or "always") not in ("always", "ui"):
+            raise unknown(WHEN, when, ("always", "ui"))
+        self.is_off = when == "ui" and not self.server
         self._client: MlflowClient | None = None
         self._pending: dict[Hashable, Callable[[], object]] = {}
         self._thread, self._round = ThreadPoolExecutor(1, "garbench-writes"), Future[None]()
@@ -52,6 +57,8 @@ class Writer:
 
     def post(self, subject: Hashable, write: Callable[[], object]) -> None:
         """It replaces any write that still waits on the same subject."""
+        if self.is_off:
+            return
         if not (self._client or self._complained):
             self._attempt(lambda: self.client)  # here, or its imports would slow a job's steps
         self._pending[subject] = write

@@ -9,7 +9,7 @@ import pytest
 from garbench.storage import formats
 from garbench.storage.files import read_tensors, write_tensors
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.mlflow]
 
 # Checkpoints are in scale/test_interruptions.py, studies in tuning/test_tuner.py, decoded images
 # in own_data/test_image_files.py, and the database in test_database.py.

@@ -18,7 +18,7 @@ from garbench.tuning.study_file import studies
 from garbench.tuning.study_log import log_study
 from tuning.toys import Blend
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.mlflow]
 
 
 def sql(database, *statements):

@@ -1,6 +1,8 @@
 import os
 import shutil
 
+import pytest
+
 from garbench.training.stepping import Stepper
 from tuning.toys import Blend
 
@@ -50,6 +52,7 @@ def test_a_killed_command_keeps_nothing(here):
     assert (REMOVED in here.garbage().values(), lock.exists()) == (True, False)
 
 
+@pytest.mark.mlflow
 def test_a_removed_board_frees_its_task_and_rankers(here):
     here("remove", "--all")
     here("gc", "--remove")

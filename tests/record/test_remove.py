@@ -7,6 +7,7 @@ import pytest
 import logged
 
 
+@pytest.mark.mlflow
 def test_a_row_leaves_every_view_and_comes_back_whole(here, tmp_path):
     here.run("--methods", "fbgan", "--seeds", 1)
     board, runs = here.board(), logged.by_name(here.root, "row", "method")

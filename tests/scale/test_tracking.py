@@ -11,7 +11,7 @@ from garbench.tracking.server import serve
 from garbench.training.stepping import Stepper
 from scale.parts import FLAGS, ONE_WHOLE_RUN, metrics, runs_of, until, weights
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.mlflow]
 
 
 def test_the_server_goes_away_mid_run_and_comes_back(

@@ -10,6 +10,8 @@ from garbench.runs.mlflow_view import MlflowView
 from garbench.storage import record
 from garbench.storage.workspace import Workspace
 
+pytestmark = pytest.mark.mlflow
+
 
 @pytest.fixture
 def add(tmp_path):

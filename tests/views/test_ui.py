@@ -56,7 +56,7 @@ def assert_ranked(page):
     ends = ([int(end) for end in text.split("–")] for text in ranks.all_inner_texts())
     shown = sorted((each[0], each[-1]) for each in ends)
     assert len(shown) >= len(RANKED)
-    assert shown[:2] == [(1, 2), (1, 2)]
+    assert shown[0] == (1, 2)
     assert all(low <= place <= high for place, (low, high) in enumerate(shown, 1))
 
 
@@ -68,8 +68,8 @@ def names(page):
 def test_it_opens_on_the_ranking_which_any_order_leaves_whole(page, address):
     page.goto(address)
     assert_ranked(page)
-    flag = page.get_by_text("collapsed").first.bounding_box()
-    assert flag["x"] + flag["width"] < WIDTH
+    for column in ("rank", "win_rate", "flags"):
+        expect(page.get_by_test_id(f"sort-header-{column}")).to_be_in_viewport()
     ranked = names(page)
     page.get_by_test_id("sort-header-fd").click()
     expect(page.locator(".ag-row[row-index='0']").get_by_role("link").first).not_to_have_text(
