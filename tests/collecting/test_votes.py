@@ -284,13 +284,13 @@ def test_a_released_file_takes_a_folders_votes_only_when_it_is_named(collect, ph
 
 
 def test_people_see_float_images_as_a_run_does(tmp_path):
-    for name, value in (("a.tif", -1), ("b.tif", 0.5), ("c.tif", 1)):
+    for name, value in (("a.tif", -1), ("b.tif", -0.5), ("c.tif", 1)):
         Image.new("F", (4, 4), value).save(tmp_path / name)
     whole = read_images(find_images(tmp_path), Shape(3, 4, 4))
     (cut := tmp_path / "d.tif").write_bytes((tmp_path / "a.tif").read_bytes()[:-9])
     contest = FolderContest(tmp_path)
     assert [contest.image(name).tolist() for name in contest.names[:3]] == whole.tolist()
-    assert whole[:, 0, 0, 0].tolist() == [0, 191, 255]
+    assert whole[:, 0, 0, 0].tolist() == [0, 64, 255]
     with pytest.raises(InputError, match="Cannot read the image"):
         contest.image(cut.name)
 

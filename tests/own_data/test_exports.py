@@ -108,6 +108,7 @@ def test_a_tool_is_known_by_its_columns(read, tool):
             '{"pair": {"x": "a", "y": "b"}}\n{"pair": {"x": "café", "y": "a"}}',
             {"winner": "pair.x", "loser": "pair.y"},
         ),
+        ("Input.a,Input.b,Answer.x,Answer.my_comments\na,b,left,hm\na,café,right,", {}),
         ("left,right,choice,rejected\na,b,left,b\na,café,right,a", {}),
         ("winner,loser,block,marital_status\na,b,1,single\ncafé,a,2,married", {}),
     ],
@@ -230,7 +231,7 @@ def test_columns_that_split_nothing_are_passed_over(read, seed):
         (
             "Input.a,Input.b,Answer.x,Answer.y\n" + "a,b,left,\n" * 120 + "a,b,,left",
             {},
-            "'Answer.y' holds answers too",
+            "'Answer.x' and 'Answer.y' mean the same",
         ),
         ("winner,loser,excluded\na,b,true", {}, "'excluded' may mark rejected work"),
         ('{"images": ["a", "b"], "ranking": [2, 1]}', {}, "may hold each image's rank"),
@@ -239,7 +240,7 @@ def test_columns_that_split_nothing_are_passed_over(read, seed):
         ("winner,loser\na,b", {"where": ["day=1"]}, "has no column 'day'"),
         ("winner,loser,day\na,b,1", {"where": ["day=2"]}, "is never '2'. It holds '1'"),
         ("winner,loser,status\na,b,Rejected", {}, "all are filtered out or rejected"),
-        (b"PAR1 cut short", {}, "not a readable Parquet"),
+        (b"PAR1 cut short", {}, "Parquet magic bytes not found"),
     ],
 )
 def test_what_an_export_leaves_open_is_refused(read, content, options, message):

@@ -64,20 +64,9 @@ def test_the_votes_behind_an_only_score_change_nothing(read):
     [
         ("a,b,a_wins,tie\n4,5,1,1", 2, "both a win and a tie"),
         ("rank_1,rank_2,tie\n4,5,1", 1, "which images are tied"),
-        ("user,batch,image,rank\nann,1,4,1\nann,1,5,2\nann,2,6,1\nann,2,7,2", 4, "'batch' may"),
-        ("user,,image,rank\nann,1,4,1\nann,1,5,2\nann,2,6,1", 4, "the column 2 may"),
         ("winner,loser,count\n4,5,1.000", 2, "not a number of votes"),
         ("winner,loser,count\n4,5,", 2, "not a number of votes"),
         ("winner,loser,count\n4,5,5000001", 2, "limit of 5,000,000"),
-        ("winner,loser,weight\n4,5,1\n5,4,-1", 3, "'weight' holds '-1'"),
-        ("winner,loser,winner_votes,loser_votes\n4,5,3,2", 2, "each row counts once"),
-        ("left,right,choice,num_votes\n4,5,left,7", 2, "each row counts once"),
-        ("ranking,count\n4 > 5,0", 2, "each row counts once"),
-        ("image,score,count\n4,1,1\n4,5,90\n5,4,2", 3, "each row counts once"),
-        ("left,right,vote,vote_2,vote_3\n4,5,left,right,right", 2, "'vote_2' seems"),
-        ("image,score,score_2\n4,1,5\n5,2,1", 2, "'score_2' seems"),
-        ("image,score,score_rater2\n4,1,5\n5,2,1", 2, "'score_rater2' seems"),
-        ("winner,loser,2nd loser\n4,5,6", 2, "'2nd loser' seems"),
         ('{"candidates":["10.png","11.png","12.png"],"ranking":[2,1,3]}', 1, "positions"),
         ('{"candidates":["3.png","1.png","2.png"],"ranking":[2,1,3]}', 1, "positions"),
         ("shown,rank_1,rank_2\n10 11 12 13,4,1\n10 11 12 13,11,10", 2, "positions"),
@@ -94,4 +83,25 @@ def test_the_votes_behind_an_only_score_change_nothing(read):
 )
 def test_what_it_leaves_open_is_refused(read, content, row, message):
     with pytest.raises(InputError, match=rf"votes\.csv, row {row}: .*{re.escape(message)}"):
+        read(content, FILES)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("user,batch,image,rank\nann,1,4,1\nann,1,5,2\nann,2,6,1\nann,2,7,2", "'batch' differs"),
+        ("user,,image,rank\nann,1,4,1\nann,1,5,2\nann,2,6,1", "the column 2 differs"),
+        ("winner,loser,weight\n4,5,1\n5,4,-1", "'weight' holds '-1'"),
+        ("winner,loser,winner_votes,loser_votes\n4,5,3,2", "each row counts once"),
+        ("left,right,choice,num_votes\n4,5,left,7", "each row counts once"),
+        ("ranking,count\n4 > 5,0", "each row counts once"),
+        ("image,score,count\n4,1,1\n4,5,90\n5,4,2", "each row counts once"),
+        ("left,right,vote,vote_2,vote_3\n4,5,left,right,right", "'vote_2' seems"),
+        ("image,score,score_2\n4,1,5\n5,2,1", "'score_2' seems"),
+        ("image,score,score_rater2\n4,1,5\n5,2,1", "'score_rater2' seems"),
+        ("winner,loser,2nd loser\n4,5,6", "'2nd loser' seems"),
+    ],
+)
+def test_a_column_that_may_change_the_votes_is_named(read, content, message):
+    with pytest.raises(InputError, match=rf"votes\.csv, .*{re.escape(message)}.*dataset\.ignore="):
         read(content, FILES)

@@ -85,6 +85,10 @@ def split_ranking(cell: str) -> list[list[str]]:
     return [[name.strip() for name in part.split(" = ")] for part in parts]
 
 
+def split_list(cell: str) -> list[str]:
+    return [name for place in split_ranking(cell) for name in place]
+
+
 def _decimal_mark(cells: list[str], delimiter: str | None) -> str | None:
     """The mark by which to read a number such as 1,234, if the column shows it."""
     readings = [_readings(cell) for cell in cells]

@@ -1,16 +1,15 @@
-"""Reading which of two images won."""
+"""Reading which of two images won, from a side, an image's name, a tie or a code."""
 
 import re
 from collections import Counter
 from enum import Enum
+from functools import partial
 
 from garbench import InputError
 from garbench_builtin.datasets.sheets import words as w
 from garbench_builtin.datasets.sheets.cells import flag_number, split_option
 from garbench_builtin.datasets.sheets.names import CellError
 from garbench_builtin.datasets.sheets.table import Table
-
-Pairs = list[tuple[int, int]]
 
 
 class Outcome(Enum):
@@ -22,7 +21,7 @@ class Outcome(Enum):
     UNANSWERED = (0, 0, 0)
 
 
-Meanings = dict[str, Outcome | None]
+Meanings = dict[str, Outcome]
 WINS = (Outcome.FIRST, Outcome.SECOND)
 TIE_WORDS = {"tie", "tied", "draw", "equal", "same", "both", "neither", "no preference"}
 TIE_WORDS |= {"both good", "both bad", "tie bothbad", "tievote", "bothbad vote"}
@@ -35,46 +34,74 @@ OPTIONS = {"first_wins": Outcome.FIRST, "second_wins": Outcome.SECOND, "tie": Ou
 MOST_LISTED = 100
 
 
-def read_choices(table: Table, pairs: Pairs) -> list[Outcome]:
-    """From a column that holds a side, an image's name, a tie, or a code."""
-    cells = table[column := table.mapping.values[0]]
-    images_named = {cell: table.names.meanings(cell) for cell in set(cells)}
-    words = dict(zip(cells, table.convert(column, lambda cell: _word(table, cell)), strict=True))
-    codes = _codes(table, words, pairs, images_named)
-    stated = list(map((words | codes).get, cells))
-    if all(stated) and not any(images_named.values()):
-        return list(filter(None, stated))
-    shown = list(zip(*(table[i] for i in table.mapping.images), strict=True))
-    named = [
-        [WINS[written.index(cell)]]
-        if cell in written
-        else [WINS[side] for side in (0, 1) if pair[side] in images_named[cell]]
-        for cell, written, pair in zip(cells, shown, pairs, strict=True)
-    ]
-    rows = zip(cells, stated, named, strict=True)
-    if unknown := Counter(c for c, known, sides in rows if not known and (c in codes or not sides)):
+def read_choices(table: Table, pairs: list[tuple[int, int]]) -> list[Outcome]:
+    cells, (given, usual) = table[table.mapping.values[0]], _meanings(table)
+    words, named = usual | given, _sides_named(table, pairs, given, usual)
+    rows = list(zip(cells, named, strict=True))
+    if unknown := Counter(cell for cell, sides in rows if not (sides or cell in words)):
         raise _unknown_choices(table, unknown)
     # Where a choice is both a side and a file, the other rows show which is meant.
-    by_side = any(one in WINS and not other for one, other in zip(stated, named, strict=True))
-    by_file = {cell for cell, outcome in zip(cells, stated, strict=True) if outcome is None}
-    stems, outcomes = any("." not in cell for cell in by_file), []
-    said = codes if (table.options.first_wins, table.options.second_wins) != (None, None) else {}
-    for row, (cell, outcome, sides) in enumerate(zip(cells, stated, named, strict=True)):
-        if outcome is None:
-            if sides[1:] and pairs[row][0] != pairs[row][1]:
-                raise table.error(row, f"the choice {cell!r} could be either image of this row")
-            outcome = sides[0]
-        elif sides and outcome not in sides and not (cell in codes and outcome not in WINS):
-            # Under image_a,image_b, the choice "a" is the column even beside a file a.png.
-            own = by_side or w.key_of(cell) in table.mapping.sides
-            as_side = not by_file and (cell in codes or (own and cell not in shown[row]))
-            if outcome in WINS and stems and not (by_side or sides[1:] or cell in said):
-                outcome = sides[0]
-            elif not (as_side or cell in said):
-                cause = f"the choice {cell!r} is also the name of an image in this row"
-                raise table.error(row, f"{cause}. Write the chosen file's name, with its extension")
-        outcomes.append(outcome)
+    by_file = not words.keys() >= {*cells}
+    by_side = any(words.get(cell) in WINS and not sides for cell, sides in rows)
+    # Under image_a,image_b, the choice "a" is the column even beside a file a.png.
+    own = {cell for cell in words if cell.isalpha() and cell.casefold() in table.mapping.sides}
+    own -= {cell for column in table.mapping.images for cell in table[column]}
+    outcomes = []
+    for row, (cell, sides) in enumerate(rows):
+        word = words.get(cell)
+        if word and (not sides or word in sides or (not by_file and (by_side or cell in own))):
+            outcomes.append(word)
+        elif len(sides) == 1 and (not word or (word in WINS and by_file and not by_side)):
+            outcomes.append(sides[0])
+        else:
+            raise table.error(
+                row,
+                f"the choice {cell!r} is also the name of an image in this row. Write the chosen "
+                "file's whole name, or give dataset.first_wins, dataset.second_wins or dataset.tie",
+            )
     return outcomes
+
+
+def _sides_named(
+    table: Table, pairs: list[tuple[int, int]], given: Meanings, usual: Meanings
+) -> list[list[Outcome]]:
+    """For each row, the sides whose image its choice could name."""
+    cells = table[table.mapping.values[0]]
+    numbers = {c: n for c in {*cells} - {*given, *usual} if (n := flag_number(c)) is not None}
+    are_codes = {*numbers.values()} <= CODES or {*_said(table).values()} & {*WINS}
+    names = {*cells} - {*given} - {*(numbers if are_codes else ())}
+    images = {cell: table.names.meanings(cell) if cell in names else () for cell in {*cells}}
+    return [
+        [WINS[pair.index(image)] for image in images[cell] if image in pair]
+        for cell, pair in zip(cells, pairs, strict=True)
+    ]
+
+
+def _meanings(table: Table) -> tuple[Meanings, Meanings]:
+    """What the options or the header give the choices to mean, and what they usually mean."""
+    column, sides, said = table.mapping.values[0], table.mapping.sides, _said(table)
+    words = dict(zip(table[column], table.convert(column, partial(_word, table)), strict=True))
+    usual = {cell: outcome for cell, outcome in words.items() if outcome}
+    given = {cell: said[_code(cell)] for cell in words if _code(cell) in said}
+    numbers = {c: n for c in words if c not in given and (n := flag_number(c)) is not None}
+    wins, known = {*said.values()} & {*WINS}, usual | given
+    won = {_code(cell): outcome for cell, outcome in known.items() if outcome in WINS}
+    # The usual words mislead after first_wins=b, or where "a" and "l" are the two keys pressed.
+    one_side = len(won) > len({*won.values()}) == 1 and (wins or len(known) == len(words))
+    if one_side or any({words[cell], given[cell]} == {*WINS} for cell in given):
+        usual = {cell: outcome for cell, outcome in usual.items() if outcome not in WINS}
+    side = w.labelled_side(w.meaning_of(table.header[column]), sides)
+    if not wins and sides == ("1", "2") and {2} <= {*numbers.values()} <= {1, 2}:
+        usual |= {cell: WINS[number == 2] for cell, number in numbers.items()}
+    elif not wins and side is not None:
+        said.setdefault(1, WINS[side])
+    given |= _as_shares(numbers, said)
+    rest, lacking = words.keys() - {*usual, *given}, {*WINS} - wins - {*(usual | given).values()}
+    if wins and not (rest or {*given.values()} & {*WINS}):
+        raise table.error(0, "no choice is one of dataset.first_wins or dataset.second_wins")
+    if wins and lacking and len({*map(_code, rest)}) == 1:
+        given |= dict.fromkeys(rest, lacking.pop())
+    return given, usual
 
 
 def _word(table: Table, cell: str) -> Outcome | None:
@@ -99,39 +126,6 @@ def _word(table: Table, cell: str) -> Outcome | None:
     return None
 
 
-def _codes(
-    table: Table, words: Meanings, pairs: Pairs, images_named: dict[str, set[int]]
-) -> Meanings:
-    """What the options or the header make of each cell. `None` for one that they must explain."""
-    said, column, sides = _said(table), table.mapping.values[0], table.mapping.sides
-    codes: Meanings = {cell: said[_code(cell)] for cell in words if _code(cell) in said}
-    numbers = {c: n for c in words if c not in codes and (n := flag_number(c)) is not None}
-    wins, known = {*said.values()} & {*WINS}, words | codes
-    won = {_code(cell): outcome for cell, outcome in known.items() if outcome in WINS}
-    # The usual words mislead after first_wins=b, or where "a" and "l" are the two keys pressed.
-    one_side = len(won) > len({*won.values()}) == 1 and (wins or all(known.values()))
-    if one_side or any({words[cell], codes[cell]} == {*WINS} for cell in codes):
-        codes = {cell: None for cell in words if words[cell] in WINS} | codes
-    if not wins:
-        rows, found = zip(table[column], pairs, strict=True), {*numbers.values()}
-        is_name = [not images_named[c].isdisjoint(pair) for c, pair in rows if c in numbers]
-        # Most rather than all, so that a mistyped name is reported as that.
-        if found - CODES and sum(is_name) > len(is_name) / 2:
-            return codes
-        if sides == ("1", "2") and {2} <= found <= {1, 2} and not all(is_name):
-            return codes | {cell: WINS[number == 2] for cell, number in numbers.items()}
-        if (side := w.labelled_side(w.meaning_of(table.header[column]), sides)) is not None:
-            said.setdefault(1, WINS[side])
-    codes |= _as_shares(numbers, said)
-    known = words | codes
-    rest, lacking = [cell for cell in known if not known[cell]], {*WINS} - wins - {*known.values()}
-    if wins and lacking and len({*map(_code, rest)}) == 1:
-        codes |= dict.fromkeys(rest, lacking.pop())
-    if wins and not (rest or {*codes.values()} & {*WINS}):
-        raise table.error(0, "no choice is one of dataset.first_wins or dataset.second_wins")
-    return codes
-
-
 def _said(table: Table) -> dict[float | str, Outcome]:
     said: dict[float | str, Outcome] = {}
     for option, outcome in OPTIONS.items():
@@ -148,7 +142,7 @@ def _as_shares(numbers: dict[str, float], said: dict[float | str, Outcome]) -> M
         if ends and ends <= {(1, one), (0, zero)} and all(0 <= n <= 1 for n in numbers.values()):
             sides = {cell: one if n > 0.5 else zero for cell, n in numbers.items() if n != 0.5}
             return {cell: sides.get(cell, Outcome.TIE) for cell in numbers}
-    return dict.fromkeys(numbers)
+    return {}
 
 
 def _unknown_choices(table: Table, unknown: Counter[str]) -> InputError:

@@ -1,10 +1,10 @@
 """Which column plays which part."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Sequence
 from enum import StrEnum
 
 from garbench_builtin.datasets.sheets import words as w
+from garbench_builtin.datasets.sheets.names import CellError
 from garbench_builtin.datasets.sheets.options import SheetOptions
 from garbench_builtin.datasets.sheets.tools import NO_TOOL, Tool, tool_of
 
@@ -31,30 +31,44 @@ class Shape(StrEnum):
     SCORES = "scores"
 
 
-PAIRED = (Shape.WINNER_LOSER, Shape.CHOICE, Shape.LABEL, Shape.TALLIES)
+Form = tuple[Shape, list[set[str]], list[set[str]]]
+"""A shape, and what each of its columns of images and of values may mean."""
+
+SIDED = (Shape.CHOICE, Shape.LABEL, Shape.TALLIES)
+PAIRED = (Shape.WINNER_LOSER, *SIDED)
+IN_ORDER = (Shape.RANK_COLUMNS, Shape.RANKING_CELL)
+RANKED = (*IN_ORDER, Shape.RANK_ROWS, Shape.LISTED)
+BETWEEN = {"middle", "second", "third"}  # places between `best` and `worst`
+HIGHER_IS_BETTER = w.SCORES | {"scores"}
+MORE_THAN_TWO = "shows more than two images. Write a winner,loser row for each image that lost"
+# Shapes, the meanings that would change what they say, and why.
+CONFLICTS: list[tuple[Collection[Shape], set[str], str]] = [
+    (SIDED, {"c", "third", "3"}, MORE_THAN_TWO),
+    ([Shape.WINNER_LOSER], w.CHOICES - w.WINNERS, "may overrule the winner"),
+    (IN_ORDER, w.PAIR_COLUMNS - {"first", "second"}, "may hold images. Use list,image,rank"),
+    (RANKED, w.TIES, "does not say which images are tied. Write 'a = b', or equal ranks"),
+    ([Shape.LISTED], {"ranking"}, "may hold each image's rank (dataset.rank), or its position"),
+]
 
 
-class AmbiguousHeaderError(Exception):
-    """The columns can be read in more than one way."""
-
-
-@dataclass(frozen=True)
 class Mapping:
-    """By the columns' positions."""
+    """The columns of a shape, by their positions. An ambiguous header is a `CellError`."""
 
-    shape: Shape
-    images: Columns
-    """The first image's, then the second's; for winners and ranks, best first."""
-    values: Columns = ()
-    """The choice, labels, tallies, rank or score; or how many votes a winner's row stands for."""
-    lists: Columns = ()
-    """Those that together say which list a row belongs to."""
-    attribute: Columns = ()
-    annotator: Columns = ()
-    flags: Columns = ()
-    """Those that make a pair a tie, or say whether it was answered."""
-    meanings: Sequence[str] = ()
-    tool: Tool = NO_TOOL
+    def __init__(
+        self, names: Sequence[str], meanings: Sequence[str], tool: Tool, form: Form
+    ) -> None:
+        self.names, self.meanings, self.tool = names, meanings, tool
+        self.shape, images, values = form
+        self._refuse_conflicts()
+        self.images = tuple(map(self._image, images))
+        """The first image's, then the second's; for winners and ranks, best first."""
+        self.values: Columns = sum(map(self._one, values), ())
+        """The choice, labels, tallies, rank or score; or how many votes a winner's row has."""
+        self.lists = self._every(w.LISTS) if self.shape == Shape.RANK_ROWS else ()
+        """Those that together say which list a row belongs to."""
+        self.flags = self._every(w.TIES | w.SKIPS | w.ANSWERED) if self.shape in PAIRED else ()
+        """Those that make a pair a tie, or say whether it was answered."""
+        self.attribute, self.annotator = self._one(w.ATTRIBUTES), self._every(w.RATERS)[:1]
 
     @property
     def columns(self) -> list[int]:
@@ -62,8 +76,40 @@ class Mapping:
         return sorted({*parts, *self.flags})
 
     @property
+    def has_scores(self) -> bool:
+        """One ranking of everything is a score too."""
+        return self.shape in (Shape.SCORES, Shape.RANK_ROWS) and not self.lists
+
+    @property
     def sides(self) -> tuple[str, ...]:
         return tuple(self.meanings[column] for column in self.images)
+
+    def _refuse_conflicts(self) -> None:
+        for shapes, meanings, cause in CONFLICTS:
+            for column in self._every(meanings) if self.shape in shapes else ():
+                raise CellError(f"the column {self.names[column]!r} {cause}")
+        if self.shape in SIDED and sum({*sides} <= {*self.meanings} for sides in w.SIDES) > 1:
+            raise CellError(f"it {MORE_THAN_TWO}")
+        if self.shape == Shape.WINNER_LOSER and "best" in self.meanings and self._every(BETWEEN):
+            raise CellError("name a ranking's columns rank_1, rank_2, ..., best first")
+
+    def _every(self, meanings: Collection[str]) -> Columns:
+        return tuple(i for i, meaning in enumerate(self.meanings) if meaning in meanings)
+
+    def _one(self, meanings: Collection[str]) -> Columns:
+        if len(found := self._every(meanings)) > 1:
+            names = " and ".join(repr(self.names[i]) for i in found)
+            raise CellError(f"the columns {names} mean the same. Say which counts")
+        return found
+
+    def _image(self, meanings: Collection[str]) -> int:
+        """The first of the columns that name one image, such as `left_file` and `left_url`."""
+        found = self._every(meanings)
+        spellings = {w.key_of(self.names[i]) for i in found}
+        if len(spellings) < len(found) or len({self.meanings[i] for i in found}) > 1:
+            self._one(meanings)
+        # An id may be a row's number, which would match the wrong one of numbered files.
+        return min(found, key=lambda i: w.key_of(self.names[i]).endswith(("id", "uid")))
 
 
 def column_named(header: Sequence[str], name: str) -> int | None:
@@ -78,132 +124,41 @@ def recognise(header: Sequence[str], below: Sequence[str], options: SheetOptions
     parts = {p: column_named(header, name) for p in PARTS if (name := getattr(options, p))}
     if None in parts.values():
         return None
-    named = {column: part.replace("_", " ") for part, column in parts.items()}
+    named = dict.fromkeys((column_named(header, name) for name in options.ignore), "")
+    named |= {column: part.replace("_", " ") for part, column in parts.items()}
     overruled = {meaning for part in parts for meaning in PARTS[part]}
-    ignored = {column_named(header, name) for name in options.ignore}
     for tool in (tool_of(header), NO_TOOL):
         guessed = [
             "choice" if '"selected"' in cell else tool.meaning_of(name)  # Label Studio's vote
             for name, cell in zip(header, below, strict=True)
         ]
-        if guessed.count("choice") > 1 and tool is not NO_TOOL:  # the rest may be comments
-            guessed = [
-                "" if meaning == "choice" and cell.casefold() in w.MISSING else meaning
-                for meaning, cell in zip(guessed, below, strict=True)
-            ]
         # Where the options give a whole shape, no other column competes with them.
         for usable in (MODIFIERS - overruled, set(guessed) - overruled):
-            meanings = [
-                named.get(i, meaning if meaning in usable and i not in ignored else "")
-                for i, meaning in enumerate(guessed)
-            ]
-            if found := _Header(header, below, meanings).mapping():
-                return replace(found, tool=tool)
+            meanings = [named.get(i, m if m in usable else "") for i, m in enumerate(guessed)]
+            for form in _forms(meanings, below):
+                if not any(part.isdisjoint(meanings) for part in form[1] + form[2]):
+                    return Mapping(header, meanings, tool, form)
     return None
 
 
-@dataclass(frozen=True)
-class _Header:
-    names: Sequence[str]
-    below: Sequence[str]
-    meanings: Sequence[str]
-
-    def mapping(self) -> Mapping | None:
-        found = self.pair() or self.winner_loser() or self.places() or self.one_image()
-        # Beside columns of images, a ranking may hold their positions and not their names.
-        if not found and (ranking := self.one(w.RANKINGS)) and not self.every(w.PAIR_COLUMNS):
-            found = Mapping(Shape.RANKING_CELL, ranking)
-        if not found:
-            return None
-        if (ties := self.every(w.TIES)) and found.shape not in (*PAIRED, Shape.SCORES):
-            raise AmbiguousHeaderError(
-                f"the column {self.names[ties[0]]!r} does not say which images are tied. Remove "
-                "it, and write ties as 'a = b' under ranking or as equal ranks"
-            )
-        return replace(
-            found,
-            attribute=self.one(w.ATTRIBUTES),
-            annotator=self.every(w.RATERS)[:1],
-            flags=self.every(w.TIES | w.SKIPS | w.ANSWERED) if found.shape in PAIRED else (),
-            meanings=self.meanings,
-        )
-
-    def every(self, meanings: Collection[str]) -> Columns:
-        return tuple(i for i, meaning in enumerate(self.meanings) if meaning in meanings)
-
-    def one(self, meanings: Collection[str]) -> Columns:
-        if len(found := self.every(meanings)) > 1:
-            names = " and ".join(repr(self.names[i]) for i in found)
-            raise AmbiguousHeaderError(f"the columns {names} mean the same. Say which counts")
-        return found
-
-    def image(self, meanings: Collection[str]) -> int:
-        """The first of the columns that name one image, such as `left_file` and `left_url`."""
-        found = self.every(meanings)
-        spellings = {w.key_of(self.names[i]) for i in found}
-        if len(spellings) < len(found) or len({self.meanings[i] for i in found}) > 1:
-            self.one(meanings)
-        # An id may be a row's number, which would match the wrong one of numbered files.
-        return min(found, key=lambda i: w.key_of(self.names[i]).endswith(("id", "uid")))
-
-    def pair(self) -> Mapping | None:
-        if not (present := [sides for sides in w.SIDES if set(sides) <= set(self.meanings)]):
-            return None
-        sides = present[0]
-        first, second = (self.one({form.format(side) for form in w.TALLIES}) for side in sides)
-        forms = w.LABELS if self.every(w.CHOICES) else w.LABELS + w.SHARES
-        labels = self.every({form.format(side) for form in forms for side in sides})
-        if not (labels or (first and second) or self.every(w.CHOICES)):
-            return None
-        if len(present) > 1 or self.every({"c", "third", "3"}):
-            raise AmbiguousHeaderError(
-                "a choice among more than two images cannot be read. Write a winner,loser row for "
-                "each image that lost"
-            )
-        images = tuple(self.image({side}) for side in sides)
-        if first and second:
-            return Mapping(Shape.TALLIES, images, first + second)
-        if labels:
-            return Mapping(Shape.LABEL, images, labels)
-        if self.every(w.WINNERS) and self.every(w.LOSERS):
-            return None
-        return Mapping(Shape.CHOICE, images, self.one(w.CHOICES))
-
-    def winner_loser(self) -> Mapping | None:
-        if not (self.every(w.WINNERS) and self.every(w.LOSERS)):
-            return None
-        for column in self.every(w.CHOICES - w.WINNERS):
-            raise AmbiguousHeaderError(f"the column {self.names[column]!r} may overrule the winner")
-        if self.every({"middle", "second", "third"}) and self.every({"best"}):
-            raise AmbiguousHeaderError("name a ranking's columns rank_1, rank_2, ..., best first")
-        images = self.image(w.WINNERS), self.image(w.LOSERS)
-        return Mapping(Shape.WINNER_LOSER, images, self.one(w.COUNTS))
-
-    def places(self) -> Mapping | None:
-        found = enumerate(map(w.place_of, self.meanings))
-        places = sorted((place, i) for i, place in found if place is not None)
-        # `first,second` alone may be the order in which a pair was shown.
-        if len(places) < 2 or {self.meanings[i] for _, i in places} == {"first", "second"}:
-            return None
+def _forms(meanings: Sequence[str], below: Sequence[str]) -> Iterator[Form]:
+    """In order of precedence: the first whose columns are all there counts."""
+    shares = w.SHARES if w.CHOICES.isdisjoint(meanings) else ()  # a choice overrules them
+    pairs = [([{left}, {right}], (left, right)) for left, right in w.SIDES]
+    for pair, sides in pairs:
+        yield Shape.TALLIES, pair, w.about(sides, w.TALLIES)
+        labels = w.about(sides, w.LABELS + shares)
+        yield from ((Shape.LABEL, pair, given) for given in (labels, labels[:1], labels[1:]))
+    yield from ((Shape.WINNER_LOSER, [w.WINNERS, w.LOSERS], count) for count in ([w.COUNTS], []))
+    yield from ((Shape.CHOICE, pair, [w.CHOICES]) for pair, _ in pairs)
+    places = sorted((place, m) for m in meanings if (place := w.place_of(m)) is not None)
+    # `first,second` alone may be the order in which a pair was shown.
+    if len(places) > 1 and {meaning for _, meaning in places} != {"first", "second"}:
         if len({place - step for step, (place, _) in enumerate(places)}) > 1:
-            raise AmbiguousHeaderError("a place in the ranking is missing, or is named twice")
-        if self.every(w.PAIR_COLUMNS - {"first", "second"}):
-            raise AmbiguousHeaderError("ranks beside images cannot be read. Use list,image,rank")
-        return Mapping(Shape.RANK_COLUMNS, tuple(i for _, i in places))
-
-    def one_image(self) -> Mapping | None:
-        if not self.every({"image"}):
-            return None
-        if not (values := self.one(w.SCORES) or self.one(w.RANKS) or self.one({"scores", "ranks"})):
-            return None
-        image, meaning = self.image({"image"}), self.meanings[values[0]]
-        if self.below[values[0]].startswith("["):
-            if meaning == "ranking":
-                raise AmbiguousHeaderError(
-                    f"{self.names[values[0]]!r} may hold each image's rank (dataset.rank), or the "
-                    "images' positions from best to worst, which cannot be read"
-                )
-            return Mapping(Shape.LISTED, (image,), values)
-        if meaning in (*w.SCORES, "scores"):
-            return Mapping(Shape.SCORES, (image,), values)
-        return Mapping(Shape.RANK_ROWS, (image,), values, self.every(w.LISTS))
+            raise CellError("a place in the ranking is missing, or is named twice")
+        yield Shape.RANK_COLUMNS, [{meaning} for _, meaning in places], []
+    listed = {m for m, cell in zip(meanings, below, strict=True) if cell.startswith("[")}
+    for values in (w.SCORES, w.RANKS, {"ranks"}, {"scores"}):
+        shape = Shape.SCORES if values <= HIGHER_IS_BETTER else Shape.RANK_ROWS
+        yield Shape.LISTED if values & listed else shape, [{"image"}], [values]
+    yield Shape.RANKING_CELL, [w.RANKINGS], []

@@ -5,7 +5,7 @@ import pandas as pd
 
 from garbench import InputError
 from garbench_builtin.datasets.sheets.bradley_terry import strengths
-from garbench_builtin.datasets.sheets.rows import FEW, open_columns
+from garbench_builtin.datasets.sheets.other_columns import FEW
 from garbench_builtin.datasets.sheets.table import Table, setting
 from garbench_builtin.datasets.sheets.votes import Votes
 from garbench_builtin.datasets.sheets.words import ATTRIBUTES, words_of
@@ -19,7 +19,7 @@ MOST_VOTES = 200_000
 
 
 def refuse_pooling(table: Table, votes: Votes) -> None:
-    columns = [c for c in open_columns(table) if 2 <= table.cells[c].nunique() <= FEW]
+    columns = [c for c in table.unexplained if 2 <= table.cells[c].nunique() <= FEW]
     if not (columns and (votes.rankings or votes.scored)):
         return
     if votes.scores:

@@ -6,14 +6,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
-from garbench_builtin.datasets.sheets.cells import plain_number, read_numbers, split_ranking
-from garbench_builtin.datasets.sheets.mapping import Shape
+from garbench_builtin.datasets.sheets.cells import (
+    plain_number,
+    read_numbers,
+    split_list,
+    split_ranking,
+)
+from garbench_builtin.datasets.sheets.mapping import HIGHER_IS_BETTER, Shape
 from garbench_builtin.datasets.sheets.names import CellError
 from garbench_builtin.datasets.sheets.pairs import read_images
-from garbench_builtin.datasets.sheets.rows import open_columns
-from garbench_builtin.datasets.sheets.table import Table, setting
+from garbench_builtin.datasets.sheets.table import Table
 from garbench_builtin.datasets.sheets.votes import Ballot
-from garbench_builtin.datasets.sheets.words import MISSING, SCORES
+from garbench_builtin.datasets.sheets.words import MISSING
 
 
 def read_rank_columns(table: Table) -> Iterable[Ballot]:
@@ -25,20 +29,23 @@ def read_rank_columns(table: Table) -> Iterable[Ballot]:
 
 
 def read_ranking_cells(table: Table) -> Iterable[Ballot]:
-    return enumerate(_listed_images(table))
+    def read(cell: str) -> list[list[int]]:
+        return [list(map(table.names.find, place)) for place in split_ranking(cell) if place]
+
+    return enumerate(table.convert(table.mapping.images[0], read))
 
 
 def read_listed(table: Table) -> Iterator[Ballot]:
     def read(cell: str) -> list[float]:
-        items = [item for place in split_ranking(cell) for item in place]
+        items = split_list(cell)
         numbers = [math.nan if item.casefold() in MISSING else plain_number(item) for item in items]
         if None in numbers:
             raise CellError(f"{cell!r} is not a list of numbers")
         return [sign * (number or 0) for number in numbers]
 
-    sign = -1 if table.mapping.meanings[table.mapping.values[0]] in (*SCORES, "scores") else 1
+    sign = -1 if table.mapping.meanings[table.mapping.values[0]] in HIGHER_IS_BETTER else 1
     values = table.convert(table.mapping.values[0], read)
-    for row, (listed, ranks) in enumerate(zip(_listed_images(table), values, strict=True)):
+    for (row, listed), ranks in zip(read_ranking_cells(table), values, strict=True):
         images = [image for place in listed for image in place]
         if ranks and len(images) != len(ranks):
             raise table.error(row, f"it lists {len(images)} images beside {len(ranks)} values")
@@ -54,47 +61,26 @@ def read_rank_rows(table: Table, attributes: list[str]) -> Iterator[Ballot]:
     mapping, rows_of_list = table.mapping, defaultdict(list)
     images, ranks = read_images(table, mapping.images[0]), read_numbers(table, mapping.values[0])
     labels = [table.convert(column, label) for column in mapping.lists]
-    others = {column: table[column] for column in open_columns(table)}
     for row, key in enumerate(zip(attributes, *labels, strict=True)):
         if math.isnan(ranks[row]):
             yield row, []
         else:
             rows_of_list[key].append(row)
     for rows in rows_of_list.values():
-        places = _places(rows, ranks)
-        for first, row in ((tied[0], row) for tied in places for row in tied[1:]):
-            for column in (i for i, cells in others.items() if cells[row] != cells[first]):
-                name = table.header[column]
-                raise table.error(
-                    row,
-                    f"its rank repeats that of row {table.cells.index[first]}, and the column "
-                    f"{repr(name) if name else column + 1} may be telling two lists apart. If so, "
-                    f"add {setting('list', name)}; if these are tied, {setting('ignore', name)}",
-                )
-        yield rows[0], [[images[row] for row in tied] for tied in places]
+        yield rows[0], [[images[row] for row in tied] for tied in _places(rows, ranks)]
 
 
 def read_scores(table: Table, attributes: list[str]) -> Iterator[tuple[int, int, float]]:
-    """Each row's number, image and score. One ranking of everything is a score too."""
-    mapping, seen = table.mapping, set[tuple[str, str, float]]()
+    """Each row's number, image and score."""
+    mapping, ranked = table.mapping, set[tuple[str, int]]()
     images, values = read_images(table, mapping.images[0]), read_numbers(table, mapping.values[0])
-    others = open_columns(table)
     for row, (attribute, image, value) in enumerate(zip(attributes, images, values, strict=True)):
         if mapping.shape == Shape.RANK_ROWS and not math.isnan(value):
-            # Equal ranks are ties, unless some other column may be telling lists apart.
-            marks = {(attribute, "image", image), (attribute, "rank", value if others else row)}
-            if marks & seen:
+            if (attribute, image) in ranked:
                 raise table.error(row, "this seems to be a second ranking. Name dataset.list")
-            seen |= marks
+            ranked.add((attribute, image))
             value = -value
         yield row, image, value
-
-
-def _listed_images(table: Table) -> list[list[list[int]]]:
-    def read(cell: str) -> list[list[int]]:
-        return [list(map(table.names.find, place)) for place in split_ranking(cell) if place]
-
-    return table.convert(table.mapping.images[0], read)
 
 
 def _places(entries: Iterable[int], ranks: list[float]) -> list[list[int]]:

@@ -8,11 +8,12 @@ from pathlib import Path
 from garbench import InputError, warn
 from garbench_builtin.datasets.sheets import rankings
 from garbench_builtin.datasets.sheets.choices import OPTIONS
-from garbench_builtin.datasets.sheets.doubts import refuse_doubts, refuse_open_quotes
+from garbench_builtin.datasets.sheets.false_rows import refuse_open_quotes, refuse_positions
 from garbench_builtin.datasets.sheets.files import NAME_THE_ENCODING
-from garbench_builtin.datasets.sheets.mapping import Shape
+from garbench_builtin.datasets.sheets.mapping import SIDED, Shape
 from garbench_builtin.datasets.sheets.names import CellError, Names
 from garbench_builtin.datasets.sheets.options import SheetOptions
+from garbench_builtin.datasets.sheets.other_columns import check_other_columns
 from garbench_builtin.datasets.sheets.pairs import read_images, read_pairs
 from garbench_builtin.datasets.sheets.questions import refuse_pooling
 from garbench_builtin.datasets.sheets.rows import counted_rows
@@ -61,9 +62,10 @@ def _sheet_of(table: Table) -> Sheet:
             raise InputError(f"{table.source} {cause}. Leave it out.")
     refuse_open_quotes(table)
     table, left_out = counted_rows(table)
-    refuse_doubts(table)
     attributes = _attributes(table)
-    votes = _votes(table := without_unanswered(table, attributes), attributes)
+    check_other_columns(table := without_unanswered(table, attributes))
+    refuse_positions(table)
+    votes = _votes(table, attributes)
     for given in votes.values():
         refuse_pooling(table, given)
     usable = {name: given for name, given in votes.items() if given.has_preference}
@@ -74,7 +76,6 @@ def _sheet_of(table: Table) -> Sheet:
         )
     for attribute in sorted(votes.keys() - usable.keys() - {""}):
         warn(f"In {table.source}, {attribute!r} is left out: it prefers no image to another.")
-    sided = mapping.shape in (Shape.CHOICE, Shape.LABEL, Shape.TALLIES)
     return Sheet(
         source=table.source,
         tool=mapping.tool.name,
@@ -84,7 +85,7 @@ def _sheet_of(table: Table) -> Sheet:
         left_out=left_out,
         votes=usable,
         annotators=table[mapping.annotator[0]] if mapping.annotator else None,
-        shown_first=read_images(table, mapping.images[0]) if sided else None,
+        shown_first=read_images(table, mapping.images[0]) if mapping.shape in SIDED else None,
     )
 
 
@@ -92,7 +93,7 @@ def _votes(table: Table, attributes: list[str]) -> dict[str, Votes]:
     shape = table.mapping.shape
     votes = {attribute: Votes() for attribute in dict.fromkeys(attributes)}
     ballots: Iterable[Ballot] = ()
-    if shape == Shape.SCORES or (shape == Shape.RANK_ROWS and not table.mapping.lists):
+    if table.mapping.has_scores:
         for row, image, score in rankings.read_scores(table, attributes):
             votes[attributes[row]].add_score(row, image, score)
     elif shape == Shape.RANK_ROWS:
@@ -122,7 +123,8 @@ def _attributes(table: Table) -> list[str]:
 
     def read(cell: str) -> str:
         name = " ".join(unicodedata.normalize("NFKC", cell).split()).rstrip(".")
-        if table.grid.guessed and not name.isascii():  # no folder confirms it, as it does a file
+        # Any bytes pass for Windows-1252, and no folder confirms this name as it does a file's.
+        if table.grid.encoding == "Windows-1252" and not (table.options.encoding or name.isascii()):
             raise CellError(f"{name!r} depends on an encoding that the file does not state")
         if "," in name:
             raise CellError(f"{name!r} has a comma, at which --attr splits. Rename it")

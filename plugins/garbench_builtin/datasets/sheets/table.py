@@ -3,6 +3,8 @@
 import shlex
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -10,15 +12,17 @@ import numpy as np
 import pandas as pd
 
 from garbench import InputError
-from garbench_builtin.datasets.sheets.files import TOP_ROWS, Grid, open_grids
-from garbench_builtin.datasets.sheets.mapping import PARTS, AmbiguousHeaderError, Mapping, recognise
+from garbench_builtin.datasets.sheets.files import Grid, Row, open_grids
+from garbench_builtin.datasets.sheets.mapping import PARTS, Mapping, column_named, recognise
 from garbench_builtin.datasets.sheets.names import CellError, Names
 from garbench_builtin.datasets.sheets.options import SheetOptions
 
 T = TypeVar("T")
-INVISIBLE = "\ufeff\u200b\u200e\u200f\u2060\x1a"
-WAYS: list[tuple[str, ...]] = [("left", "right", "choice"), ("winner", "loser")]
-WAYS += [("left", "right", "left_votes", "right_votes"), ("image", "score"), ("image", "rank")]
+TOP_ROWS = 100  # among which the header is
+INVISIBLE = "\ufeff\u200b\u200e\u200f\u2060\x1a\0"
+OPEN_QUOTE = "a quoted cell runs on over the rows below. Close its quote"
+WAYS = ["left right choice", "winner loser", "left right left_votes right_votes"]
+WAYS += ["image score", "image rank"]
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,17 @@ class Table:
     @property
     def unused(self) -> list[int]:
         return [i for i in range(len(self.header)) if i not in self.mapping.columns]
+
+    @property
+    def unexplained(self) -> list[int]:
+        """The unused columns that the user has not said to ignore."""
+        ignored = set(map(self.column, self.options.ignore))
+        return [column for column in self.unused if column not in ignored]
+
+    def column(self, name: str) -> int:
+        if (column := column_named(self.header, name)) is None:
+            raise InputError(f"{self.source} has no column {name!r}. {_listing(self.header)}")
+        return column
 
     def only(self, rows: Any) -> "Table":
         return replace(self, cells=self.cells[np.asarray(rows, bool)])
@@ -67,79 +82,78 @@ def setting(option: str, value: str) -> str:
 
 class _Header(NamedTuple):
     grid: Grid
-    number: int
-    names: list[str]
-    mapping: Mapping | str | None
-    """Or why the columns are ambiguous."""
+    top: list[Row]
+    """It, and the rows under it that have been taken from the grid."""
+    mapping: Mapping | CellError | None
+
+    def merit(self) -> tuple[bool, bool, int, int]:
+        found, width = self.mapping, sum(map(bool, self.top[0][1]))
+        used = len(found.columns) if isinstance(found, Mapping) else width
+        return bool(found), width > 1, used, len(self.top[0][1]) if found else 0
 
 
 def read_table(path: Path, names: Names, options: SheetOptions) -> Table:
     grids = open_grids(path, options.encoding)
     if not (grids := [grid for grid in grids if options.sheet in (None, grid.worksheet)]):
         raise InputError(f"{path} has no worksheet called {options.sheet!r}.")
-    headers = [max(_candidates(grid, options), key=_merit) for grid in grids]
-    best = max(headers, key=lambda header: (_merit(header), len(header.names)))
-    if not isinstance(best.mapping, Mapping):
-        raise _refusal(best, options)
+    headers = [max(_candidates(grid, options), key=_Header.merit) for grid in grids]
     if len(tabs := [h.grid.worksheet for h in headers if h.mapping and h.grid.worksheet]) > 1:
         raise InputError(
             f"{path} has preferences in the worksheets {', '.join(map(repr, tabs))}. "
             "Choose one with --set dataset.sheet=NAME."
         )
-    frame, grid = best.grid.whole(), best.grid
-    frame = frame[frame.index > best.number]
-    cells = pd.DataFrame({i: _trimmed_column(frame.iloc[:, i]) for i in range(frame.shape[1])})
-    table = Table(grid.source, best.names, best.mapping, cells, grid, names, options)
-    return _without_clutter(table)
+    grid, top, mapping = max(headers, key=_Header.merit)
+    source = f"{path}, sheet {grid.worksheet!r}" if grid.worksheet else str(path)
+    if not isinstance(mapping, Mapping):
+        raise _refusal(source, top[0], mapping, options)
+    numbers, rows = zip(*top, *grid.rows, strict=True)
+    cells = pd.DataFrame(dict(enumerate(zip_longest(*rows, fillvalue=""))), numbers, dtype=object)
+    cells = cells.map(cache(_trimmed)).astype(object)  # equal cells are then one string in memory
+    return _without_clutter(Table(source, top[0][1], mapping, cells, grid, names, options))
 
 
 def _candidates(grid: Grid, options: SheetOptions) -> Iterator[_Header]:
-    yield _Header(grid, 1, [], None)
-    rows = [[_trimmed(cell) for cell in cells] for _, cells in grid.top]
-    if grid.top and not grid.top[0][0]:  # records, whose keys are in no row
-        rows += grid.whole()[:TOP_ROWS].to_numpy().tolist()
-    for position, (number, _) in enumerate(grid.top):
-        names, later = rows[position], rows[position + 1 :]
+    top = [(number, list(map(_trimmed, cells))) for number, cells in islice(grid.rows, TOP_ROWS)]
+    yield _Header(grid, [(1, [])], None)
+    for position, (number, names) in enumerate(top):
+        later = [cells for _, cells in top[position + 1 :]]
         below = [next((r[i] for r in later if r[i:] and r[i]), "") for i in range(len(names))]
-        mapping: Mapping | str | None
+        mapping: Mapping | CellError | None
         try:
             mapping = recognise(names, below, options)
-        except AmbiguousHeaderError as error:
-            mapping = str(error)
-        yield _Header(grid, number, names, mapping)
-        if mapping and sum(map(bool, names)) > 1:  # a lone "Ranking" may be a title
+        except CellError as error:
+            mapping = error
+        yield _Header(grid, top[position:], mapping)
+        if not number or (mapping and sum(map(bool, names)) > 1):  # a lone "Ranking" may be a title
             return
 
 
-def _merit(header: _Header) -> tuple[bool, bool, int]:
-    found, width = header.mapping, sum(map(bool, header.names))
-    return bool(found), width > 1, len(found.columns) if isinstance(found, Mapping) else width
-
-
-def _refusal(header: _Header, options: SheetOptions) -> InputError:
+def _refusal(source: str, header: Row, cause: object, options: SheetOptions) -> InputError:
     """It fills in no option, since the cells do not show which image won."""
-    columns, lines = header.names, [" ".join(setting(p, "COLUMN") for p in way) for way in WAYS]
-    absent = [name for part in PARTS if (name := getattr(options, part)) and name not in columns]
-    cause = header.mapping or (
-        f"no column is called {absent[0]!r}"
-        if absent
-        else "found no header that says which image is preferred"
-    )
-    seen = ", ".join(repr(name[:60]) for name in columns[:100] if name) or "none"
+    number, columns = header
+    for name in (getattr(options, part) for part in PARTS):
+        if name and column_named(columns, name) is None:
+            cause = f"no column is called {name!r}"
+    ways = (" ".join(setting(part, "COLUMN") for part in way.split()) for way in WAYS)
     return InputError(
-        f"{header.grid.source}, row {header.number or 1}: {cause}. Its columns are {seen}. Say "
-        "which plays which part, in one of these ways:\n  " + "\n  ".join(lines)
+        f"{source}, row {number or 1}: {cause or 'found no header that says which image won'}. "
+        f"{_listing(columns)} Say which plays which part, in one of these ways:\n  "
+        + "\n  ".join(ways)
     )
+
+
+def _listing(columns: list[str]) -> str:
+    return f"Its columns are {', '.join(repr(c[:60]) for c in columns[:100] if c) or 'none'}."
 
 
 def _without_clutter(table: Table) -> Table:
-    """Blank rows, comments, and the headers of files that were joined end to end."""
+    """Blank rows, comments, and headers: its own, and those of files joined end to end."""
     cells, mapping = table.cells, table.mapping
-    used = sorted({*mapping.images, *mapping.values, *mapping.lists, *mapping.attribute})
-    text, header = cells[used].to_numpy(), np.array(table.header, object)[used]
-    clutter = (text == "").all(1) | (text == header).all(1)
-    alone = cells[0][(cells.iloc[:, 1:] == "").all(axis=1)]
-    table = table.only(~(clutter | cells[0].isin([c for c in alone if c.startswith("# ")])))
+    if table.grid.delimiter and any(cells.iloc[-1]):
+        raise table.error(-1, OPEN_QUOTE)
+    used = cells[sorted({*mapping.images, *mapping.values, *mapping.lists, *mapping.attribute})]
+    comment = cells[0].str.startswith("# ") & (cells.iloc[:, 1:] == "").all(axis=1)
+    table = table.only(~((used == "").all(axis=1) | (used == used.iloc[0]).all(axis=1) | comment))
     stray = (table.cells.iloc[:, len(table.header) :] != "").any(axis=1)
     if stray.any():
         cause = f"it has more cells than the header. Quote those that hold {table.grid.delimiter!r}"
@@ -147,12 +161,6 @@ def _without_clutter(table: Table) -> Table:
     if not len(table):
         raise InputError(f"{table.source} has no rows below its header.")
     return table
-
-
-def _trimmed_column(column: "pd.Series[Any]") -> "pd.Series[Any]":
-    codes, distinct = pd.factorize(column.to_numpy(object), use_na_sentinel=False)
-    trimmed = np.array([_trimmed(c) if isinstance(c, str) else "" for c in distinct], object)
-    return pd.Series(trimmed[codes], column.index, object)
 
 
 def _trimmed(cell: str) -> str:

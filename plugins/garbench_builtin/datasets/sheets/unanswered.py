@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import chain, pairwise
 
 from garbench import InputError
-from garbench_builtin.datasets.sheets.cells import least_number, split_option, split_ranking
+from garbench_builtin.datasets.sheets.cells import least_number, split_list, split_option
 from garbench_builtin.datasets.sheets.mapping import PAIRED, Shape
 from garbench_builtin.datasets.sheets.table import Table, setting
 
@@ -17,7 +17,7 @@ def without_unanswered(table: Table, attributes: list[str]) -> Table:
     """Those of `dataset.unanswered` become a dash. Any other likely code stops the read."""
     cells, listed = table.cells.copy(), table.mapping.shape == Shape.LISTED
     for column in table.mapping.values:
-        items = {c: [*chain(*split_ranking(c))] if listed else [c] for c in set(table[column])}
+        items = {c: split_list(c) if listed else [c] for c in set(table[column])}
         values = {item: _value(item) for item in chain(*items.values())}
         given = split_option(table.options.unanswered, values)
         codes = set(map(_value, given))

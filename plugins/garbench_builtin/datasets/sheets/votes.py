@@ -105,13 +105,10 @@ class Votes:
 
     def pairs(self) -> tuple[np.ndarray, np.ndarray]:
         """The winners and losers of every pair within the lists."""
-        better, worse = np.triu_indices(self.lists.shape[1], 1)
-        winners, losers = [], []
-        for i, j in zip(better, worse, strict=True):
-            present = self.lists[:, j] != PADDING
-            winners.append(self.lists[present, i].astype(np.int32))
-            losers.append(self.lists[present, j].astype(np.int32))
-        return np.concatenate(winners), np.concatenate(losers)
+        places = self.lists.T.astype(np.int32)
+        found = [np.stack(two)[:, two[1] != PADDING] for two in combinations(places, 2)]
+        winners, losers = np.concatenate(found, axis=1)
+        return winners, losers
 
     @cached_property
     def counts(self) -> dict[str, int]:

@@ -31,6 +31,7 @@ RATERS = {"rater", "annotator", "user", "worker", "participant"}
 LISTS = RATERS | {"list", "group", "set", "query", "prompt", "trial", "question", "task", "round"}
 RATERS |= {"voter", "observer", "labeler", "labeller", "respondent", "evaluator", "user hash"}
 RATERS |= {"username", "prolific pid"}
+FREE_TEXT = "comment|note|feedback|remark|reason|explanation|why|prompt|caption"
 ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
 PLACE_OF_WORD = {word: place for place, word in enumerate(ORDINALS.split(), 1)}
 
@@ -54,10 +55,14 @@ def meaning_of(text: str) -> str:
     return " ".join(word for word in key.split() if word not in FILLERS) or "image"
 
 
+def about(sides: tuple[str, ...], forms: tuple[str, ...]) -> list[set[str]]:
+    """For each side, what a column of these forms would mean, such as `votes left`."""
+    return [{form.format(side) for form in forms} for side in sides]
+
+
 def labelled_side(meaning: str, sides: tuple[str, ...]) -> int | None:
     """Which image's label or share of the voters a column holds."""
-    forms = {form.format(side): i for i, side in enumerate(sides) for form in LABELS + SHARES}
-    return forms.get(meaning)
+    return next((i for i, of in enumerate(about(sides, LABELS + SHARES)) if meaning in of), None)
 
 
 def place_of(meaning: str) -> int | None:
