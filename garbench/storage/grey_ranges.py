@@ -50,9 +50,9 @@ def shared_range(depth: str, spans: Mapping[Path, Range]) -> Range:
         warn(f"{found}. All are read as [{black}, {white}].")
     if dark:
         warn(
-            f"{len(dark):,} of {len(spans):,} {depth} images, such as {dark[0]}, use only a sliver "
-            f"of the range [{black}, {white}], and are nearly black. If they are not meant to be, "
-            "scale them to that range."
+            f"{len(dark):,} of {len(spans):,} {depth} images, such as {dark[0]}, stay in the "
+            f"darkest tenth of the range [{black}, {white}], and are nearly black. If they are not "
+            "meant to be, scale them to that range."
         )
     return black, white
 

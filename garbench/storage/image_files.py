@@ -4,7 +4,7 @@ import io
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import lru_cache
@@ -29,6 +29,7 @@ from garbench.storage.workspace import MARKER
 MAX_IMAGES = limits.SAMPLES
 MAX_PIXELS = 250_000_000
 MAX_TEXT = 256 << 20  # bytes of metadata in a PNG, unpacked
+CHUNK = 64  # files that a thread takes at a time
 DECODER = 2  # raise it when a file decodes to other pixels, or cached ones are kept
 
 SUFFIXES = {
@@ -100,13 +101,15 @@ def read_images(
     def decode_all() -> Tensor:
         images = np.empty((len(paths), *shape), np.uint8)
 
-        def decode(index: int) -> None:
-            images[index] = _decode(paths[index], shape, crop, ranges)
+        def decode_from(start: int) -> None:
+            for index, path in enumerate(paths[start : start + CHUNK], start):
+                images[index] = _decode(path, shape, crop, ranges)
 
         # Headers first, so that a bad last file is not found after an hour of decoding.
         ranges = grey_ranges(read_headers(paths))
-        with _with_wider_limits():
-            _in_threads(decode, len(paths))
+        # Pillow releases the GIL while it decodes.
+        with _with_wider_limits(), ThreadPoolExecutor(min(8, torch.get_num_threads())) as pool:
+            list(pool.map(decode_from, range(0, len(paths), CHUNK)))
         return torch.from_numpy(images)
 
     if cache is None:
@@ -159,17 +162,6 @@ def grey_ranges(headers: Mapping[Path, Header]) -> dict[str, Range]:
             values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
             spans.setdefault(depth_of(image), {})[path] = float(values.min()), float(values.max())
     return {depth: shared_range(depth, found) for depth, found in spans.items()}
-
-
-def _in_threads(work: Callable[[int], None], count: int, chunk: int = 64) -> None:
-    """Call `work` on each index. Pillow releases the GIL while it decodes."""
-
-    def work_from(start: int) -> None:
-        for index in range(start, min(start + chunk, count)):
-            work(index)
-
-    with ThreadPoolExecutor(min(8, torch.get_num_threads())) as pool:
-        list(pool.map(work_from, range(0, count, chunk)))
 
 
 @contextmanager

@@ -155,7 +155,7 @@ def test_an_overshoot_is_clipped(tmp_path, white, low, high):
 )
 def test_a_dark_image_has_its_folders_range_and_is_named(tmp_path, caplog, dtype, white, dark):
     assert levels_of(tmp_path, [0, white], [0, dark], dtype=dtype) == [[0, 255], [0, 1]]
-    assert f"1.tif, use only a sliver of the range [0, {white}]" in caplog.text
+    assert f"1.tif, stay in the darkest tenth of the range [0, {white}]" in caplog.text
 
 
 @pytest.mark.parametrize(("low", "high"), [(-2.1, 2.6), (0, 1.6), (0, 200), (-100, 100), (0, 1e6)])

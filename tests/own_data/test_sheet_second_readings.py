@@ -78,6 +78,7 @@ def test_the_votes_behind_an_only_score_change_nothing(read):
         ('ranking,note\n4 > 5,"wide\n6 > 7\n8 > 9,12"', 2, "Close its quote"),
         ("image_1,image_2,choice\nimage_2.png,5.png,image_2", 2, "also the name"),
         ("a,b,choice\nb.png,5.png,b\n5.png,cat.png,cat\n5.png,6.png,a", 2, "also the name"),
+        ("first,second,choice\nb,5,b\n6,7,left", 2, "also the name"),
         ("image_1,image_2,choice\n2.png,7.png,2\n5,cat,cat\n5,6,1", 2, "also the name"),
     ],
 )

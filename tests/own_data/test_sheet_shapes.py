@@ -98,8 +98,10 @@ def test_an_option_settles_a_numeric_choice(read, choices, options, rankings, ti
 
 
 def test_numeric_choices_may_be_the_images_names(read):
-    votes = read("left,right,choice\n7,1,1\n1,9,9\n7,0,7", NUMBERED).votes["preference"]
-    assert votes.rankings == [(1, 7), (9, 1), (7, 0)]
+    content = "left,right,choice\n7,1,1\n1,9,9\n7,0,7"
+    assert read(content, NUMBERED).votes["preference"].rankings == [(1, 7), (9, 1), (7, 0)]
+    with pytest.raises(InputError, match="'9' in 1, '7' in 1"):  # the option makes them codes
+        read(content, NUMBERED, first_wins=1)
 
 
 @pytest.mark.parametrize(

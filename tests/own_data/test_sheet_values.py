@@ -40,6 +40,7 @@ def outcomes(read, header, cells, **options):
             "fsttu",
         ),
         ("left right left!! slow", {"first_wins": "left!!", "unanswered": "slow"}, "fsfu"),
+        ("caf\u00e9 cafe\u0301 th\u00e9", {"first_wins": "caf\u00e9"}, "ffs"),
         ("x,y z", {"second_wins": "x,y"}, "sf"),
         ("a b", {"first_wins": "b"}, "sf"),
         ("s l", {"first_wins": "s"}, "fs"),

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from enum import Enum
 from functools import partial
 
@@ -37,19 +38,24 @@ MOST_LISTED = 100
 def read_choices(table: Table, pairs: list[tuple[int, int]]) -> list[Outcome]:
     cells, (given, usual) = table[table.mapping.values[0]], _meanings(table)
     words, named = usual | given, _sides_named(table, pairs, given, usual)
-    rows = list(zip(cells, named, strict=True))
-    if unknown := Counter(cell for cell, sides in rows if not (sides or cell in words)):
+    unnamed = [cell for cell, sides in zip(cells, named, strict=True) if not sides]
+    if unknown := Counter(cell for cell in unnamed if cell not in words):
         raise _unknown_choices(table, unknown)
     # Where a choice is both a side and a file, the other rows show which is meant.
     by_file = not words.keys() >= {*cells}
-    by_side = any(words.get(cell) in WINS and not sides for cell, sides in rows)
-    # Under image_a,image_b, the choice "a" is the column even beside a file a.png.
-    own = {cell for cell in words if cell.isalpha() and cell.casefold() in table.mapping.sides}
-    own -= {cell for column in table.mapping.images for cell in table[column]}
-    outcomes = []
-    for row, (cell, sides) in enumerate(rows):
+    by_side = any(words[cell] in WINS for cell in unnamed)
+    shown, outcomes = [table[column] for column in table.mapping.images], []
+
+    def is_side(row: int, cell: str) -> bool:
+        if cell.isdigit():
+            return by_side
+        # Under image_a,image_b, the choice "a" is the column even beside a file a.png.
+        own = cell.casefold() in table.mapping.sides
+        return (by_side or own) and all(cell != names[row] for names in shown)
+
+    for row, (cell, sides) in enumerate(zip(cells, named, strict=True)):
         word = words.get(cell)
-        if word and (not sides or word in sides or (not by_file and (by_side or cell in own))):
+        if word and (not sides or word in sides or (not by_file and is_side(row, cell))):
             outcomes.append(word)
         elif len(sides) == 1 and (not word or (word in WINS and by_file and not by_side)):
             outcomes.append(sides[0])
@@ -64,15 +70,15 @@ def read_choices(table: Table, pairs: list[tuple[int, int]]) -> list[Outcome]:
 
 def _sides_named(
     table: Table, pairs: list[tuple[int, int]], given: Meanings, usual: Meanings
-) -> list[list[Outcome]]:
+) -> list[Sequence[Outcome]]:
     """For each row, the sides whose image its choice could name."""
     cells = table[table.mapping.values[0]]
     numbers = {c: n for c in {*cells} - {*given, *usual} if (n := flag_number(c)) is not None}
     are_codes = {*numbers.values()} <= CODES or {*_said(table).values()} & {*WINS}
     names = {*cells} - {*given} - {*(numbers if are_codes else ())}
-    images = {cell: table.names.meanings(cell) if cell in names else () for cell in {*cells}}
+    images = {cell: found for cell in names if (found := table.names.meanings(cell))}
     return [
-        [WINS[pair.index(image)] for image in images[cell] if image in pair]
+        [WINS[pair.index(i)] for i in images[cell] if i in pair] if cell in images else ()
         for cell, pair in zip(cells, pairs, strict=True)
     ]
 

@@ -131,4 +131,4 @@ def _as_text(value: Any) -> str:
             return str(int(value))
         case list() | dict():
             return json.dumps(value, ensure_ascii=False, default=str)
-    return "" if pd.isna(value) else str(value)
+    return "" if value is None or value != value else str(value)

@@ -21,6 +21,7 @@ MARKS = AGAINST + r"|valid$|approve|accept|cancel|flag|fail|pass|attention|keep|
 MARKS += r"|remov|drop|usable|trust|taint|bad$|bot$|qc$|gold|honeypot|catch$|control$|practice"
 SET = {"1", "1.0", "true", "t", "yes", "y", "x"}
 FLAGS = w.MISSING | SET | {"0", "0.0", "false", "f", "no", "n"}
+FREE_TEXT = {"comment", "comments", "note", "notes", "feedback", "prompt", "caption"}
 # A name of these words alone, with one of the first kind, may say how much a row counts.
 WEIGHTS = {"count", "counts", "weight", "weights", "votes", "wins", "frequency", "freq", "times"}
 WEIGHTS |= {"n", "tally"}
@@ -47,7 +48,7 @@ def _marks_work(table: Table, column: int, name: str) -> str | None:
     marks = {cell.casefold() for cell in counts.index}
     against, flags = (any(re.match(kind, word) for word in words) for kind in (AGAINST, MARKS))
     if all(column != filtered for filtered, _, _ in conditions(table)) and (
-        (keys & REJECTED and not any(re.fullmatch(f"({w.FREE_TEXT})s?", word) for word in words))
+        (keys & REJECTED and FREE_TEXT.isdisjoint(words))
         or (STATUS.fullmatch(w.key_of(name)) and keys - COUNTED)
         or (flags and keys and marks <= FLAGS)
         or (against and (marks <= SET or ("" in marks and len(marks) > 1)))

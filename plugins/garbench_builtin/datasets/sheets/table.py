@@ -1,10 +1,11 @@
 """Finding the header in a file, and the table under it."""
 
 import shlex
+import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import islice, zip_longest
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -106,9 +107,10 @@ def read_table(path: Path, names: Names, options: SheetOptions) -> Table:
     source = f"{path}, sheet {grid.worksheet!r}" if grid.worksheet else str(path)
     if not isinstance(mapping, Mapping):
         raise _refusal(source, top[0], mapping, options)
-    numbers, rows = zip(*top, *grid.rows, strict=True)
-    cells = pd.DataFrame(dict(enumerate(zip_longest(*rows, fillvalue=""))), numbers, dtype=object)
-    cells = cells.map(cache(_trimmed)).astype(object)  # equal cells are then one string in memory
+    trimmed = cache(_trimmed)  # equal cells are then one string in memory
+    rows = ((number, *map(trimmed, cells)) for number, cells in chain(top, grid.rows))
+    numbers, *columns = zip_longest(*rows, fillvalue="")
+    cells = pd.DataFrame(dict(enumerate(columns)), numbers, dtype=object)
     return _without_clutter(Table(source, top[0][1], mapping, cells, grid, names, options))
 
 
@@ -137,8 +139,7 @@ def _refusal(source: str, header: Row, cause: object, options: SheetOptions) -> 
     ways = (" ".join(setting(part, "COLUMN") for part in way.split()) for way in WAYS)
     return InputError(
         f"{source}, row {number or 1}: {cause or 'found no header that says which image won'}. "
-        f"{_listing(columns)} Say which plays which part, in one of these ways:\n  "
-        + "\n  ".join(ways)
+        f"{_listing(columns)} Say what each holds, in one of these ways:\n  " + "\n  ".join(ways)
     )
 
 
@@ -164,4 +165,4 @@ def _without_clutter(table: Table) -> Table:
 
 
 def _trimmed(cell: str) -> str:
-    return cell.strip().strip(INVISIBLE).strip()
+    return unicodedata.normalize("NFC", cell).strip().strip(INVISIBLE).strip()

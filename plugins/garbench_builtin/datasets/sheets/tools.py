@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from garbench_builtin.datasets.sheets.words import FREE_TEXT, key_of, meaning_of
+from garbench_builtin.datasets.sheets.words import key_of, meaning_of
 
 
 class Tool(NamedTuple):
@@ -24,7 +24,7 @@ class Tool(NamedTuple):
 
 
 _CROWD = {r"(?:assignment )?worker ?id": "annotator", r"input (.*)": r"\1", ".*": ""}
-_MTURK = {rf"answer (?:.* )?(?:{FREE_TEXT})s?": "", r"answer .*": "choice"}
+_MTURK = {r"answer (.* )?(comment|note|feedback|remark|reason|why)s?": "", r"answer .*": "choice"}
 _STUDIO = {r"data (.*)": r"\1", r"annotations result value selected": "choice"}
 _STUDIO |= {r"annotations completed by(?: id)?": "annotator", ".* was cancelled": "skipped"}
 TOOLS = (

@@ -31,7 +31,6 @@ RATERS = {"rater", "annotator", "user", "worker", "participant"}
 LISTS = RATERS | {"list", "group", "set", "query", "prompt", "trial", "question", "task", "round"}
 RATERS |= {"voter", "observer", "labeler", "labeller", "respondent", "evaluator", "user hash"}
 RATERS |= {"username", "prolific pid"}
-FREE_TEXT = "comment|note|feedback|remark|reason|explanation|why|prompt|caption"
 ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
 PLACE_OF_WORD = {word: place for place, word in enumerate(ORDINALS.split(), 1)}
 
