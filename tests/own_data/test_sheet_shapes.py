@@ -98,8 +98,10 @@ def test_an_option_settles_a_numeric_choice(read, choices, options, rankings, ti
 
 
 def test_numeric_choices_may_be_the_images_names(read):
-    votes = read("left,right,choice\n7,1,1\n1,9,9\n7,0,7", NUMBERED).votes["preference"]
-    assert votes.rankings == [(1, 7), (9, 1), (7, 0)]
+    content = "left,right,choice\n7,1,1\n1,9,9\n7,0,7"
+    assert read(content, NUMBERED).votes["preference"].rankings == [(1, 7), (9, 1), (7, 0)]
+    with pytest.raises(InputError, match="'9' in 1, '7' in 1"):  # the option makes them codes
+        read(content, NUMBERED, first_wins=1)
 
 
 @pytest.mark.parametrize(
@@ -125,21 +127,23 @@ def test_numeric_choices_may_be_the_images_names(read):
         ("first,second\na,b", {}, "found no header"),
         ("left,right,loser\na,b,left", {}, "found no header"),
         ("image,rank (5 = best)\na,5\nb,1", {}, "found no header"),
-        ("batch,image,rank\n1,a,1\n1,b,2\n2,café,1", {}, "row 4: this seems to be a second"),
+        ("batch,image,rank\n1,a,1\n1,b,2\n2,café,1", {}, "'batch' differs between two rows"),
+        ("image,rank\na,1\nb,2\na,3", {}, "row 4: this seems to be a second ranking"),
         ("list,image,rank\n1,a,1\n#N/A,b,2", {}, "nothing says which list"),
         ("ranking\na > b > a", {}, "holds 'a.png' twice"),
         ("Title\n\nwinner,loser\na,b\n\na,bb.png", {}, "row 6: in column 'loser', 'bb.png' is not"),
         ("winner,loser\na,", {}, "name is missing"),
         ("image,score\na,3,5\nb,2", {}, "row 2: it has more cells than the header"),
         ('winner,loser,note\na,b,"oh\nb,a,x\nb,a,y', {}, "row 2: a quoted cell runs on"),
-        ('{"winner": "a", "loser": "b"}\n{"winner"', {}, "row 2: not one whole JSON object"),
+        ('{"winner": "a", "loser": "b"}\n{"winner"', {}, "Expecting ':' delimiter: line 2"),
+        ('{"winner": "a", "loser": "b"}\n["b", "a"]', {}, "write objects"),
         ('{"winner": "a", "loser": "b", "winner": "b"}', {}, "a key is given twice"),
         ('winner,loser,attr\na,b,"red, shiny"', {}, "has a comma"),
         ("winner,loser,attr\na,b,not-open", {}, "begins with 'not-'"),
         ("left,right,choice\na,b,tie", {}, "prefers no image"),
         ("winner,loser\n", {}, "no rows below its header"),
         ("", {}, "is empty"),
-        (b"PK\x03\x04 cut short", {}, "not a readable xlsx"),
+        (b"PK\x03\x04 cut short", {}, "xlsx or Parquet: File is not a zip file"),
     ],
 )
 def test_what_is_ambiguous_or_wrong_is_refused(read, content, options, message):

@@ -54,10 +54,14 @@ def meaning_of(text: str) -> str:
     return " ".join(word for word in key.split() if word not in FILLERS) or "image"
 
 
+def about(sides: tuple[str, ...], forms: tuple[str, ...]) -> list[set[str]]:
+    """For each side, what a column of these forms would mean, such as `votes left`."""
+    return [{form.format(side) for form in forms} for side in sides]
+
+
 def labelled_side(meaning: str, sides: tuple[str, ...]) -> int | None:
     """Which image's label or share of the voters a column holds."""
-    forms = {form.format(side): i for i, side in enumerate(sides) for form in LABELS + SHARES}
-    return forms.get(meaning)
+    return next((i for i, of in enumerate(about(sides, LABELS + SHARES)) if meaning in of), None)
 
 
 def place_of(meaning: str) -> int | None:
