@@ -4,7 +4,6 @@ import json
 import runpy
 import shutil
 import sys
-from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -15,51 +14,10 @@ from garbench import Shape, find_images, read_images
 from garbench.planning.registry import installed
 from garbench.storage.workspace import Workspace
 from garbench.tracking.mlflow_log import MlflowLog
-from garbench.training.stepping import Stepper
+from released.rows import assert_same_rows, holds
 
+ARCHIVE = "stored.tar.xz"
 TASK = ("--dataset", "bars", "--preset", "smoke", "--format", "json")
-PUBLIC = """Attribute Average Backbone Batch Conventions Corpus Critic Dataset Defaults Description
-Download Encoder Evaluation Evidence Gan Generator InputError Lists Location Method Metric Options
-Part PlainGan PreferenceSource Preset Ranker Sampler Search Setting Shape Subject Task check_method
-equilibrium_shares find_images hookimpl load read_images run to_float to_uint8 warn"""
-METHODS = """best_of_n.BestOfN cgarnet.Cgarnet classical_augmentation.ClassicalAugmentation
-dicgan.Dicgan elastic_infogan.ElasticInfoGan fbgan.Fbgan flow_dpo.FlowDpo gan0.Gan0 gan1.Gan1
-gan2.Gan2 gan_rk.GanRk garnet.Garnet garnet_mix.GarnetMix gr.Gr oversample.Oversample
-reward_weighted.RewardWeighted distortion.distort feedback.FeedbackGan selection.score unet.UNet"""
-
-
-@pytest.fixture
-def stretches(monkeypatch):
-    """Notes what trains. No ranker may."""
-    noted, advance = [], Stepper.advance
-
-    def noting(stepper):
-        noted.append((stepper.method.name, stepper.method.updates))
-        return advance(stepper)
-
-    monkeypatch.setattr(Stepper, "advance", noting)
-    monkeypatch.delattr("garbench.protocol.rankers.Fitting._train")
-    return noted
-
-
-def holds(new, old):
-    """Whether it has every key and value of the old, whatever it has besides."""
-    if isinstance(old, dict):
-        return all(key in new and holds(new[key], value) for key, value in old.items())
-    return new == old
-
-
-def assert_same_rows(ended, old):
-    assert ended.status == 0, ended.err
-    assert list(ended.rows) == [row["method"] for row in old]
-    for row in old:
-        assert holds(ended.rows[row["method"]], row), row["method"]
-
-
-def test_the_names_are_where_they_were():
-    assert all(getattr(garbench, name) and name in garbench.__all__ for name in PUBLIC.split())
-    for module, name in (each.split(".") for each in METHODS.split()):
-        assert getattr(import_module(f"garbench_builtin.methods.{module}"), name)
 
 
 def test_the_board_is_whole_and_its_deleted_run_stays_off(cli, stored):
