@@ -22,7 +22,7 @@ class Defaults:
     preferred_fraction: float | None = None
     """The share of the real images that count as preferred."""
     metrics: tuple[str, ...] = ()
-    """Metrics beyond the default ones."""
+    """A dataset's, beyond the default ones."""
     options: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """Options for other plugins, by name or role, as in `--set`. Those not in use are ignored."""
 
@@ -37,11 +37,6 @@ class Conventions:
     """The dataset that reads `--dataset FOLDER`."""
     methods: tuple[str, ...]
     conditional_methods: tuple[str, ...]
-    preference_metric: str | None = None
-    """This and the three below overrule the `role` that metrics declare."""
-    quality_metric: str | None = None
-    diversity_metric: str | None = None
-    mix_metric: str | None = None
     base: str | None = None
     """The one that `sweep` and `plugin check` take, and that messages suggest."""
     base_methods: tuple[str, ...] = ()

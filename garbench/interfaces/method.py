@@ -97,6 +97,6 @@ SIGNALS = ("", "nothing", "pairs", "scores", "gradients")  # each can stand in f
 
 
 def strength_of(plugin: type[Method]) -> tuple[str, Sequence[float]]:
-    """Its option and values, or none. An older plugin may mean something else by `strength`."""
-    declared = plugin.strength if isinstance(plugin.strength, Mapping) else {}
-    return next((d for d in declared.items() if d[0] in plugin.Options.model_fields), ("", ()))
+    """Its option and values, or none: a subclass may have dropped its parent's option."""
+    fields = plugin.Options.model_fields
+    return next((each for each in plugin.strength.items() if each[0] in fields), ("", ()))

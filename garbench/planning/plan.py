@@ -107,8 +107,7 @@ def make_plan(spec: Spec, data: Path, cache: Path) -> Plan:
             choice = _advised(choice, defaults)
         return choice
 
-    usual_metrics = conventions.defaults.metrics or registry.default_metrics()
-    metrics = spec.metrics or (*usual_metrics, *declared.metrics)
+    metrics = spec.metrics or (*registry.default_metrics(), *declared.metrics)
     guards = [name for name, m in registry.plugins["metric"].items() if getattr(m, "guard", False)]
     guards.append(_roles(spec)["quality"])  # on which the flag `poor` rests
     choices = assign(
@@ -155,13 +154,8 @@ def drift_metric(spec: Spec) -> str | None:
 
 def leading_metrics(spec: Spec) -> tuple[str, str, str]:
     """The metric that sorts the board and that tuning seeks, and those of quality and variety."""
-    roles, usual = _roles(spec), installed().conventions(spec.preset)
-    sought = usual.preference_metric or roles["preference"]
-    return (
-        (usual.mix_metric or roles["mix"]) if spec.target_shares else sought,
-        usual.quality_metric or roles["quality"],
-        usual.diversity_metric or roles["variety"],
-    )
+    roles = _roles(spec)
+    return roles["mix" if spec.target_shares else "preference"], roles["quality"], roles["variety"]
 
 
 def _advised(choice: Choice[Any], defaults: Defaults) -> Choice[Any]:

@@ -168,11 +168,13 @@ def _check_declarations(plugin: type[Method]) -> None:
     allowed = {
         "conditioning": ("none", "separate", "native"),
         "works_on": ("any", "pixels", "base"),
+        "learns_from": ("nothing", "pairs", "scores", "gradients", None),
     }
-    for name, (*others, last) in allowed.items():
-        if getattr(plugin, name) not in (*others, last):
-            listed = ", ".join(f'"{each}"' for each in others)
-            raise InputError(f'{plugin.__name__}.{name} must be {listed} or "{last}"')
+    for name, values in allowed.items():
+        if getattr(plugin, name) not in values:
+            raise InputError(f"{plugin.__name__}.{name} must be one of {values}")
+    if not isinstance(plugin.strength, Mapping):
+        raise InputError(f"{plugin.__name__}.strength must map one option to its values")
 
 
 @cache

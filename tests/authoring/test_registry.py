@@ -75,9 +75,20 @@ def test_a_package_that_fails_to_load(listed_with, source, cause):
         ("Method", "name = 'other'", "Other does not define sample, step"),
         ("PlainGan", "name = 'other'; Options = dict", "Other.Options must subclass"),
         ("PlainGan", "name = 'other'; conditioning = True", "Other.conditioning must be"),
+        ("PlainGan", "name = 'other'; strength = 0.5", "Other.strength must map one option"),
+        ("PlainGan", "name = 'other'; learns_from = 'pair'", "Other.learns_from must be"),
         ("Metric", "name = 'other'; direction = 'up'; compute = len", "Other needs a `direction`"),
     ],
-    ids=["duplicate", "name", "abstract", "options", "conditioning", "direction"],
+    ids=[
+        "duplicate",
+        "name",
+        "abstract",
+        "options",
+        "conditioning",
+        "strength",
+        "signal",
+        "direction",
+    ],
 )
 def test_a_faulty_class_costs_only_itself(listed_with, base, body, cause):
     packages, warnings = listed_with(package(body, base))

@@ -34,6 +34,25 @@ class Mine(garbench.Method):
         return self.options.gain * self.task.reals(n)
 """
 WITH_ANOTHER_OPTION = CELL.replace("= 1.0\n", "= 1.0\n        shift: float = 0.0\n")
+DRAFT = """
+from garbench_builtin.methods.garnet import Garnet
+
+class Draft(Garnet):
+    name = "draft"
+"""
+KEYS = """
+from draft import Draft, Garnet
+from garbench.planning.choice import Choice
+
+class Typed(Garnet):
+    name = "typed"
+
+    class Options(Garnet.Options):
+        own: int = 1
+
+print([Choice("method", each).identity for each in (Garnet, Draft, Typed)])
+print(Choice("method", Garnet).has("x"))
+"""
 BRIEFLY = {"preset": "smoke", "metrics": "win_rate", "quiet": True}
 
 
@@ -109,7 +128,7 @@ def test_each_version_of_the_harness_repeats_its_own_part(
     assert (added[:2], added[2] > 0) == ([rankers, trainings], True)
 
 
-def test_no_edit_of_garbench_changes_a_key(tmp_path):
+def test_no_edit_of_garbench_changes_a_key(tmp_path, monkeypatch, capsys):
     """Every module gets a statement more, and the GANs get an option more."""
     for package in (garbench, garbench_builtin):
         shutil.copytree(Path(package.__file__).parent, tmp_path / package.__name__)
@@ -118,22 +137,14 @@ def test_no_edit_of_garbench_changes_a_key(tmp_path):
             "reuse: bool = True", "reuse: bool = True; x: int = 0"
         )
         path.write_text(f"{text}\n_edited = True\n", "utf-8")
-    site = Path(__file__).parents[1] / "released" / "site"
-    script = (
-        "from garbench_lab.methods import Keen, Garnet\n"
-        "from garbench.planning.choice import Choice\n"
-        "class Typed(Garnet):\n class Options(Garnet.Options): own: int = 1\n name = 'typed'\n"
-        "print([Choice('method', each).identity for each in (Garnet, Keen, Typed)])\n"
-        "print(Choice('method', Garnet).has('x'))"
-    )
-
-    def printed(*path):
-        environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, path))}
-        command = [sys.executable, "-P", "-c", script]
-        return subprocess.check_output(command, env=environment, text=True).splitlines()
-
-    (keys, _), edited = printed(site), printed(tmp_path, site)
-    assert edited == [keys, "True"]
+    (tmp_path / "draft.py").write_text(DRAFT)
+    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    edited = subprocess.check_output([sys.executable, "-Pc", KEYS], env=environment, text=True)
+    monkeypatch.syspath_prepend(tmp_path)  # for the draft: this process has the unedited garbench
+    exec(KEYS, {"__name__": "__main__"})
+    del sys.modules["draft"]
+    keys, has_more = capsys.readouterr().out.splitlines()
+    assert (edited.splitlines(), has_more) == ([keys, "True"], "False")
 
 
 def test_presets_are_laid_over_the_parents():
