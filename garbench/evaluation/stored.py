@@ -11,7 +11,7 @@ from garbench.evaluation.preview import make_previews
 from garbench.evaluation.samples import Samples, version_of
 from garbench.storage.files import DamagedFileError, read_record, within, write_record
 from garbench.storage.formats import MEASUREMENT, PREVIEWS
-from garbench.storage.keys.versions import FIRST_PREVIEWS, raised
+from garbench.storage.keys.versions import harness_code
 from garbench.storage.results import Measurement, SamplePreview
 
 
@@ -41,7 +41,7 @@ def measure_all(samples: Samples, origin: object, folder: Path) -> dict[str, Mea
 
 
 def previews_of(samples: Samples, origin: object, folder: Path) -> list[SamplePreview]:
-    key = digest(origin, samples.setup.key, samples.count, FIRST_PREVIEWS, *raised("evaluation"))
+    key = digest(origin, samples.setup.key, samples.count, harness_code("previews"))
     path = within(folder, "measurements", f"portraits-{key}.json")
     with suppress(DamagedFileError):
         return read_record(path, PREVIEWS, _Previews).portraits

@@ -8,12 +8,12 @@ from pydantic import FiniteFloat, TypeAdapter
 from garbench.core.digest import digest
 from garbench.core.errors import contained, describe
 from garbench.evaluation.prepared_task import PreparedTask
-from garbench.interfaces.method import SIGNALS, Method, strength_of
+from garbench.interfaces.method import Method, strength_of
 from garbench.interfaces.task import Task
 from garbench.planning.choice import Choice
 from garbench.planning.registry import installed
 from garbench.planning.spec import Precision
-from garbench.storage.keys.versions import FIRST_TRAINING, declared_version, raised
+from garbench.storage.keys.versions import declared_version, harness_code
 from garbench.storage.results import Aim, Result
 from garbench.training.build import why_skipped
 
@@ -56,7 +56,7 @@ class Job:
             seed=seed,
             own_network=bool(method.plugin.own_network),
             replays_data=bool(method.plugin.replays_data),
-            learns_from=signal if (signal := str(method.plugin.learns_from)) in SIGNALS else "",
+            learns_from=method.plugin.learns_from or "",
             strength=strength_of(method.plugin)[0],
             samples=prepared.setup.samples,
         )
@@ -85,4 +85,4 @@ def training_key(task_key: str, method: Choice[Method], seed: int, precision: Pr
 
 
 def row_code(method: Choice[Method]) -> str:
-    return digest(method.code, FIRST_TRAINING, *raised("training"))
+    return digest(method.code, harness_code("training"))

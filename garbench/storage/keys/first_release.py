@@ -2,6 +2,9 @@
 
 The harness and the built-in plugins each keep theirs in a `first_release.json`, which stands in
 for their source. So version 1 has that release's keys, however the code has moved since.
+
+No migration can replace them. A board's key hashes them with images and weights that no export
+holds, and a row's and a metric's with the code and options of plugins that may not be installed.
 """
 
 import inspect
@@ -15,7 +18,7 @@ from pydantic import BaseModel
 
 class FirstRelease(BaseModel):
     codes: dict[str, str]
-    """Of version 1 of each plugin, by its class's name."""
+    """Of version 1 of each plugin, by its class's name; or of the harness, by kind of work."""
     options: dict[str, list[str]]
     """The fields that each class of options had."""
     homes: dict[str, str]

@@ -16,9 +16,6 @@ HARNESS: dict[HarnessPart, int] = {
     "training": 1,  # a method's seeds, its steps and their arithmetic
     "evaluation": 1,  # drawing samples, and handing them to metrics and previews
 }
-# Where the first release had a hash of the harness's source.
-FIRST_TRAINING, FIRST_METRICS = "bae650fc41702401", "5ac77ac8ce84b824"
-FIRST_PREVIEWS = "28b33051af08a156"
 
 
 def raised(part: HarnessPart) -> tuple[object, ...]:
@@ -26,8 +23,15 @@ def raised(part: HarnessPart) -> tuple[object, ...]:
     return () if HARNESS[part] == 1 else (part, HARNESS[part])
 
 
+def harness_code(work: Literal["training", "metrics", "previews"]) -> str:
+    """Like `code_of`, for the harness's own share in that work."""
+    version = HARNESS["training" if work == "training" else "evaluation"]
+    release = first_release("garbench")
+    return release.codes[work] if release and version == 1 else digest(work, version)
+
+
 def metric_version(identity: object) -> str:
-    return digest(identity, FIRST_METRICS, *raised("evaluation"))
+    return digest(identity, harness_code("metrics"))
 
 
 def declared_version(plugin: type) -> str | None:
