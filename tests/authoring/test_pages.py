@@ -1,8 +1,21 @@
 """The examples in the docs do what the pages say. Those that install are tested beside this."""
 
+import re
 import shlex
+from pathlib import Path
 
 import torch
+
+import garbench
+
+
+def test_every_public_name_is_on_a_page():
+    pages = Path(__file__).parents[2].glob("docs/*.md")
+    text = "\n".join(page.read_text("utf-8") for page in pages)
+    assert (
+        set(garbench.__all__) - set(re.findall(r"(?:garbench\.|\W`(?!garbench\.))(\w+)", text))
+        == set()
+    )
 
 
 def test_the_method_on_the_plugins_page(example):
