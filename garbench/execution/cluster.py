@@ -123,11 +123,11 @@ class Cluster(RemoteExecutor):
             order = self._share, Parcel.of(job), self._stored(prepared), list(files_in(folder))
             self._get(actor.start.remote(*order))
             while True:
-                for message in self._get(actor.collect.remote(relay.raised is not None)):
-                    if isinstance(message, File):
-                        _keep(message, folder)
-                    elif result := relay.receive(message):
-                        return result
+                message = self._get(actor.receive.remote(relay.raised is not None))
+                if isinstance(message, File):
+                    _keep(message, folder)
+                elif result := relay.receive(message):
+                    return result
         finally:
             ray.kill(actor)
 

@@ -3,9 +3,8 @@
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
-from queue import Empty, SimpleQueue
+from queue import SimpleQueue
 from typing import NamedTuple
 
 from garbench.core.errors import describe
@@ -24,35 +23,26 @@ class File(NamedTuple):
     content: bytes
 
 
-def files_in(folder: Path) -> Iterator[File]:
+def files_in(folder: Path, without: str | None = None) -> Iterator[File]:
     for path in sorted(folder.rglob("[!.]*")):
-        if path.is_file():
+        if path.is_file() and path.suffix != without:
             yield File(path.relative_to(folder).as_posix(), path.read_bytes())
 
 
 class Actor:
-    """Runs one job on a thread, so that it can answer `collect` meanwhile."""
-
-    def __init__(self) -> None:
-        self.outbox: SimpleQueue[Message | File] = SimpleQueue()
-        self.delivered: dict[str, int] = {}
-        """A hash of each file that the driver has."""
+    """Runs one job on a thread, so that it can answer `receive` meanwhile."""
 
     def start(
         self, share: Resources, job: Parcel[Job], prepared: Parcel[PreparedTask], files: list[File]
     ) -> None:
+        self.outbox: SimpleQueue[Message | File] = SimpleQueue()
         self.guest = Guest(share, self._send)
         threading.Thread(target=self._work, args=(job, prepared, files), daemon=True).start()
 
-    def collect(self, stop: bool) -> list[Message | File]:
-        """The messages since the last call, after a short wait if there are none."""
+    def receive(self, stop: bool) -> Message | File:
         if stop:
             self.guest.stopping.set()
-        messages: list[Message | File] = []
-        with suppress(Empty):
-            while True:
-                messages.append(self.outbox.get(block=not messages, timeout=1))
-        return messages
+        return self.outbox.get()
 
     def _work(self, job: Parcel[Job], prepared: Parcel[PreparedTask], files: list[File]) -> None:
         try:
@@ -60,20 +50,15 @@ class Actor:
                 self.folder = Path(scratch, "job")
                 for file in files:
                     write_bytes(self.folder / file.name, file.content)
-                    self.delivered[file.name] = hash(file.content)
                 outcome = self.guest.run(job, prepared, self.folder)
-                for file in files_in(self.folder):  # measurements, or a traceback
-                    self._deliver(file)
+                # Measurements, or a traceback. Tensors went as they were written.
+                for file in files_in(self.folder, without=".safetensors"):
+                    self.outbox.put(file)
         except BaseException as error:  # without a last message, the driver would wait for ever
             outcome = Failed(describe(error))
         self.outbox.put(outcome)
 
     def _send(self, message: Message) -> None:
         if isinstance(message, Written):
-            self._deliver(File(message.name, (self.folder / message.name).read_bytes()))
+            self.outbox.put(File(message.name, (self.folder / message.name).read_bytes()))
         self.outbox.put(message)
-
-    def _deliver(self, file: File) -> None:
-        if self.delivered.get(file.name) != (content := hash(file.content)):
-            self.delivered[file.name] = content
-            self.outbox.put(file)

@@ -1,7 +1,8 @@
 """`--jobs N`: processes on this machine, each with its share of the cores or GPUs.
 
 Not `concurrent.futures.ProcessPoolExecutor`: there, one dead worker fails every job, workers
-outlive a killed parent, and each runs the user's script again as it starts.
+outlive a killed parent, and each runs the user's script again as it starts. Loky's cures only
+the last, and it replaces a worker whose memory has grown by 300 MB.
 """
 
 import os

@@ -133,10 +133,12 @@ def test_a_lost_nodes_job_resumes_on_the_other(cluster, workspace, serial, tmp_p
         assert runner.executor.slots == 2
         futures = [runner.executor.submit(job, prepared, events[job.key].append) for job in jobs]
 
-        halfway = Written("checkpoint-000000050.safetensors")
+        halfway = Progress("training", 50, 100)  # the last that a held job sends
         until(lambda: all(halfway in events[j.key] for j in jobs) or any(f.done() for f in futures))
         assert [future.result().error for future in futures if future.done()] == []
-        assert all((workspace / "jobs" / job.key / halfway.name).exists() for job in jobs)
+        saved = Written("checkpoint-000000050.safetensors")
+        assert all(saved in events[job.key] for job in jobs)
+        assert all((workspace / "jobs" / job.key / saved.name).exists() for job in jobs)
         cluster.kill_last_node()
         until(lambda: "It resumes elsewhere" in caplog.text)
         gate.touch()
