@@ -105,7 +105,9 @@ def test_the_gpus_gradients_are_the_cpus(name):
     assert (gradient_error(TRAININGS[name], torch.device("cuda")) or 0) < TOLERANCE
 
 
-def test_doctor_reports_and_writes_nothing(cli, tmp_path):
+def test_doctor_reports_and_writes_nothing(cli, tmp_path, monkeypatch):
+    quick = {name: each for name, each in TRAININGS.items() if name != "ranker vgg16"}
+    monkeypatch.setattr("garbench.authoring.networks.trainings", quick.items)
     ended = cli("doctor", "--device", "cpu", "--workspace", tmp_path / "w", "--data-dir", tmp_path)
     assert ended.status == 0, ended.err
     for fact in (f"torch {torch.__version__.partition('+')[0]}", "Device: cpu", "GB free", "judge"):

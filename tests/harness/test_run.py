@@ -92,17 +92,14 @@ def test_only_seeds_are_pooled_and_only_like_shares_a_table(cli, workspace):
     assert found == {(30, "", 0, 1), (30, "d=0.5", 0), (5, "", 0)}
 
 
-@pytest.mark.parametrize(
-    ("name", "value"), [("batch_size", 4), ("ema", 0.0), ("preferred_fraction", 0.3)]
-)
-def test_the_shared_recipe_can_be_set_and_makes_another_board(cli, workspace, name, value):
-    common = (*SMOKE, "--workspace", workspace, "--methods", "fbgan")
-    usual, row = (
-        cli(*common, *flag).rows["fbgan"] for flag in ([], ["--" + name.replace("_", "-"), value])
-    )
-    assert row["board"][name] == value != usual["board"][name]
-    assert row["board"]["key"] != usual["board"]["key"]
-    assert row["metrics"]["fd"] != usual["metrics"]["fd"]
+def test_the_shared_recipe_can_be_set_and_makes_another_board(cli, workspace):
+    common = (*SMOKE, "--workspace", workspace, "--methods", "fbgan", "--metrics", "fd")
+    usual = cli(*common).rows["fbgan"]
+    for name, value in (("batch_size", 4), ("ema", 0.0), ("preferred_fraction", 0.3)):
+        row = cli(*common, "--" + name.replace("_", "-"), value).rows["fbgan"]
+        assert row["board"][name] == value != usual["board"][name]
+        assert row["board"]["key"] != usual["board"]["key"], name
+        assert row["metrics"]["fd"] != usual["metrics"]["fd"], name
 
 
 class Raises(garbench.PlainGan):

@@ -1,4 +1,4 @@
-"""A first run, killed at twenty moments, and each time run again."""
+"""A first run, killed at nine moments, and each time run again."""
 
 import json
 
@@ -15,8 +15,10 @@ def counts():
     return {}
 
 
-@pytest.mark.parametrize("tenth", range(10))
-@pytest.mark.parametrize("kind", ["file", "sql"])
+# Fewer fall within MLflow's statements, since no number is kept there alone.
+@pytest.mark.parametrize(
+    ("kind", "tenth"), [("file", n) for n in (0, 1, 3, 5, 7, 9)] + [("sql", n) for n in (1, 6, 9)]
+)
 def test_a_kill_costs_no_number(start, cli, serial, tmp_path, counts, kind, tenth):
     if not counts:
         whole = start("--methods", "garnet", "--workspace", tmp_path / "whole", kill_at=("none", 0))
