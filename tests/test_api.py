@@ -5,12 +5,12 @@ import shutil
 
 import pytest
 import torch
+from garbench.tracking.mlflow_log import MlflowLog
 from PIL import Image
 
 import garbench
 from garbench import InputError, Shape, find_images, read_images
 from garbench.storage.workspace import Workspace
-from garbench.tracking.mlflow_log import MlflowLog
 
 CELL = """
 import torch

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+from garbench.tracking.mlflow_log import MlflowLog
 
 import garbench
 from garbench.authoring.scaffold import write_package
@@ -18,7 +19,6 @@ from garbench.planning.spec import Spec
 from garbench.planning.sweep import sweep_specs
 from garbench.runs.recorded_boards import recorded_boards
 from garbench.storage.workspace import Workspace
-from garbench.tracking.mlflow_log import MlflowLog
 from garbench_builtin.datasets.shapes import Shapes
 
 pytestmark = pytest.mark.slow

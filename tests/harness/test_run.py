@@ -8,11 +8,11 @@ import pytest
 import torch
 
 import garbench
+import logged
 from garbench.execution.worker import Worker
 from garbench.planning.spec import Spec
 from garbench.runs.runner import Runner
 from garbench.storage.workspace import Workspace
-from garbench.tracking.mlflow_log import MlflowLog
 from garbench.training.stepping import Stepper
 
 SMOKE = ("run", "--preset", "smoke", "--format", "json")
@@ -26,12 +26,10 @@ def no_training(monkeypatch):
 
 
 def runs_in(workspace):
-    store = MlflowLog(Workspace.open(workspace))
-    experiments = [each.experiment_id for each in store.experiments()]
-    runs = store.client.search_runs(experiments, "tags.`garbench.kind` != 'row'")
-    return store, sorted(runs, key=lambda run: run.info.run_name)
+    return logged.by_name(workspace, "method", "reference", "leaderboard")
 
 
+@pytest.mark.mlflow
 def test_a_second_run_reuses_everything_and_prints_the_documented_rows(
     cli, workspace, no_training, monkeypatch
 ):
@@ -48,12 +46,13 @@ def test_a_second_run_reuses_everything_and_prints_the_documented_rows(
     assert rows["real-top"]["metrics"]["md"]["mean"] < 0.2
     assert rows["real-blurred"]["metrics"]["fd"]["mean"] > rows["real"]["metrics"]["fd"]["mean"]
     assert rows == cli("leaderboard", "--format", "json", "--workspace", workspace).rows
-    assert len(runs_in(workspace)[1]) == 6
+    assert len(runs_in(workspace)) == 6
 
 
-def test_mlflow_holds_parameters_curves_pictures_weights_provenance_and_the_board(workspace):
-    log, runs = runs_in(workspace)
-    runs = {run.info.run_name: run for run in runs}
+def test_mlflow_holds_parameters_curves_pictures_weights_provenance_and_the_board(
+    finished_workspace,
+):
+    client, runs = logged.client(finished_workspace), runs_in(finished_workspace)
     garnet = runs["garnet seed 0"]
     assert garnet.info.status == "FINISHED"
     assert {
@@ -63,13 +62,14 @@ def test_mlflow_holds_parameters_curves_pictures_weights_provenance_and_the_boar
     }.items() <= garnet.data.params.items()
     assert garnet.data.tags["provenance.torch"] in torch.__version__
     for curve in ("loss/critic", "curve/flagged"):
-        assert [p.step for p in log.client.get_metric_history(garnet.info.run_id, curve)] == [
-            25,
-            30,
-        ]
-    files = {name: {f.name for f in log.folder(run).iterdir()} for name, run in runs.items()}
+        assert [p.step for p in client.get_metric_history(garnet.info.run_id, curve)] == [25, 30]
+    assert garnet.info.end_time - garnet.info.start_time >= 1000 * garnet.data.metrics["seconds"]
+    files = {name: {f.name for f in logged.folder(run).iterdir()} for name, run in runs.items()}
     assert files["garnet seed 0"] >= {"weights.safetensors", "samples.png", "result.json"}
     assert "leaderboard.md" in files["leaderboard"]
+    assert (
+        logged.folder(logged.by_name(finished_workspace, "row")["garnet"]) / "samples.jpg"
+    ).exists()
 
 
 def test_another_metric_or_sample_count_never_retrains(cli, workspace, no_training):
@@ -123,6 +123,7 @@ class DrawsNan(garbench.PlainGan):
         return super().sample(n) * torch.nan
 
 
+@pytest.mark.mlflow
 def test_methods_that_raise_or_diverge_are_recorded_as_failed_and_the_others_finish(workspace):
     spec = Spec.parse(methods=[Raises, Diverges, DrawsNan, "gan0"], preset="smoke")
     with Runner(Workspace.open(workspace), quiet=True) as runner:
@@ -135,7 +136,7 @@ def test_methods_that_raise_or_diverge_are_recorded_as_failed_and_the_others_fin
     first, *failed = outcome.leaderboards[0].rows[:4]
     assert (first.name, first.seeds) == ("gan0", [0])
     assert [(row.flags, row.metrics) for row in failed] == [(["failed"], {})] * 3
-    statuses = {run.info.run_name: run.info.status for run in runs_in(workspace)[1]}
+    statuses = {name: run.info.status for name, run in runs_in(workspace).items()}
     assert (statuses["raises seed 0"], statuses["gan0 seed 0"]) == ("FAILED", "FINISHED")
 
 

@@ -10,10 +10,9 @@ import pytest
 import torch
 
 import garbench
+import logged
 from garbench import Shape, find_images, read_images
 from garbench.planning.registry import installed
-from garbench.storage.workspace import Workspace
-from garbench.tracking.mlflow_log import MlflowLog
 from released.rows import assert_same_rows, holds
 
 ARCHIVE = "stored.tar.xz"
@@ -126,17 +125,17 @@ def test_a_lost_preview_comes_back_with_the_same_samples(cli, stored):
             assert preview["scores"][goal] == pytest.approx(scores, abs=0.02)  # two decimals
 
 
+@pytest.mark.mlflow
 def test_its_runs_join_their_rows_in_mlflow_and_keep_the_names_that_users_gave(cli, stored):
-    store = MlflowLog(Workspace.open("workspace"))
-    [experiment] = [each for each in store.experiments() if "Tuning" not in each.name]
-    [keen] = [run for run in store.runs_in(experiment) if run.info.run_name == "keen seed 0"]
-    store.client.update_run(keen.info.run_id, name="For the paper")
-    store.client.rename_experiment(experiment.experiment_id, f"KEEP {experiment.name}")
+    client = logged.client(root := Path("workspace").resolve())
+    [old] = [each for name, each in logged.experiments(root).items() if "Tuning" not in name]
+    [keen] = [run for run in logged.runs(root) if run.info.run_name == "keen seed 0"]
+    client.update_run(keen.info.run_id, name="For the paper")
+    client.rename_experiment(old.experiment_id, f"KEEP {old.name}")
     assert cli("run", *TASK, "--methods", "garnet").status == 0
-    runs = {run.info.run_name: run for run in store.runs_in(experiment)}
-    assert runs["For the paper"].data.tags["mlflow.parentRunId"] == runs["keen"].info.run_id
-    assert "blend (tuned) seed 0" in runs
-    assert store.client.get_experiment(experiment.experiment_id).name.startswith("KEEP ")
+    keen, row = logged.by_name(root, "method")["For the paper"], logged.by_name(root, "row")["keen"]
+    assert keen.info.run_id in row.data.tags["mlflow.note.content"]
+    assert client.get_experiment(keen.info.experiment_id).name == f"KEEP {old.name}"
 
 
 def test_its_published_results_import_with_their_numbers(cli, tmp_path):

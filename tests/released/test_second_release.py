@@ -2,9 +2,15 @@
 
 import json
 import runpy
+import shutil
+import sqlite3
 import sys
+from contextlib import closing
 from pathlib import Path
 
+import pytest
+
+import logged
 from released.rows import holds
 
 ARCHIVE = "second.tar.xz"
@@ -35,6 +41,43 @@ def test_its_boards_are_whole_and_so_is_their_export(cli, stored):
         assert rows.keys() == by_board(stored["board"]).keys()
         assert {method for _, method in rows} & {"gan0", "steady", "rwr"} == {"steady", "rwr"}
         assert_as_stored(rows, stored)
+
+
+def test_what_was_last_done_in_mlflow_counts_once(cli, stored):
+    def methods():
+        return {method for _, method in printed(cli("leaderboard", "--format", "json"))}
+
+    def run_id(method):
+        [run] = client.search_runs(boards, f"params.method = '{method}'", 3)
+        return run.info.run_id
+
+    client = logged.client(root := Path("workspace").resolve())
+    boards = [each.experiment_id for each in logged.experiments(root).values()]
+    client.restore_run(run_id("gan0"))
+    client.delete_run(run_id("keen"))
+    client.delete_tag(run_id("garnet"), "garbench.key")
+    shutil.rmtree(*root.glob(f"artifacts/*/{(purged := run_id('steady'))}"))
+    with closing(sqlite3.connect(root / "mlflow.db")) as database, database:
+        database.execute("DELETE FROM runs WHERE run_uuid = ?", [purged])  # as `mlflow gc` does
+    assert methods() & {"gan0", "keen", "garnet", "steady"} == {"gan0", "garnet"}
+    client.delete_run(run_id("garnet"))
+    assert "garnet" in methods()
+
+
+@pytest.mark.mlflow
+def test_its_experiment_becomes_that_of_the_seeds_where_it_has_not_moved(cli, stored):
+    root = Path("workspace").resolve()
+    with closing(sqlite3.connect(root / "mlflow.db")) as database, database:
+        here = f"'{root.as_uri()}/artifacts/' || substr(artifact_location, -16)"
+        database.execute(f"UPDATE experiments SET artifact_location = {here}")
+    [old] = (run for run in logged.runs(root) if run.info.run_name == "garnet seed 0")
+    name = logged.client(root).get_experiment(old.info.experiment_id).name
+    assert cli("run", *TASK, "--methods", "garnet").status == 0
+    experiments, seed = logged.experiments(root), logged.by_name(root, "method")["garnet seed 0"]
+    assert (seed.info.run_id, "mlflow.parentRunId" in seed.data.tags) == (old.info.run_id, False)
+    assert experiments[f"Seeds · {name}"].experiment_id == old.info.experiment_id
+    [row] = (run for run in logged.runs(root) if run.info.run_name == "garnet")
+    assert row.info.experiment_id == experiments[name].experiment_id
 
 
 def test_its_finished_jobs_and_its_study_are_reused(cli, stored, stretches, monkeypatch, capsys):

@@ -2,6 +2,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from garbench.tracking.mlflow_log import MlflowLog
 from matplotlib.figure import Figure
 from playwright.sync_api import sync_playwright
 
@@ -16,7 +17,6 @@ from garbench.runs.results_file import export_text
 from garbench.runs.selection import on_boards
 from garbench.storage.results import Measurement
 from garbench.storage.workspace import Workspace
-from garbench.tracking.mlflow_log import MlflowLog
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 HOSTILE = '_<img src=x onerror="document.title=1">$\\frac{$ & 100% 靴'

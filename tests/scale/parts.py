@@ -10,11 +10,11 @@ from pathlib import Path
 
 import sqlalchemy
 
+import logged
 from garbench.core.digest import digest
 from garbench.planning.registry import installed
 from garbench.storage.files import read_tensors
 from garbench.storage.formats import WEIGHTS
-from garbench.storage.workspace import Workspace
 from garbench.training.stepping import Stepper
 
 # Checkpoints fall at steps 25, 50 and 75, and FBGAN's feedback begins at 50.
@@ -45,14 +45,10 @@ def weights(workspace):
 
 def runs_of(workspace, key):
     """MLflow's runs of one job: each one's status, and the steps of one of its loss curves."""
-    from garbench.tracking.mlflow_log import MlflowLog
-
-    store = MlflowLog(Workspace(workspace))
-    experiments = [experiment.experiment_id for experiment in store.experiments()]
-    found = []
-    for run in store.client.search_runs(experiments, f"tags.`garbench.job` = '{key}'"):
+    found, client = [], logged.client(workspace)
+    for run in (r for r in logged.runs(workspace) if r.data.tags.get("garbench.job") == key):
         loss = min((name for name in run.data.metrics if name.startswith("loss/")), default="none")
-        curve = store.client.get_metric_history(run.info.run_id, loss)
+        curve = client.get_metric_history(run.info.run_id, loss)
         found.append((run.info.status, sorted(point.step for point in curve)))
     return found
 
@@ -97,6 +93,7 @@ def count_writes(folder, kill_at):
 
 def command(arguments, folder, hold_at, kill_at):
     """The body of a `garbench` process. It notes each stretch, and can wait before one."""
+    os.environ["GARBENCH_MLFLOW"] = "always"  # a fork has the settings of the first test
     from garbench.cli import main
 
     os.setsid()  # a group of its own, as a shell would give it

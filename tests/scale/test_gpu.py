@@ -1,9 +1,9 @@
 import pytest
 import torch
+from garbench.tracking.mlflow_log import MlflowLog
 
 from garbench.storage.results import Point
 from garbench.storage.workspace import Workspace
-from garbench.tracking.mlflow_log import MlflowLog
 from garbench.training import gpu_meter
 
 

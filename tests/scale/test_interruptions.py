@@ -14,7 +14,7 @@ from garbench.storage.workspace import Workspace
 from garbench.training.events import Progress
 from scale.parts import FLAGS, ONE_WHOLE_RUN, TASK, metrics, runs_of, until, weights
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.mlflow]
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 
 from scale.parts import FLAGS, ONE_WHOLE_RUN, metrics, runs_of, weights
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.mlflow]
 
 
 @pytest.fixture(scope="module")

@@ -2,12 +2,12 @@
 
 import pytest
 
+import logged
 from garbench.runs.history import recorded_results
 from garbench.storage.workspace import Workspace
-from garbench.tracking.mlflow_log import MlflowLog
 from scale.parts import ONE_WHOLE_RUN, metrics, runs_of, weights
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.mlflow]
 
 STRETCHES = [0, 25, 50, 75]
 
@@ -24,9 +24,8 @@ def test_four_commands_start_together_in_an_empty_workspace(start, serial, tmp_p
     assert trained == [f"{method} {step}" for method in ("fbgan", "garnet") for step in STRETCHES]
     assert sum(c.read("err").count("judge for small: training 0/") for c in commands) == 1
     assert weights(tmp_path) == serial.weights
-    store = MlflowLog(Workspace(tmp_path))
-    assert len(store.experiments()) == 1
-    assert sorted(result.method for result in recorded_results(store.workspace)) == sorted(
+    assert len(logged.experiments(tmp_path)) == 2
+    assert sorted(result.method for result in recorded_results(Workspace(tmp_path))) == sorted(
         serial.metrics
     )
 

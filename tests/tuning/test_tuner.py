@@ -8,12 +8,12 @@ import threading
 import time
 
 import pytest
+from garbench.tracking.mlflow_log import MlflowLog
 from PIL import Image
 
 from garbench.core.errors import InputError
 from garbench.runs.history import recorded_results
 from garbench.storage.workspace import Workspace
-from garbench.tracking.mlflow_log import MlflowLog
 from garbench.tuning import search
 from garbench.tuning.study_file import StudyFile, studies
 from garbench.tuning.study_log import StudyLog
