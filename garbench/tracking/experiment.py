@@ -134,14 +134,14 @@ class Experiment:
                         copy.unlink()
 
     def _create(self, key: str, title: str, location: str | None) -> Any:
-        tags = {BOARD: key, "mlflow.experimentKind": "custom_model_development"}
+        """After a move, with the name and the tags that it had."""
+        name = self._free(title)
+        tags = {BOARD: key, _NAMED: name, "mlflow.experimentKind": "custom_model_development"}
         for old in (each for each in self._moved if each.lifecycle_stage == "active"):
             self.client.rename_experiment(old.experiment_id, self._free(f"Moved: {old.name}"))
             self.client.delete_experiment(old.experiment_id)
-            title, tags = old.name, old.tags
-        name = self._free(title)
-        created = self.client.create_experiment(name, location, {_NAMED: name} | tags)
-        return self.client.get_experiment(created)
+            name, tags = old.name, old.tags
+        return self.client.get_experiment(self.client.create_experiment(name, location, tags))
 
     def _start(self, run: Run, name: str) -> "Logged":
         """After a move, with the name, tags and files that it had."""

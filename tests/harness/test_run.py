@@ -49,7 +49,7 @@ def test_a_second_run_reuses_everything_and_prints_the_documented_rows(
     assert len(runs_in(workspace)) == 6
 
 
-def test_mlflow_holds_parameters_curves_pictures_weights_provenance_and_the_board(
+def test_mlflow_holds_parameters_curves_pictures_weights_and_the_board(
     finished_workspace,
 ):
     client, runs = logged.client(finished_workspace), runs_in(finished_workspace)
