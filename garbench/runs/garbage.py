@@ -11,12 +11,13 @@ from garbench.core.errors import InputError, warn
 from garbench.runs.rankers_file import stored_rankers
 from garbench.runs.upgrade import IMPORTED
 from garbench.storage import formats, record
-from garbench.storage.files import read_facts
-from garbench.storage.results import Board
+from garbench.storage.files import DamagedFileError, read_facts, read_record
+from garbench.storage.results import Board, Result
 from garbench.storage.workspace import ANY_KEY, WEIGHTS, Workspace
+from garbench.tracking.runs import RESULT_COPY
 
 ABANDONED_SECONDS = 3600  # a younger half-written file may still be being written
-UNFINISHED = "on no board yet"
+UNFINISHED, REMOVED = "on no board yet", "removed from its board"
 
 
 class Use(NamedTuple):
@@ -67,7 +68,7 @@ def _unused_work(workspace: Workspace, studies: list[Use]) -> dict[Path, str]:
     needed |= set(root.glob("rankers/*")) - rankers.keys()  # unread, so a board may name them
     released = _files_for(gone, workspace, rankers)
     found = {
-        path: "removed from its board" if path in released else UNFINISHED
+        path: REMOVED if path in released else UNFINISHED
         for folder in ("jobs", "tasks", "rankers", "measured")
         for path in root.glob(f"{folder}/{ANY_KEY}*")
         if path not in needed
@@ -75,6 +76,11 @@ def _unused_work(workspace: Workspace, studies: list[Use]) -> dict[Path, str]:
     if any(path.parent.name == "jobs" and why == UNFINISHED for path, why in found.items()):
         # A checkpoint is lost with its task's proxy, and need not say which task that is.
         found |= {path: UNFINISHED for path in found if path.parent.name != "jobs"}
+    for copy in root.glob(f"artifacts/{ANY_KEY}/*/artifacts/{RESULT_COPY}"):
+        with suppress(DamagedFileError), formats.passing_over():
+            job = workspace.job(read_record(copy, formats.RESULT, Result).key)
+            if job in released - needed:  # MLflow has a copy of its weights
+                found[copy.parents[1]] = REMOVED
     return found | dict.fromkeys(root.glob(f"bases/{ANY_KEY}-checkpoint-*"), UNFINISHED)
 
 

@@ -123,15 +123,10 @@ class Experiment:
 
     def delete_others(self, kinds: Collection[str], keys: Collection[str] = ()) -> None:
         """The runs of these kinds, and those with these keys, that were not `put`."""
-        for run in self.runs:
-            run_id, key = run.info.run_id, key_of(run)
+        for run in (run for run in self.runs if not is_deleted(run)):
             kind = run.data.params.get(KIND) or run.data.tags.get(KIND)
-            if run_id not in self._put.values() and (kind in kinds or key in keys):
-                if not is_deleted(run):
-                    self.client.delete_run(run_id)
-                if folder := self._artifacts(run_id):  # or `gc` would leave a copy of the weights
-                    for copy in folder.glob("*.safetensors"):
-                        copy.unlink()
+            if run.info.run_id not in self._put.values() and (kind in kinds or key_of(run) in keys):
+                self.client.delete_run(run.info.run_id)
 
     def _create(self, key: str, title: str, location: str | None) -> Any:
         """After a move, with the name and the tags that it had."""

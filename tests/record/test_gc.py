@@ -1,8 +1,6 @@
 import os
 import shutil
 
-import pytest
-
 from garbench.training.stepping import Stepper
 from tuning.toys import Blend
 
@@ -22,7 +20,9 @@ def test_a_removed_run_is_listed_and_removed_only_on_request(here, tmp_path):
     [key] = here.board()["fbgan"]["runs"]
     here("remove", "fbgan")
     board, before = here.board(), files(here.root)
-    assert here.garbage() == {f"jobs/{key}": REMOVED}
+    run = here.logged()["fbgan seed 0"].info.run_id
+    copy = f"artifacts/{board['garnet']['board']['key']}/{run}"
+    assert here.garbage() == dict.fromkeys([copy, f"jobs/{key}"], REMOVED)
     assert files(here.root) == before
     here("gc", "--remove")
     assert (here.garbage("--unfinished"), here.board()) == ({}, board)
@@ -52,7 +52,6 @@ def test_a_killed_command_keeps_nothing(here):
     assert (REMOVED in here.garbage().values(), lock.exists()) == (True, False)
 
 
-@pytest.mark.mlflow
 def test_a_removed_board_frees_its_task_and_rankers(here):
     here("remove", "--all")
     here("gc", "--remove")

@@ -15,7 +15,6 @@ def test_a_row_leaves_every_view_and_comes_back_whole(here, tmp_path):
     assert ended.out == "Removed fbgan seed 0\nRemoved fbgan seed 1\n"
     assert "fbgan" not in here.board()
     assert not any("fbgan" in run.info.run_name for run in logged.runs(here.root))
-    assert not list(logged.folder(runs["fbgan seed 0"]).glob("*.safetensors"))
 
     here(*shlex.split(ended.err.rpartition("garbench ")[2]))
     assert here.board() == board
