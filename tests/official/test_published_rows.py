@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from boards import is_earlier_drift
 from garbench.evaluation.samples import version_of
 from garbench.execution.job import row_code
 from garbench.planning.choice import Choice
@@ -39,9 +40,13 @@ def test_they_are_of_todays_seeds_and_versions():
     for board in make_leaderboards(published_results()):
         assert board.board.official
         assert all(row.seeds in ([11, 12, 13], []) for row in board.rows)
+        for row in board.rows:
+            kl = row.first.measurements.get("kl")
+            assert row.old_drift == bool(kl and is_earlier_drift("kl", kl))
     for result in published_results():
         for name, found in result.measurements.items():
-            assert found.version == version_of(choose("metric", name, "quick"))
+            current = found.version == version_of(choose("metric", name, "quick"))
+            assert current != is_earlier_drift(name, found)
         if result.package.startswith("garbench "):
             method = Choice("method", installed().get("method", result.method), result.options)
             assert row_code(method) == result.code

@@ -123,6 +123,7 @@ def test_a_method_that_never_draws_the_same_samples_twice_passes(cli, tmp_path, 
     method = installed().get("method", "gan0")
     monkeypatch.setattr(method, "sample", drifting)
     monkeypatch.setattr(method, "step", lambda self: {})
+    monkeypatch.setenv("GARBENCH_IMAGES", "all")  # its samples are near-copies of real images
     file, place = tmp_path / "mine.json", ("--workspace", tmp_path)
     assert cli("submit", file, "--methods", "gan0", *place).status == 0
     ended = cli("verify", file, *place)

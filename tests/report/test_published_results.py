@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from boards import is_earlier_drift
 from garbench.evaluation.samples import version_of
 from garbench.execution.job import row_code
 from garbench.planning.choice import Choice
@@ -53,7 +54,8 @@ def test_they_import_into_the_same_boards(cli, published, tmp_path):
 def test_new_seeds_would_join_the_published_rows(published):
     for result in (*published, *read_export(REPORTS.parent / "tests/released/mnist.json")):
         for name, found in result.measurements.items():
-            assert found.version == version_of(choose("metric", name, "quick"))
+            current = found.version == version_of(choose("metric", name, "quick"))
+            assert current != is_earlier_drift(name, found)
         if result.kind == "method":
             method = Choice("method", installed().get("method", result.method), result.options)
             keyed = {k: v for k, v in result.options.items() if k not in result.unkeyed}

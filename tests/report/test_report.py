@@ -14,7 +14,7 @@ from garbench.reporting.figures.trade_off import pareto_front
 from garbench.reporting.pages.overview import Overview
 from garbench.runs.results_file import export_text
 from garbench.runs.selection import on_boards
-from garbench.storage.results import Measurement
+from garbench.storage.results import Measurement, Point
 from garbench.storage.workspace import Workspace
 from garbench.tracking.mlflow_log import MlflowLog
 
@@ -85,7 +85,8 @@ def test_a_report_is_logged_and_replaces_only_an_earlier_one(cli, workspace, tmp
         return {path.name.split("-", 3)[-1] for path in out.glob("figures/*")}
 
     assert cli(*command).status == 0
-    assert figures() == {"trade-off.png", "curves.png", "shares.png", "neighbours.jpg"}
+    # Thirty steps give only flagged samples, and so no curve.
+    assert figures() == {"trade-off.png", "shares.png", "neighbours.jpg"}
     store = MlflowLog(Workspace.open(workspace))
     [run] = store.client.search_runs(
         [store.experiments()[0].experiment_id], "tags.`garbench.kind` = 'leaderboard'"
@@ -97,7 +98,7 @@ def test_a_report_is_logged_and_replaces_only_an_earlier_one(cli, workspace, tmp
 
     (out / "figures" / "photo-of-20250314-mine.png").touch()
     assert cli(*command, "--images", "generated").status == 0
-    assert figures() == {"trade-off.png", "curves.png", "shares.png", "mine.png"}
+    assert figures() == {"trade-off.png", "shares.png", "mine.png"}
 
     assert "image/jpeg" in (out / "index.html").read_text("utf-8")
     assert cli(*command, "--images", "none").status == 0
@@ -118,7 +119,8 @@ def test_nothing_is_written_if_the_figures_have_no_place(cli, workspace, tmp_pat
 @pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH")
 def test_the_page_sorts_offline_and_names_stay_text(cli, results, tmp_path):
     board = results[0].board.model_copy(update={"dataset": HOSTILE, "attr": "../" + HOSTILE})
-    template = results[0].model_copy(update={"board": board})
+    history = [Point("curve/win_rate", 10, 0.5)]
+    template = results[0].model_copy(update={"board": board, "history": history})
     rows = [
         made_up(template, HOSTILE, 0.9, 100),
         made_up(template, "second", 0.8, 9),

@@ -174,11 +174,14 @@ def test_a_damaged_study_is_rebuilt_from_its_jobs(tune, tuned, study, caplog):
     assert weights(tuned) == before
 
 
-def test_a_study_from_a_later_garbench_is_refused(tuned, study):
+def test_a_study_from_a_later_garbench_is_named_and_never_replaced(tune, tuned, study, caplog):
     path = tuned / "studies" / study.key / "study.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 99}))
+    path.write_text(later := json.dumps(json.loads(path.read_text()) | {"format": 99}))
+    assert studies(Workspace.open(tuned)) == []
+    assert "Upgrade garbench" in caplog.text
     with pytest.raises(InputError, match="Upgrade garbench"):
-        studies(Workspace.open(tuned))
+        tune(tuned, Blend, trials=5)
+    assert path.read_text() == later
 
 
 def test_methods_that_are_tuned_together_share_the_stricter_floors(tune, tmp_path, cli):
