@@ -1,35 +1,29 @@
 """A study's pictures: its history, its options' importance, and its Pareto front."""
 
-import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import accumulate
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from garbench.reporting.figures.canvas import BLUE, GREY, ORANGE, RED
+from garbench.reporting.figures.canvas import BLUE, GREY, ORANGE, RED, Drawing, pictures
 from garbench.tuning.search import FEWEST_PEERS, importances
 from garbench.tuning.study import Study, Trial
 
 
 def plots(study: Study) -> dict[str, bytes]:
     """PNG files, by name."""
-    painters = {"history": _history, "importance": _importance, "pareto": _pareto}
-    return {f"{name}.png": _render(study, paint) for name, paint in painters.items()}
+    return {picture.file: picture.content for picture in pictures(_drawings(study))}
 
 
-def _render(study: Study, paint: Callable[[Study, Axes], None]) -> bytes:
-    figure = Figure(figsize=(7.5, 4.2), layout="constrained")
-    axes = figure.subplots()
-    axes.set_title(f"{study.title}, by the validator", loc="left", parse_math=False)
-    axes.spines[["top", "right"]].set_visible(False)
-    paint(study, axes)
-    if axes.get_legend_handles_labels()[0]:
-        figure.legend(loc="outside right center", frameon=False)
-    file = io.BytesIO()
-    figure.savefig(file, format="png", dpi=120)
-    return file.getvalue()
+def _drawings(study: Study) -> Iterator[Drawing]:
+    for name, paint in {"history": _history, "importance": _importance, "pareto": _pareto}.items():
+        figure = Figure((7.5, 4.2), dpi=120)
+        paint(study, axes := figure.add_subplot(title=f"{study.title}, by the validator"))
+        if axes.get_legend_handles_labels()[0]:
+            figure.legend(loc="outside right center")
+        yield Drawing(figure, f"{name}.png")
 
 
 def _history(study: Study, axes: Axes) -> None:

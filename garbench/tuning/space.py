@@ -43,13 +43,9 @@ class Dimension(BaseModel):
         """To the four digits that boards print, so that a printed option is the one that ran."""
         if self.integer:
             return round(value)
-        short = float(f"{value:.4g}")
-        harmless = self.low <= short <= self.high and abs(short - value) < self.width / 100
+        short, width = float(f"{value:.4g}"), self.high - self.low
+        harmless = self.low <= short <= self.high and abs(short - value) < width / 100
         return short if harmless else value
-
-    @property
-    def width(self) -> float:
-        return self.high - self.low
 
 
 Space = dict[str, Dimension]

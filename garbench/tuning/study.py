@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from garbench.reporting.boards.front import pareto_front
 from garbench.storage.results import Board, Key
 from garbench.storage.rules import POOR
 from garbench.tuning.objective import Objective
@@ -112,11 +113,7 @@ class Study(BaseModel):
     @property
     def front(self) -> list[Trial]:
         """The sound trials that no other beats on both the metric and quality, best first."""
-        front: list[Trial] = []
-        for trial in sorted(self.sound, key=self._losses):
-            if not front or self._losses(trial)[1] < self._losses(front[-1])[1]:
-                front.append(trial)
-        return front
+        return pareto_front(self.sound, self._losses)
 
     def _losses(self, trial: Trial) -> list[float]:
         objective = self.objective

@@ -5,6 +5,7 @@ import re
 from itertools import combinations
 from pathlib import Path
 
+import matplotlib
 import pytest
 
 from boards import is_earlier_drift
@@ -15,6 +16,7 @@ from garbench.planning.registry import installed
 from garbench.reporting.boards.formats import render
 from garbench.reporting.boards.leaderboard import make_leaderboards
 from garbench.reporting.figures import placed
+from garbench.reporting.figures.canvas import STYLE
 from garbench.runs.results_file import read_export
 from tasks import choose
 
@@ -76,10 +78,10 @@ def test_no_real_image_and_no_face_is_published(published):
         assert result.board.dataset != "lfw"
 
 
-def test_no_picture_on_the_plane_covers_another(published, monkeypatch):
-    monkeypatch.setattr(placed, "finish", lambda figure, *_: figure)
-    (figure,) = (each for board in make_leaderboards(published) for each in placed.plane(board))
-    figure.draw_without_rendering()
+def test_no_picture_on_the_plane_covers_another(published):
+    with matplotlib.rc_context(STYLE):
+        (figure,) = (d.figure for each in make_leaderboards(published) for d in placed.plane(each))
+        figure.draw_without_rendering()
     boxes = [picture.get_window_extent() for picture in figure.axes[0].artists]
     assert len(boxes) > 10
     assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))

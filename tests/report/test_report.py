@@ -5,12 +5,12 @@ import pytest
 from matplotlib.figure import Figure
 from playwright.sync_api import sync_playwright
 
-from boards import board_with, result, seeds
+from boards import board_with, leaderboard, result, seeds
 from garbench.core.digest import digest
 from garbench.reporting.boards.leaderboard import make_leaderboards
 from garbench.reporting.figures.confusion import matrix
-from garbench.reporting.figures.labels import label_marks
-from garbench.reporting.figures.trade_off import pareto_front
+from garbench.reporting.figures.labels import name_rows
+from garbench.reporting.figures.trade_off import trade_off
 from garbench.reporting.pages.overview import Overview
 from garbench.runs.results_file import export_text
 from garbench.runs.selection import on_boards
@@ -36,22 +36,24 @@ def made_up(template, method, win_rate, fd, seed=0, flags=()):
 def test_a_confusion_matrix_has_the_true_classes_down_its_side(results):
     shares = {"0/0": 1.0, "0/1": 0.0, "1/0": 0.25, "1/1": 0.75}
     found = Measurement(version="1", values={f"confusion/with/{k}": v for k, v in shares.items()})
-    [leaderboard] = make_leaderboards(
-        [results[0].model_copy(update={"measurements": {"m": found}})]
-    )
-    assert matrix(leaderboard.rows[0], "with").tolist() == [[100, 0], [25, 75]]
+    [board] = make_leaderboards([results[0].model_copy(update={"measurements": {"m": found}})])
+    assert matrix(board.rows[0], "with").tolist() == [[100, 0], [25, 75]]
 
 
 def test_the_front_has_no_beaten_or_flagged_row(results):
     points = {"keen": (0.9, 300), "sharp": (0.6, 100), "beaten": (0.6, 200), "tie": (0.9, 300)}
     rows = [made_up(results[0], name, *point) for name, point in points.items()]
-    [leaderboard] = make_leaderboards([*rows, made_up(results[0], "x", 1, 1, flags=["collapsed"])])
-    assert [row.name for row in pareto_front(leaderboard)] == ["keen", "tie", "sharp"]
+    [board] = make_leaderboards([*rows, made_up(results[0], "x", 1, 1, flags=["collapsed"])])
+    [drawing] = trade_off(board)
+    [front] = (line for line in drawing.figure.axes[0].lines if line.get_linestyle() == ":")
+    assert front.get_xydata().tolist() == [[100, 0.6], [300, 0.9], [300, 0.9]]
 
 
 def test_names_of_close_marks_keep_apart_and_inside_the_plot():
-    axes = Figure().subplots()
-    label_marks(axes, [("first", (0.5, 0.5)), ("second", (0.51, 0.5)), ("in a corner", (1, 1))])
+    axes, metrics = Figure().subplots(), ("fd", "win_rate")
+    points = {"first": (0.5, 0.5), "second": (0.5, 0.51), "in a corner": (1, 1)}
+    marks = {leaderboard(*seeds(name, [w], [fd])).best: name for name, (w, fd) in points.items()}
+    name_rows(axes, [*marks], metrics, marks)
     first, second, corner = (text.get_window_extent() for text in axes.texts)
     assert not first.overlaps(second)
     assert axes.bbox.contains(corner.x1, corner.y1)

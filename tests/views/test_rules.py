@@ -3,6 +3,7 @@
 import json
 from itertools import combinations
 
+import matplotlib
 import pytest
 import torch
 
@@ -15,6 +16,7 @@ from garbench.reporting.boards.comparisons import compare
 from garbench.reporting.boards.leaderboard import make_leaderboards
 from garbench.reporting.boards.paper import paper_table
 from garbench.reporting.figures import drift
+from garbench.reporting.figures.canvas import STYLE
 from garbench.runs.published import published_results
 from garbench.storage.results import CHECKED, Aim, Measurement, Point
 
@@ -156,13 +158,13 @@ def test_the_papers_table_is_one_tabular_that_names_the_base_and_the_budget(publ
         assert ("base latent-flow" in text, "budget of 2 nats" in text) == (True, True)
 
 
-def test_the_figure_of_drift_is_legible_at_twenty_five_rows(monkeypatch):
+def test_the_figure_of_drift_is_legible_at_twenty_five_rows():
     theirs = [r for r in published_results() if r.board.base and r.board.attr == "open"]
     name = "an-aligner-with-a-name-that-goes-on-and-on"
     own = [r.model_copy(update={"method": name}) for r in theirs if r.method == "rwr"]
-    monkeypatch.setattr(drift, "finish", lambda figure, *_: figure)
-    [figure] = drift.against_drift(leaderboard(*own, published=theirs))
-    figure.draw_without_rendering()
+    with matplotlib.rc_context(STYLE):
+        [(figure, *_)] = drift.against_drift(leaderboard(*own, published=theirs))
+        figure.draw_without_rendering()
     labels = [text for text in figure.axes[0].texts if text.get_text()]
     boxes = [each.get_window_extent().padded(-1) for each in (*labels, *figure.legends)]
     assert len(labels) > 20

@@ -1,12 +1,13 @@
 """What the figures share: style, layout, and saving."""
 
+import io
 import math
-import textwrap
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import matplotlib
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -25,6 +26,8 @@ STYLE = {
     "axes.spines.right": False,
     "legend.frameon": False,
     "figure.dpi": 100,
+    "figure.labelsize": 9,
+    "figure.constrained_layout.use": True,
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
 }
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -33,7 +36,14 @@ BLUE, RED, GREEN, ORANGE, PINK, SKY = COLOURS = (
     *("#e69f00", "#cc79a7", "#56b4e9"),
 )
 GREY, MARKERS = "#777777", "osD^v"
-Spot = tuple[float, float]
+
+
+class Drawing(NamedTuple):
+    figure: Figure
+    file: str
+    """It ends in .jpg if the figure holds images, and else in .png."""
+    title: str = ""
+    caption: str = ""
 
 
 class Picture(NamedTuple):
@@ -41,20 +51,29 @@ class Picture(NamedTuple):
     title: str
     caption: str
     content: bytes
-    figure: Figure | None = None
-    """Kept only until it is known whether a PDF is wanted."""
 
 
-def finish(figure: Figure, file: str, title: str, caption: str) -> Picture:
-    """`file` ends in .jpg if the figure holds images, and else in .png."""
-    canvas = FigureCanvasAgg(figure)
-    pixels, size = canvas.print_to_buffer()  # type: ignore[no-untyped-call]
-    image = Image.frombytes("RGBA", size, pixels).convert("RGB")
-    if file.endswith(".jpg"):
-        content = encoded(image, "JPEG", quality=85, subsampling=0, optimize=True)
-    else:
-        content = encoded(image.quantize(128, Image.Quantize.MAXCOVERAGE), optimize=True)
-    return Picture(file, title, caption, content, figure)
+def pictures(drawings: Iterator[Drawing], pdf: bool = False) -> list[Picture]:
+    """They are drawn as they are asked for, and so in our style. With `pdf`, each comes twice."""
+    found = []
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the tables show such names in full
+        for figure, file, title, caption in drawings:
+            for each in [file, f"{file[:-4]}.pdf"] if pdf else [file]:
+                found.append(Picture(each, title, caption, _saved(figure, each[-3:])))
+    return found
+
+
+def _saved(figure: Figure, form: str) -> bytes:
+    file = io.BytesIO()
+    if form == "pdf":
+        figure.savefig(file, format=form, dpi=300, metadata={"CreationDate": None})
+        return file.getvalue()
+    figure.savefig(file, format="png")
+    image = Image.open(file).convert("RGB")
+    if form == "jpg":
+        return encoded(image, "JPEG", quality=85, subsampling=0, optimize=True)
+    return encoded(image.quantize(128, Image.Quantize.MAXCOVERAGE), optimize=True)
 
 
 def panels(
@@ -63,15 +82,14 @@ def panels(
     """A titled panel for each row, each of `size` inches."""
     columns = min(across, len(rows))
     lines = math.ceil(len(rows) / columns)
-    figure = Figure((size[0] * columns + 0.6, size[1] * lines + 0.6), layout="constrained")
-    grid = figure.subplots(lines, columns, sharex=shared, sharey=shared, squeeze=False)
-    every: list[Axes] = list(grid.flat)
-    for axes, row in zip(every, rows, strict=False):
+    figure, every = Figure((size[0] * columns + 0.6, size[1] * lines + 0.6)), list[Axes]()
+    for place, row in enumerate(rows, 1):
+        first = every[0] if every and shared else None
+        axes = figure.add_subplot(lines, columns, place, sharex=first, sharey=first)
         axes.set_title(name(row))
-        axes.tick_params(labelbottom=True)
-    for spare in every[len(rows) :]:
-        spare.remove()
-    return figure, every[: len(rows)]
+        axes.tick_params(labelleft=not shared or (place - 1) % columns == 0)
+        every.append(axes)
+    return figure, every
 
 
 def name(row: Row) -> str:
@@ -82,20 +100,12 @@ def short(text: str) -> str:
     return (line[:35] + "…") if len(line := " ".join(text.split())) > 36 else line
 
 
-def whole(text: str) -> str:
-    return textwrap.fill(text, 36, break_on_hyphens=False)
-
-
 def axis_label(leaderboard: Leaderboard, metric: str) -> str:
     return short(heading(leaderboard, metric))
 
 
 def generators(leaderboard: Leaderboard) -> list[Row]:
     return [row for row in leaderboard.shown if row.finished and not row.is_reference]
-
-
-def real_row(leaderboard: Leaderboard) -> Row | None:
-    return leaderboard.reference("real")
 
 
 def look(leaderboard: Leaderboard, row: Row) -> tuple[str, str]:

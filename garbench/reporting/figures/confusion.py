@@ -8,7 +8,7 @@ import numpy as np
 
 from garbench.reporting.boards.leaderboard import Leaderboard
 from garbench.reporting.boards.rows import Row
-from garbench.reporting.figures.canvas import Picture, finish, generators, panels
+from garbench.reporting.figures.canvas import Drawing, generators, panels
 
 
 def matrix(row: Row, which: str) -> np.ndarray:
@@ -20,7 +20,7 @@ def matrix(row: Row, which: str) -> np.ndarray:
     return percent
 
 
-def confusion_gain(leaderboard: Leaderboard) -> Iterator[Picture]:
+def confusion_gain(leaderboard: Leaderboard) -> Iterator[Drawing]:
     if not (rows := [row for row in generators(leaderboard) if matrix(row, "with").size]):
         return
     figure, every = panels(rows, (4, 4), across=2, shared=False)
@@ -38,4 +38,4 @@ def confusion_gain(leaderboard: Leaderboard) -> Iterator[Picture]:
         "Numbers are the change, in points, when the samples join the rarest class; changes under "
         "0.25 are left out. After the paper's Figure 11."
     )
-    yield finish(figure, "confusion.png", "Confusion gain", caption)
+    yield Drawing(figure, "confusion.png", "Confusion gain", caption)

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from garbench.reporting.boards.leaderboard import Leaderboard
-from garbench.reporting.figures.canvas import BLUE, Picture, axis_label, finish, generators, panels
+from garbench.reporting.figures.canvas import BLUE, Drawing, axis_label, generators, panels
 
 
-def learning_curves(leaderboard: Leaderboard) -> Iterator[Picture]:
+def learning_curves(leaderboard: Leaderboard) -> Iterator[Drawing]:
     followed = (
         (metric, rows)
         for metric in sorted(leaderboard.columns, key=lambda m: m != leaderboard.board.sort_by)
@@ -24,10 +24,10 @@ def learning_curves(leaderboard: Leaderboard) -> Iterator[Picture]:
         axes.plot(steps, list(map(fmean, values)), ".-", color=BLUE)
         axes.set_xlim(0, 1.05 * leaderboard.board.steps)
         axes.grid(axis="y", color="#e5e5e5")
-    figure.supxlabel("step", size=9)
-    figure.supylabel(axis_label(leaderboard, metric), size=9)
+    figure.supxlabel("step")
+    figure.supylabel(axis_label(leaderboard, metric))
     caption = (
         "The mean and the range over seeds, each measured on a few samples. Samples that would be "
         "flagged give no point."
     )
-    yield finish(figure, "curves.png", "Learning curves", caption)
+    yield Drawing(figure, "curves.png", "Learning curves", caption)

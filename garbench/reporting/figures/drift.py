@@ -1,6 +1,7 @@
 """What methods gain for their drift from the base, and where they start to fool the proxy."""
 
 import math
+import textwrap
 from collections.abc import Iterator
 
 from matplotlib.axes import Axes
@@ -9,23 +10,19 @@ from matplotlib.lines import Line2D
 
 from garbench.reporting.boards.captions import marks
 from garbench.reporting.boards.leaderboard import Leaderboard
-from garbench.reporting.boards.numbers import is_out_of_reach
-from garbench.reporting.boards.rows import Row
 from garbench.reporting.boards.sweeps import JUDGE, PROXY, Curve, curves, optimum
 from garbench.reporting.figures.canvas import (
     BLUE,
     GREY,
     RED,
-    Picture,
-    Spot,
+    Drawing,
     axis_label,
-    finish,
     look,
     panels,
     short,
-    whole,
 )
-from garbench.reporting.figures.labels import label_marks
+from garbench.reporting.figures.labels import name_rows
+from garbench.reporting.figures.scatter import MARKS, draw_rows
 from garbench.storage.rules import BUDGET, CEILING
 
 _TICKS = (0, 0.25, 0.5, 1, 2, 3, 4, 6, 8, 12, 16)
@@ -33,39 +30,31 @@ _WIDTH, _HEIGHT = 9, 6.2  # inches, without the legend
 _CHARACTER, _LINE = 0.075, 0.21  # of the legend
 
 
-def against_drift(leaderboard: Leaderboard) -> Iterator[Picture]:
+def against_drift(leaderboard: Leaderboard) -> Iterator[Drawing]:
     metric = leaderboard.preference
     if not (found := [c for c in curves(leaderboard) if all(metric in r.metrics for r in c.rows)]):
         return
-    figure = Figure(layout="constrained")
+    figure = Figure()
     axes, drift = figure.subplots(), found[0].drift
     legend = _guides(axes, leaderboard)
     beside_published = any(curve.rows[0].published for curve in found)
-    named: list[tuple[str, Spot]] = []
-    own: set[str] = set()
+    names = {c.rows[-1]: textwrap.fill(c.name, 36, break_on_hyphens=False) for c in found}
+    own = [row for row in names if beside_published and not row.published]
     for curve in found:
         last = curve.rows[-1]
-        name = whole(curve.name)
-        if stands_out := beside_published and not last.published:
-            own.add(name)
-        colour, marker = look(leaderboard, last)
-        line = _draw(axes, curve, metric, colour, marker, stands_out)
-        legend.append((line, name + " (yours)" * stands_out))
-        named += [(name * (row is last), _spot(row, drift, metric)) for row in curve.rows]
+        line = draw_rows(axes, curve.rows, (drift, metric), *look(leaderboard, last), last in own)
+        legend.append((line, names[last] + " (yours)" * (last in own)))
     _drift_axis(axes, found, BUDGET * leaderboard.has_budget)
     axes.set_ylabel(axis_label(leaderboard, metric))
     axes.set_xlabel(f"{short(drift)}, a lower bound on the drift, in nats (square-root scale)")
     _add_legend(figure, legend)
     figure.draw_without_rendering()  # where a name has room depends on the layout
-    label_marks(axes, named, bold=own)
+    name_rows(axes, [row for curve in found for row in curve.rows], (drift, metric), names, own)
     guides = "The optimum reweights the base's samples by the proxy, and the ceiling by the judge."
-    bars = (
-        "Bars are 95% intervals over seeds. Hollow marks are flagged, and an arrow means that the "
-        "drift may be far greater."
-    )
-    said = [guides] * leaderboard.has_budget + [bars, *marks(leaderboard, leaderboard.shown)]
-    caption = " ".join(said)
-    yield finish(figure, "drift.png", "Preference against drift", caption)
+    said = [guides] * leaderboard.has_budget
+    said += [MARKS, "An arrow means that the drift may be far greater."]
+    caption = " ".join(said + marks(leaderboard, leaderboard.shown))
+    yield Drawing(figure, "drift.png", "Preference against drift", caption)
 
 
 def _guides(axes: Axes, leaderboard: Leaderboard) -> list[tuple[Line2D, str]]:
@@ -91,50 +80,26 @@ def _add_legend(figure: Figure, entries: list[tuple[Line2D, str]]) -> None:
     figure.legend(*zip(*entries, strict=True), loc="outside lower center", ncols=columns)
 
 
-def fooling(leaderboard: Leaderboard) -> Iterator[Picture]:
+def fooling(leaderboard: Leaderboard) -> Iterator[Drawing]:
     if not (swept := [curve for curve in curves(leaderboard) if len(curve.rows) > 1]):
         return
     figure, every = panels([curve.rows[0] for curve in swept], (2.5, 1.9))
     for axes, curve in zip(every, swept, strict=True):
         axes.set_title(short(curve.name))
-        _draw(axes, curve, PROXY, GREY, "o")
-        _draw(axes, curve, JUDGE, BLUE, "o")
+        draw_rows(axes, curve.rows, (curve.drift, PROXY), GREY, "o")
+        draw_rows(axes, curve.rows, (curve.drift, JUDGE), BLUE, "o")
         if row := curve.fools_from:
             axes.axvline(row.metrics[curve.drift].mean, color=RED, ls="--", lw=1)
             setting = short(f"{curve.option}={row.first.options[curve.option]:g}")
             axes.text(0.03, 0.95, f"from {setting}", color=RED, va="top", transform=axes.transAxes)
         _drift_axis(axes, swept, ticks=6)
-    figure.supxlabel(f"{short(swept[0].drift)}, a lower bound, in nats (square-root scale)", size=9)
-    figure.supylabel("gain by the proxy (grey)\nand the judge (blue)", size=9)
+    figure.supxlabel(f"{short(swept[0].drift)}, a lower bound, in nats (square-root scale)")
+    figure.supylabel("gain by the proxy (grey)\nand the judge (blue)")
     caption = (
         "The red line marks where a method starts to fool the proxy: it is flagged, or the judge "
         "confirms under a third of what the proxy gains over the run before."
     )
-    yield finish(figure, "fooling.png", "The proxy beside the judge", caption)
-
-
-def _draw(
-    axes: Axes, curve: Curve, metric: str, colour: str, marker: str, stands_out: bool = False
-) -> Line2D:
-    spots = [_spot(row, curve.drift, metric) for row in curve.rows]
-    size, edge, layer = (11, "black", 3.5) if stands_out else (6, colour, 3)
-    joined = "-" if len(spots) > 1 else ""
-    [line] = axes.plot(*zip(*spots, strict=True), color=colour, marker=marker, ls=joined, lw=1.2)
-    line.set(markersize=size, markeredgecolor=edge, zorder=layer)
-    for row, (x, y) in zip(curve.rows, spots, strict=True):
-        (_, left, right), (_, low, high) = row.metrics[curve.drift], row.metrics[metric]
-        if left is not None and right is not None and low is not None and high is not None:
-            bars = [max(0, left), right, math.nan, x, x], [y, y, math.nan, low, high]
-            axes.plot(*bars, color=colour, lw=0.8, alpha=0.55)
-        if row.flags:
-            axes.plot(x, y, marker, color=edge, mfc="white", ms=size, zorder=layer)
-        if is_out_of_reach(row, curve.drift):
-            axes.plot(x, y, marker=9, color=colour, ms=size + 4)  # a caret, pointing right
-    return line
-
-
-def _spot(row: Row, drift: str, metric: str) -> Spot:
-    return row.metrics[drift].mean, row.metrics[metric].mean
+    yield Drawing(figure, "fooling.png", "The proxy beside the judge", caption)
 
 
 def _drift_axis(axes: Axes, shown: list[Curve], least: float = 0, ticks: int = 11) -> None:

@@ -1,14 +1,15 @@
 """Names beside a plot's marks, each where it covers the least."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from matplotlib.axes import Axes
 from matplotlib.patheffects import withStroke
 from matplotlib.text import Annotation
 from matplotlib.transforms import Bbox
 
-from garbench.reporting.figures.canvas import Spot
+from garbench.reporting.boards.rows import Row
+from garbench.reporting.figures.scatter import Metrics, means
 
 # Offsets in points, in order of preference.
 _SIDES = ((7, 6), (7, -6), (-7, 6), (-7, -6), (9, 0), (-9, 0), (0, 11), (0, -11))
@@ -22,14 +23,22 @@ _MARK_PIXELS = 14
 _HALO = withStroke(linewidth=2.5, foreground="white")
 
 
-def label_marks(axes: Axes, marks: Sequence[tuple[str, Spot]], bold: Collection[str] = ()) -> None:
-    """Call it once the figure is laid out. A mark with no name is only kept clear."""
-    corners = axes.transData.transform([at for _, at in marks]) - _MARK_PIXELS / 2
+def name_rows(
+    axes: Axes,
+    rows: Sequence[Row],
+    metrics: Metrics,
+    names: Mapping[Row, str],
+    bold: Collection[Row] = (),
+) -> None:
+    """Call it once the figure is laid out. The names keep clear of all the `rows`."""
+    spots = dict(zip(rows, zip(*means(rows, metrics), strict=True), strict=True))
+    corners = axes.transData.transform([*spots.values()]) - _MARK_PIXELS / 2
     taken = [Bbox.from_bounds(x, y, _MARK_PIXELS, _MARK_PIXELS) for x, y in corners]
-    for text, at in sorted((mark for mark in marks if mark[0]), key=lambda m: m[0] not in bold):
+    for row in sorted(names, key=lambda row: row not in bold):
+        text, at = names[row], spots[row]
         note = axes.annotate(text, at, (0, 0), textcoords="offset points", size=7.5, va="center")
         note.set(color="#333333", zorder=4, in_layout=False, path_effects=[_HALO])
-        if text in bold:
+        if row in bold:
             note.set(color="black", weight="bold", size=9)
         covered = {}
         for side in (*_SIDES, *_AFAR):

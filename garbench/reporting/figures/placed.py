@@ -9,24 +9,15 @@ from matplotlib.offsetbox import AnnotationBbox, OffsetImage
 from PIL import Image
 
 from garbench.reporting.boards.leaderboard import Leaderboard
-from garbench.reporting.figures.canvas import (
-    BLUE,
-    GREY,
-    Picture,
-    Spot,
-    finish,
-    generators,
-    name,
-    panels,
-    real_row,
-    short,
-)
+from garbench.reporting.figures.canvas import BLUE, GREY, Drawing, generators, name, panels, short
 from garbench.reporting.figures.scores import UNITS, previewed, scores_of
 from garbench.storage.thumbnails import unpack
 
+Spot = tuple[float, float]
 
-def score_axis(leaderboard: Leaderboard) -> Iterator[Picture]:
-    rows, real = previewed(leaderboard), real_row(leaderboard)
+
+def score_axis(leaderboard: Leaderboard) -> Iterator[Drawing]:
+    rows, real = previewed(leaderboard), leaderboard.reference("real")
     bands = [
         (f"{name(row)}\n{short(preview.condition)}".strip(), preview)
         for row in ([real, *rows] if real else rows)
@@ -37,7 +28,7 @@ def score_axis(leaderboard: Leaderboard) -> Iterator[Picture]:
         return
     scores = np.clip([score for _, preview in bands for score in preview.axis_scores], -5, 5)
     low, high = scores.min() - 0.2, scores.max() + 0.2
-    figure = Figure((8.6, 0.78 * len(bands) + 0.6), layout="constrained")
+    figure = Figure((8.6, 0.78 * len(bands) + 0.6))
     axes = figure.subplots()
     for band, (_, preview) in enumerate(bands):
         own = np.clip(preview.axis_scores, -5, 5)
@@ -58,22 +49,22 @@ def score_axis(leaderboard: Leaderboard) -> Iterator[Picture]:
         f"The samples at the 5th, 15th, … 95th percentiles of the first seed. Scores are {UNITS}, "
         "cut off at ±5. After the paper's Figure 8."
     )
-    yield finish(figure, "score-axis.jpg", "Samples along the score", caption)
+    yield Drawing(figure, "score-axis.jpg", "Samples along the score", caption)
 
 
-def plane(leaderboard: Leaderboard) -> Iterator[Picture]:
+def plane(leaderboard: Leaderboard) -> Iterator[Drawing]:
     rows = [] if leaderboard.board.conditional else previewed(leaderboard)
     if not rows or len(named := list(rows[0].first.previews[0].scores)) < 2:
         return
     first, second = named[:2]
-    real = [scores_of(real_row(leaderboard), attribute, "") for attribute in (first, second)]
+    real = [scores_of(leaderboard.reference("real"), a, "") for a in (first, second)]
     figure, every = panels(rows, (4.2, 4.2) if len(rows) > 1 else (6, 6), across=2)
     for axes, row in zip(every, rows, strict=True):
         scores = row.first.previews[0].scores
         axes.plot(*real, ".", color="#c5c5c5", ms=4)
         axes.plot(scores[first], scores[second], ".", color=BLUE, ms=3)
-    figure.supxlabel(f"the judge's score for {short(first)}", size=9)
-    figure.supylabel(f"the judge's score for {short(second)}", size=9)
+    figure.supxlabel(f"the judge's score for {short(first)}")
+    figure.supylabel(f"the judge's score for {short(second)}")
     figure.draw_without_rendering()  # what overlaps depends on the layout
     for axes, row in zip(every, rows, strict=True):
         preview = row.first.previews[0]
@@ -84,10 +75,10 @@ def plane(leaderboard: Leaderboard) -> Iterator[Picture]:
         "Grey dots are real images, and blue ones the first seed's samples, pictured where there "
         f"is room. Scores are {UNITS}. After the paper's Figure 9."
     )
-    yield finish(figure, "plane.jpg", "Two attributes", caption)
+    yield Drawing(figure, "plane.jpg", "Two attributes", caption)
 
 
-def neighbours(leaderboard: Leaderboard) -> Iterator[Picture]:
+def neighbours(leaderboard: Leaderboard) -> Iterator[Drawing]:
     found = [(row, row.first.previews[:1]) for row in generators(leaderboard)]
     shown = [(row, p.neighbours) for row, first in found for p in first if p.neighbours]
     if not shown:
@@ -103,7 +94,7 @@ def neighbours(leaderboard: Leaderboard) -> Iterator[Picture]:
         "Above the line are samples, and under each are the training images nearest to it in "
         "pixels. After the paper's Figure 14."
     )
-    yield finish(figure, "neighbours.jpg", "Nearest training images", caption)
+    yield Drawing(figure, "neighbours.jpg", "Nearest training images", caption)
 
 
 def _place_apart(axes: Axes, images: Iterable[tuple[Image.Image, Spot]], points: float) -> None:

@@ -6,15 +6,7 @@ import numpy as np
 
 from garbench.reporting.boards.leaderboard import Leaderboard
 from garbench.reporting.boards.rows import Row
-from garbench.reporting.figures.canvas import (
-    COLOURS,
-    Picture,
-    finish,
-    generators,
-    panels,
-    real_row,
-    short,
-)
+from garbench.reporting.figures.canvas import COLOURS, Drawing, generators, panels, short
 
 UNITS = "in standard deviations from the real mean"
 
@@ -32,14 +24,14 @@ def previewed(leaderboard: Leaderboard) -> list[Row]:
     return [row for row in generators(leaderboard) if row.first.previews]
 
 
-def densities(leaderboard: Leaderboard) -> Iterator[Picture]:
+def densities(leaderboard: Leaderboard) -> Iterator[Drawing]:
     if not (rows := previewed(leaderboard)):
         return
     conditions = [preview.condition for preview in rows[0].first.previews]
     named = list(rows[0].first.previews[0].scores)
     attributes = [a for a in named if not (a.startswith("not-") and a[4:] in named)]
     for number, attribute in enumerate(attributes, 1):
-        real = scores_of(real_row(leaderboard), attribute, conditions[0])
+        real = scores_of(leaderboard.reference("real"), attribute, conditions[0])
         drawn = [[scores_of(row, attribute, c) for c in conditions] for row in rows]
         # One row far off the scale, as one that fools the judge may be, must not squash the rest.
         pooled = np.concatenate([real, *(scores for row in drawn for scores in row)])
@@ -56,13 +48,13 @@ def densities(leaderboard: Leaderboard) -> Iterator[Picture]:
                     axes.plot(np.clip(np.mean(scores), -5, 5), 0, "o", color=colour, clip_on=False)
             axes.set_yticks([])
         every[0].set_ylim(0, min(every[0].get_ylim()[1], 1.5))
-        figure.supxlabel(f"the judge's score for {short(attribute)}", size=9)
+        figure.supxlabel(f"the judge's score for {short(attribute)}")
         figure.legend(legend.values(), legend, loc="outside upper right", ncols=len(legend))
         caption = (
             f"Scores are {UNITS}, cut off at ±5, and dots are means. Seeds are pooled, and very "
             "tall peaks are cut short. After the paper's Figures 7 and 10."
         )
-        yield finish(figure, f"density-{number}.png", f"Score density: {attribute}", caption)
+        yield Drawing(figure, f"density-{number}.png", f"Score density: {attribute}", caption)
 
 
 def _density(scores: list[float], edges: np.ndarray) -> np.ndarray:

@@ -6,19 +6,10 @@ from itertools import cycle
 from matplotlib.ticker import MaxNLocator
 
 from garbench.reporting.boards.leaderboard import Leaderboard
-from garbench.reporting.figures.canvas import (
-    GREEN,
-    RED,
-    SKY,
-    Picture,
-    finish,
-    generators,
-    panels,
-    short,
-)
+from garbench.reporting.figures.canvas import GREEN, RED, SKY, Drawing, generators, panels, short
 
 
-def class_shares(leaderboard: Leaderboard) -> Iterator[Picture]:
+def class_shares(leaderboard: Leaderboard) -> Iterator[Drawing]:
     classes, target = range(leaderboard.board.classes or 0), leaderboard.board.target_shares
     rows = [row for row in generators(leaderboard) if "share/0" in row.metrics]
     if not rows:
@@ -36,8 +27,8 @@ def class_shares(leaderboard: Leaderboard) -> Iterator[Picture]:
         if target:
             [legend["target"]] = axes.plot(target, "_", color="black", ms=10)
         axes.xaxis.set_major_locator(MaxNLocator(11, integer=True))
-    figure.supxlabel("class, best first", size=9)
-    figure.supylabel("share", size=9)
+    figure.supxlabel("class, best first")
+    figure.supylabel("share")
     figure.legend(legend.values(), legend, loc="outside upper right", ncols=len(legend))
     caption = "The mean over seeds, by the judge. After the paper's Figures 3 to 5."
-    yield finish(figure, "shares.png", "Class shares", caption)
+    yield Drawing(figure, "shares.png", "Class shares", caption)
