@@ -18,10 +18,9 @@ from garbench.api.settings import (
 from garbench.core.errors import warn
 from garbench.runs.external import score_folder
 from garbench.runs.published import beside_published
-from garbench.runs.runner import Outcome, Runner
+from garbench.runs.runner import Outcome
 from garbench.storage.workspace import TRACEBACK, Workspace
 from garbench.tuning import summary, tuner
-from garbench.tuning.best import best_options
 from garbench.tuning.request import Tuning
 
 
@@ -29,9 +28,6 @@ from garbench.tuning.request import Tuning
 def run(
     methods: Methods = None,
     *,
-    workspace: str | Path | None = None,
-    data_dir: str | Path | None = None,
-    quiet: bool = False,
     published: bool = False,
     per_seed: bool = False,
     **settings: Unpack[RunSettings],
@@ -43,8 +39,8 @@ def run(
     that fails gives a warning, and its row has the flag `failed` and the cause in `errors`.
     `published` adds the published rows of an official board, and `per_seed` gives each seed a line.
     """
-    spec, resources = read_settings(run, methods, settings)
-    with Runner(Workspace.open(workspace), data_dir, resources, quiet, best_options) as runner:
+    spec, start = read_settings(run, methods, settings)
+    with start() as runner:
         outcome = runner.run([spec])
     return _reported(outcome, runner.workspace, published, per_seed)
 
@@ -58,20 +54,17 @@ def tune(
     pareto: bool = False,
     floor: Mapping[str, float] | None = None,
     prune: bool = True,
-    workspace: str | Path | None = None,
-    data_dir: str | Path | None = None,
-    quiet: bool = False,
     **settings: Unpack[TrainingSettings],
 ) -> pd.DataFrame:
     """Search methods' options, for `run(tuned=True)` to use. Returns a line for each trial."""
-    spec, resources = read_settings(tune, methods, settings)
+    spec, start = read_settings(tune, methods, settings)
     asked = {"trials": trials, "search": search, "pareto": pareto, "floor": floor, "prune": prune}
     tuning = Tuning.read(asked, str)
-    with Runner(Workspace.open(workspace), data_dir, resources, quiet) as runner:
+    with start() as runner:
         findings = tuner.tune(runner, spec, tuning)
     for problem in filter(None, [*map(summary.caveat, findings.studies), *findings.failures]):
         warn(problem)
-    table = pd.DataFrame([row for study in findings.studies for row in summary.flat_records(study)])
+    table = pd.DataFrame(summary.records(findings.studies, flat=True))
     objective = findings.studies[0].objective
     first = ["method", "trial", objective.metric, objective.quality, "best"]
     return table[list(dict.fromkeys([*(name for name in first if name in table), *table.columns]))]
@@ -82,15 +75,12 @@ def score(
     folder: str | Path,
     *,
     name: str | None = None,
-    workspace: str | Path | None = None,
-    data_dir: str | Path | None = None,
-    quiet: bool = False,
     published: bool = False,
     **settings: Unpack[TaskSettings],
 ) -> pd.DataFrame:
     """Put a folder of images that another program made on a task's board, and return its row."""
-    spec, resources = read_settings(score, None, settings)
-    with Runner(Workspace.open(workspace), data_dir, resources, quiet) as runner:
+    spec, start = read_settings(score, None, settings)
+    with start() as runner:
         outcome = score_folder(runner, spec, Path(folder).expanduser(), name)
     return _reported(outcome, runner.workspace, published, per_seed=False)
 

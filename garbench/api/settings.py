@@ -19,8 +19,12 @@ from garbench.interfaces.ranker import Ranker
 from garbench.planning.plan import KIND_OF_ROLE
 from garbench.planning.registry import installed
 from garbench.planning.spec import Precision, Resources, Spec
+from garbench.runs.runner import Runner
+from garbench.storage.workspace import Workspace
+from garbench.tuning.best import best_options
 
 Methods = str | type[Method] | Sequence[str | type[Method]] | None
+_KINDS = {**KIND_OF_ROLE, "dataset": "dataset", "base": "base", "metrics": "metric"}
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -48,6 +52,9 @@ class TaskSettings(TypedDict, total=False):
     metrics: str | type[Metric] | Sequence[str | type[Metric]] | None
     device: str | None
     threads: int | None
+    workspace: str | Path | None
+    data_dir: str | Path | None
+    quiet: bool | None
 
 
 class TrainingSettings(TaskSettings, total=False):
@@ -76,27 +83,23 @@ def spelled_out(function: F) -> F:
 
 def read_settings(
     function: Callable[..., Any], methods: Methods, settings: Mapping[str, Any]
-) -> tuple[Spec, Resources]:
-    """Those given to a function that is `spelled_out`."""
+) -> tuple[Spec, Callable[[], Runner]]:
+    """Those given to a function that is `spelled_out`. Only the runner touches the workspace."""
     known, given = inspect.signature(function).parameters, dict(settings)
     for name in given.keys() - known.keys():
         raise unknown("setting", name, known)
     resources = Resources.read(
         {name: given.pop(name, None) for name in Resources.model_fields}, str
     )
+    workspace, data, quiet = (given.pop(name, None) for name in ("workspace", "data_dir", "quiet"))
     with isolated():  # plugins are imported here
         registry = installed()
-    for role, kind in {
-        **KIND_OF_ROLE,
-        "dataset": "dataset",
-        "base": "base",
-        "metrics": "metric",
-    }.items():
+    for role, kind in _KINDS.items():
         given[role] = _by_name(kind, given.get(role))
     spec = Spec.read({"methods": methods, **given}, str)
     for method in spec.methods or ():
         registry.method(method)
-    return spec, resources
+    return spec, lambda: Runner(Workspace.open(workspace), data, resources, quiet, best_options)
 
 
 def _by_name(kind: str, value: object) -> object:

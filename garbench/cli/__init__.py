@@ -33,6 +33,7 @@ from garbench.cli import (
     tune,
     ui,
 )
+from garbench.cli.flags import Command
 from garbench.core.errors import InputError, describe, disk_fault, log
 
 app = typer.Typer(
@@ -42,26 +43,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(run.run)
-app.command()(tune.tune)
-app.command()(sweep.sweep)
-app.command()(leaderboard.leaderboard)
-app.command()(leaderboard.compare)
-app.command()(report.report)
-app.command()(ui.ui)
-app.command()(sample.sample)
-app.command()(score.score)
-app.command()(collect.collect)
-app.command()(controls.controls)
-app.command()(submission.submit)
-app.command()(submission.verify)
-app.command()(exchange.export)
-app.command("import")(exchange.import_)
-app.command()(gc.gc)
-app.command()(doctor.doctor)
-app.command("list")(listing.list_plugins)
-app.add_typer(data.app, name="data")
-app.add_typer(plugin.app, name="plugin")
+_FIRST = "Start here"
+_COMMANDS: dict[str, list[Command]] = {
+    _FIRST: [run.run, leaderboard.leaderboard, ui.ui],
+    "Use the results": [leaderboard.compare, report.report, sample.sample],
+    "More experiments": [tune.tune, sweep.sweep, score.score, collect.collect, controls.controls],
+    "Share results": [submission.submit, submission.verify, exchange.export, exchange.import_],
+    "Setup and upkeep": [listing.list_, doctor.doctor, gc.gc],
+}
+for panel, commands in _COMMANDS.items():
+    for command in commands:
+        app.command(command.__name__.rstrip("_"), rich_help_panel=panel)(command)
+app.add_typer(data.app, name="data", rich_help_panel=_FIRST)
+app.add_typer(plugin.app, name="plugin", rich_help_panel=_FIRST)
 
 
 def _print_version(wanted: bool) -> None:

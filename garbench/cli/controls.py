@@ -7,12 +7,10 @@ from garbench.cli.output import exit_if_any, print_records
 from garbench.cli.running import running
 
 
-@flags.with_flags(task=flags.TASK, hardware=flags.ONE_PROCESS)
+@flags.with_flags(task=flags.TASK, machine=flags.ONE_PROCESS)
 def controls(
     task: flags.Given,
-    hardware: flags.Given,
-    workspace: flags.WorkspaceDir = None,
-    data_dir: flags.DataDir = None,
+    machine: flags.Given,
     form: flags.Format = flags.Form.TABLE,
 ) -> None:
     """Test a task's judge: damage must not move its scores, and what is no picture must lose.
@@ -25,7 +23,7 @@ def controls(
     from garbench.planning.spec import Spec
 
     spec, records = Spec.parse(**task), []
-    with running(workspace, data_dir, hardware) as runner:
+    with running(**machine) as runner:
         prepared = runner.prepare(runner.plan(spec))
         real = replace(prepared.setup.real, workspace=runner.workspace)
         for index, goal in enumerate(real.networks.goals):

@@ -15,7 +15,7 @@ LIBRARIES = ("garbench", "torch", "torchvision", "numpy", "timm", "mlflow", "opt
 MODELS = ("facebook/dinov2-small", "timm/resnet18.a1_in1k")  # all that the default preset fetches
 
 
-@flags.with_flags(hardware={"device": flags.RESOURCES["device"]})
+@flags.with_flags(hardware={"device": flags.MACHINE["device"]})
 def doctor(
     hardware: flags.Given, workspace: flags.WorkspaceDir = None, data_dir: flags.DataDir = None
 ) -> None:

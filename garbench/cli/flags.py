@@ -22,19 +22,40 @@ class Form(StrEnum):
         return False if asked is None and self in (Form.JSON, Form.CSV) else asked
 
 
-def _flag(kind: Any, text: str, panel: str, metavar: str | None = None, *names: str) -> Any:
-    return Annotated[kind, Option(*names, help=text, rich_help_panel=panel, metavar=metavar)]
+def flag(kind: Any, metavar: str, text: str, panel: str | None = None) -> Any:
+    """An optional one. `--help` lists those without a `panel` first."""
+    return Annotated[kind | None, Option(metavar=metavar, help=text, rich_help_panel=panel)]
 
 
-Format = Annotated[Form, Option("--format", help="How to print the result.")]
-Published = Annotated[
-    bool | None,
-    Option(
-        "--published/--no-published",
-        help="Show the published rows of official boards. Default: yes, except in json and csv.",
-    ),
-]
-Wide = Annotated[bool, Option("--wide", help="Print every column, and the board's terms.")]
+def switch(name: str, text: str, panel: str | None = None) -> Any:
+    return Annotated[bool | None, Option(name, help=text, rich_help_panel=panel)]
+
+
+TRAINING, OUTPUT = "Training", "Output"
+_TASK, _PLUGINS, _HARDWARE, _FOLDERS = "More about the task", "Plugins", "Hardware", "Folders"
+TASK = {
+    "dataset": flag(str, "NAME|DIR", "A dataset's name, or a folder of images."),
+    "attr": flag(str, "A,B", "What is preferred: open, not-open, or open,comfort."),
+    "preset": flag(str, "NAME", "The size of the run: smoke, quick (the default) or paper."),
+    "base": flag(str, "NAME", "A pretrained generator for all methods to start from.", _TASK),
+    "comparisons": flag(Path, "FILE", "The preferences for a folder of images.", _TASK),
+    "conditional": switch("--conditional", "One generator that is told which attribute.", _TASK),
+    "preferred_fraction": flag(float, "P", "The share of real images that are preferred.", _TASK),
+    "target_shares": flag(str, "P,Q", "The class mix wanted, best class first.", _TASK),
+    "queries": flag(int, "N", "The most images that a method may have the proxy score.", _TASK),
+    "samples": flag(int, "N", "Samples to evaluate.", _TASK),
+    "set": flag(list[str], "K=V", "A plugin's option, as in garnet.d=0.5. Repeatable.", TRAINING),
+    "steps": flag(int, "N", "Generator updates for each method.", TRAINING),
+    "batch_size": flag(int, "N", "Preference lists in each update.", TRAINING),
+    "ema": flag(float, "P", "The decay of the weights' moving average; 0 for none.", TRAINING),
+    "precision": flag(str, "NAME", "float32 (the default), tf32 or bf16.", TRAINING),
+    "preferences": flag(str, "NAME", "The preference source.", _PLUGINS),
+    "backbone": flag(str, "NAME", "The networks that GAN methods share.", _PLUGINS),
+    "proxy": flag(str, "NAME", "The reward model that methods may use.", _PLUGINS),
+    "judge": flag(str, "NAME", "The reward model that scores their samples.", _PLUGINS),
+    "encoder": flag(str, "NAME", "The features that distances use.", _PLUGINS),
+    "metrics": flag(str, "A,B", "The metrics; those that flag rows are always added.", _PLUGINS),
+}
 WorkspaceDir = Annotated[
     Path | None,
     Option(
@@ -42,75 +63,45 @@ WorkspaceDir = Annotated[
         envvar="GARBENCH_WORKSPACE",
         metavar="DIR",
         help="Where runs are stored. Default: ./garbench-workspace.",
+        rich_help_panel=_FOLDERS,
     ),
 ]
 DataDir = Annotated[
     Path | None,
-    Option("--data-dir", envvar="GARBENCH_DATA", metavar="DIR", help="Where datasets are."),
+    Option(
+        envvar="GARBENCH_DATA", metavar="DIR", help="Where datasets are.", rich_help_panel=_FOLDERS
+    ),
 ]
-
-_Text = str | None
-_Count = int | None
-TASK = {
-    "dataset": _flag(_Text, "A dataset's name, or a folder of images.", "Task", "NAME|DIR"),
-    "comparisons": _flag(Path | None, "The preferences for a folder of images.", "Task", "FILE"),
-    "attr": _flag(_Text, "What is preferred: open, not-open, or open,comfort.", "Task", "A,B"),
-    "conditional": _flag(
-        bool | None, "One generator that is told which attribute.", "Task", None, "--conditional"
-    ),
-    "preset": _flag(_Text, "smoke, quick (the default) or paper.", "Task", "NAME"),
-    "steps": _flag(_Count, "Generator updates for each method.", "Task", "N"),
-    "samples": _flag(_Count, "Samples to evaluate.", "Task", "N"),
-    "batch_size": _flag(_Count, "Preference lists in each update.", "Task", "N"),
-    "ema": _flag(
-        float | None, "The decay of the weights' moving average; 0 for none.", "Task", "P"
-    ),
-    "preferred_fraction": _flag(
-        float | None, "The share of real images that count as preferred.", "Task", "P"
-    ),
-    "set": _flag(
-        list[str] | None, "A plugin's option, as in garnet.d=0.5. Repeatable.", "Task", "K=V"
-    ),
-    "target_shares": _flag(_Text, "The class mix wanted, best class first.", "Task", "P,Q"),
-    "precision": _flag(_Text, "float32 (the default), tf32 or bf16.", "Task", "NAME"),
-    "queries": _flag(
-        _Count, "The most images that a method may have the proxy score.", "Task", "N"
-    ),
-    "base": _flag(
-        _Text, "A pretrained generator for all methods to start from.", "Plugins", "NAME"
-    ),
-    "preferences": _flag(_Text, "The preference source.", "Plugins", "NAME"),
-    "backbone": _flag(_Text, "The networks that GAN methods share.", "Plugins", "NAME"),
-    "proxy": _flag(_Text, "The ranker that methods may use.", "Plugins", "NAME"),
-    "judge": _flag(_Text, "The ranker that evaluates.", "Plugins", "NAME"),
-    "encoder": _flag(_Text, "The features that distances use.", "Plugins", "NAME"),
-    "metrics": _flag(
-        _Text, "The metrics; those behind the flags are always added.", "Plugins", "A,B"
-    ),
+MACHINE = {
+    "device": flag(str, "NAME", "auto (the default), cpu, cuda, cuda:N or mps.", _HARDWARE),
+    "jobs": flag(int, "N", "Jobs at once. Default: as idle cores allow.", _HARDWARE),
+    "ray": flag(str, "ADDRESS", "Run the jobs on this Ray cluster.", _HARDWARE),
+    "threads": flag(int, "N", "CPU threads for each job.", _HARDWARE),
+    "capture": switch("--capture", "Replay steps from CUDA graphs.", _HARDWARE),
+    "workspace": WorkspaceDir,
+    "data_dir": DataDir,
 }
-RESOURCES = {
-    "device": _flag(_Text, "auto (the default), cpu, cuda, cuda:N or mps.", "Hardware", "NAME"),
-    "jobs": _flag(_Count, "Jobs at once. Default: as idle cores allow.", "Hardware", "N"),
-    "ray": _flag(_Text, "Run the jobs on this Ray cluster.", "Hardware", "ADDRESS"),
-    "threads": _flag(_Count, "CPU threads for each job.", "Hardware", "N"),
-    "capture": _flag(bool | None, "Replay steps from CUDA graphs.", "Hardware", None, "--capture"),
+ONE_PROCESS = {name: MACHINE[name] for name in ("device", "threads", "workspace", "data_dir")}
+METHODS = {
+    "methods": flag(str, "A,B", "The methods to compare."),
+    "seeds": flag(str, "0,1,2", "Training seeds. Several give intervals."),
 }
-ONE_PROCESS = {name: RESOURCES[name] for name in ("device", "threads")}
-Tuned = Annotated[
-    bool | None, Option("--tuned", help="Use the best options that `garbench tune` found.")
+OPTIONS = {
+    "tuned": switch("--tuned", "Use the best options that `garbench tune` found.", TRAINING),
+    "drift": flag(float, "NATS", "Tune each method to this KL from the base, as in 2.", TRAINING),
+}
+Format = Annotated[Form, Option("--format", help="How to print it.", rich_help_panel=OUTPUT)]
+Published = Annotated[
+    bool | None,
+    Option(
+        help="Show the published rows of official boards. Default: yes, except in json and csv.",
+        rich_help_panel=OUTPUT,
+    ),
 ]
-Drift = Annotated[
-    float | None,
-    Option(metavar="NATS", help="Set each method's strength so that it drifts this far, as in 2."),
+Wide = Annotated[
+    bool, Option("--wide", help="Print every column and setting.", rich_help_panel=OUTPUT)
 ]
-Bases = Annotated[
-    list[str] | None,
-    Option("--base", metavar="NAME|none", help="Only the boards on this base, or from scratch."),
-]
-Rows = Annotated[list[str] | None, Option(metavar="A,B", help="Only these rows or methods.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace existing files.")]
-Methods = Annotated[_Text, Option(metavar="A,B", help="The methods to compare.")]
-Seeds = Annotated[_Text, Option(metavar="0,1,2", help="Training seeds.")]
 Given = dict[str, Any]
 """The flags of a group that the user gave."""
 
@@ -130,11 +121,11 @@ def with_flags(**groups: dict[str, Any]) -> Callable[[Command], Command]:
 
         keyword = inspect.Parameter.KEYWORD_ONLY
         own = inspect.signature(command).parameters.values()
-        parameters = [p.replace(kind=keyword) for p in own if p.name not in groups] + [
+        parameters = [
             inspect.Parameter(name, keyword, default=None, annotation=annotation)
             for flags in groups.values()
             for name, annotation in flags.items()
-        ]
+        ] + [p.replace(kind=keyword) for p in own if p.name not in groups]
         wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         wrapper.__annotations__ = {p.name: p.annotation for p in parameters}
         return wrapper

@@ -6,7 +6,6 @@ from typer import Argument, Option
 
 from garbench.cli import flags, recorded
 from garbench.cli.flags import Form
-from garbench.cli.hints import print_hints
 from garbench.cli.output import print_boards, print_cells, print_records
 from garbench.cli.recorded import Names
 from garbench.core.errors import InputError
@@ -16,14 +15,10 @@ def _for_paper(metavar: str, text: str) -> Any:
     return Option(metavar=metavar, help=text, rich_help_panel="With --format latex")
 
 
+@flags.with_flags(which=recorded.BOARDS)
 def leaderboard(
-    dataset: recorded.Dataset = None,
-    attr: recorded.Attr = None,
-    preset: recorded.Preset = None,
-    base: flags.Bases = None,
-    board: recorded.Board = None,
-    main: recorded.Main = False,
-    rows: flags.Rows = None,
+    which: flags.Given,
+    rows: recorded.Rows = None,
     columns: Annotated[
         Names, Option(metavar="A,B", help="These metrics, in place of preference and quality.")
     ] = None,
@@ -44,37 +39,30 @@ def leaderboard(
     if columns and form in (Form.JSON, Form.CSV):
         raise InputError(f"--format {form} always has every column. Leave out --columns.")
 
+    from garbench.cli.hints import hints
     from garbench.reporting.boards.cells import brief_table
     from garbench.reporting.boards.choosing import narrowed
     from garbench.reporting.boards.formats import document
     from garbench.reporting.boards.paper import Wording, paper_table
     from garbench.runs.recorded_boards import recorded_boards
 
-    found = recorded_boards(
-        workspace, form.published(published), dataset, attr, preset, board, main, base
-    )
+    found = recorded_boards(workspace, form.published(published), **which)
     found = narrowed(found, rows or (), columns or ())
     if form == Form.LATEX:
         print(paper_table(found, Wording.read(found, rename or (), caption, label)))
     elif form == Form.MD and columns and not wide:
-        print(document([brief_table(each, costs=True) for each in found], form))
+        print(document([brief_table(each, roomy=True) for each in found], form))
     else:
-        print_boards(found, form, wide)
-    if form == Form.TABLE:
-        print_hints(found, workspace, wide, after_run=False)
+        print_boards(found, form, wide, hints(found, workspace, wide, after_run=False))
 
 
+@flags.with_flags(which=recorded.BOARDS)
 def compare(
+    which: flags.Given,
     rows: Annotated[
         Names, Argument(metavar="[ROW]...", help="Default: each row against the best.")
     ] = None,
     metrics: Annotated[Names, Option(metavar="A,B", help="The metrics to compare on.")] = None,
-    dataset: recorded.Dataset = None,
-    attr: recorded.Attr = None,
-    preset: recorded.Preset = None,
-    base: flags.Bases = None,
-    board: recorded.Board = None,
-    main: recorded.Main = False,
     published: flags.Published = None,
     workspace: flags.WorkspaceDir = None,
     form: flags.Format = Form.TABLE,
@@ -83,9 +71,7 @@ def compare(
     from garbench.reporting.boards.comparisons import compare_named, comparison_table
     from garbench.runs.recorded_boards import recorded_boards
 
-    found = recorded_boards(
-        workspace, form.published(published), dataset, attr, preset, board, main, base
-    )
+    found = recorded_boards(workspace, form.published(published), **which)
     by_board = compare_named(found, rows or (), metrics or ())
     if form in (Form.JSON, Form.CSV):
         print_records([each.as_json() for own in by_board for each in own], form)

@@ -11,7 +11,7 @@ from garbench.cli.output import print_records
 from garbench.core.errors import unknown
 
 
-def list_plugins(
+def list_(
     which: Annotated[
         str | None, Argument(help="A kind, such as method; or a name, to explain its options.")
     ] = None,

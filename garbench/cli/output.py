@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from garbench.cli.flags import Form
-from garbench.cli.hints import print_hints
-from garbench.core.errors import InputError
+from garbench.cli.flags import Form, Given
+from garbench.core.errors import InputError, printable
 
 if TYPE_CHECKING:
     from garbench.reporting.boards.cells import Table
@@ -18,29 +17,33 @@ if TYPE_CHECKING:
     from garbench.runs.runner import Outcome
 
 
-def print_boards(leaderboards: "Sequence[Leaderboard]", form: Form, wide: bool = False) -> None:
+def print_boards(
+    leaderboards: "Sequence[Leaderboard]", form: Form, wide: bool, hints: Iterable[str] = ()
+) -> None:
     from rich.console import Console
 
+    from garbench.reporting.boards.cells import one_line
     from garbench.reporting.boards.formats import render
     from garbench.reporting.boards.terminal import print_leaderboards
 
     if form == Form.TABLE:
         print_leaderboards(leaderboards, Console(), wide)
+        for hint in hints:
+            print(one_line(printable(hint)))
     else:
         print(render(leaderboards, form))
 
 
 def print_outcome(
-    outcome: "Outcome", workspace: Path | None, form: Form, published: bool | None, wide: bool
+    outcome: "Outcome", machine: Given, form: Form, published: bool | None, wide: bool
 ) -> None:
     """And exit, if anything failed."""
+    from garbench.cli.hints import hints
     from garbench.runs.published import beside_published
 
     boards = outcome.leaderboards
     boards = boards if form.published(published) is False else [*beside_published(boards)]
-    print_boards(boards, form, wide)
-    if form == Form.TABLE:
-        print_hints(boards, workspace, wide, after_run=True)
+    print_boards(boards, form, wide, hints(boards, machine.get("workspace"), wide, after_run=True))
     exit_if_any(outcome.failures)
 
 

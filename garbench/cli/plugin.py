@@ -8,8 +8,6 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from garbench.cli import flags
-
 app = typer.Typer(help="Start a method of your own, and check it.", no_args_is_help=True)
 
 

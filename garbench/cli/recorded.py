@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
+from garbench.cli.flags import flag, switch
+
 
 class Shown(StrEnum):
     ALL = "all"
@@ -16,10 +18,16 @@ Names = list[str] | None
 Dataset = Annotated[Names, Option(metavar="A,B", help="Only these datasets' boards.")]
 Attr = Annotated[Names, Option(metavar="A,B", help="Only these attributes' boards. Repeatable.")]
 Preset = Annotated[Names, Option(metavar="A,B", help="Only these presets' boards.")]
-Board = Annotated[Names, Option(metavar="NAME|KEY", help="Only this board. Repeatable.")]
-Main = Annotated[
-    bool, Option("--main", help="Only each task's official board, or else its fullest one.")
-]
+Bases = Annotated[Names, Option(metavar="NAME|none", help="Only the boards on this base, or none.")]
+Rows = Annotated[Names, Option(metavar="A,B", help="Only these rows or methods.")]
+BOARDS = {
+    "dataset": Dataset,
+    "attr": Attr,
+    "preset": Preset,
+    "base": Bases,
+    "board": flag(list[str], "NAME|KEY", "Only this board. Repeatable."),
+    "main": switch("--main", "Only each task's official board, or else that with most runs."),
+}
 Images = Annotated[
     Shown,
     Option(envvar="GARBENCH_IMAGES", help="The pictures to include. Only `all` has real ones."),

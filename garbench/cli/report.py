@@ -21,8 +21,8 @@ def report(
     dataset: recorded.Dataset = None,
     attr: recorded.Attr = None,
     preset: recorded.Preset = None,
-    base: flags.Bases = None,
-    rows: flags.Rows = None,
+    base: recorded.Bases = None,
+    rows: recorded.Rows = None,
     workspace: flags.WorkspaceDir = None,
 ) -> None:
     """Write the boards as one HTML page, with figures, and as Markdown and LaTeX tables."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from garbench.cli import flags
+from garbench.cli.flags import OUTPUT
 from garbench.cli.output import print_outcome, print_records
 from garbench.cli.running import running
 
@@ -16,43 +17,36 @@ if TYPE_CHECKING:
     from garbench.runs.runner import Runner
 
 
-@flags.with_flags(task=flags.TASK, hardware=flags.RESOURCES)
+@flags.with_flags(task=flags.METHODS | flags.TASK | flags.OPTIONS, machine=flags.MACHINE)
 def run(
     task: flags.Given,
-    hardware: flags.Given,
+    machine: flags.Given,
     suite: Annotated[
         Path | None, Argument(metavar="[SUITE.toml]", help="A grid of jobs. Flags override it.")
     ] = None,
-    methods: flags.Methods = None,
-    seeds: flags.Seeds = None,
-    tuned: flags.Tuned = None,
-    drift: flags.Drift = None,
     dry_run: Annotated[
-        bool, Option("--dry-run", help="List the jobs and estimate their time. Train nothing.")
+        bool, Option("--dry-run", help="Only list the jobs and their time.", rich_help_panel=OUTPUT)
     ] = False,
     published: flags.Published = None,
     wide: flags.Wide = False,
-    workspace: flags.WorkspaceDir = None,
-    data_dir: flags.DataDir = None,
     form: flags.Format = flags.Form.TABLE,
 ) -> None:
-    """Train and evaluate methods, record them in MLflow, and print the leaderboard.
+    """Train and evaluate methods, and print the leaderboard.
 
     Finished jobs are reused and interrupted ones resume.
     """
     from garbench.planning.spec import Spec
     from garbench.planning.suite import read_suite
 
-    given = {"methods": methods, "seeds": seeds, "tuned": tuned, "drift": drift, **task}
-    spec = Spec.parse(**given)
-    with running(workspace, data_dir, hardware) as runner:
-        specs = read_suite(suite, given, runner.plan) if suite else [spec]
+    spec = Spec.parse(**task)
+    with running(**machine) as runner:
+        specs = read_suite(suite, task, runner.plan) if suite else [spec]
         result = runner.forecast(specs) if dry_run else runner.run(specs)
     if isinstance(result, list):
         print_records([_record(forecast, form) for forecast in result], form)
         print(_estimate(result, runner), file=sys.stderr)
     else:
-        print_outcome(result, workspace, form, published, wide)
+        print_outcome(result, machine, form, published, wide)
 
 
 def _record(forecast: "Forecast", form: flags.Form) -> dict[str, Any]:

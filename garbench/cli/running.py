@@ -6,14 +6,14 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from garbench.cli.flags import Given
-
 if TYPE_CHECKING:
     from garbench.runs.runner import Runner
 
 
 @contextmanager
-def running(workspace: Path | None, data: Path | None, hardware: Given) -> "Iterator[Runner]":
+def running(
+    workspace: Path | None = None, data_dir: Path | None = None, **hardware: object
+) -> "Iterator[Runner]":
     from garbench.planning.spec import Resources
 
     resources = Resources.parse(**hardware)
@@ -25,7 +25,7 @@ def running(workspace: Path | None, data: Path | None, hardware: Given) -> "Iter
 
     keep_freed_memory()
     place = Workspace.open(workspace)
-    runner = Runner(place, data, resources, best_options=best_options, use_idle_cores=True)
+    runner = Runner(place, data_dir, resources, best_options=best_options, use_idle_cores=True)
     # Standard output is for results, but plugins print there, and so does Ray when a node dies.
     with redirect_stdout(sys.stderr), runner:
         yield runner

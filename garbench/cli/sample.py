@@ -24,9 +24,7 @@ def sample(
         str | None,
         Option(metavar="ATTR", help="For a conditional run. Default: a subfolder for each."),
     ] = None,
-    overwrite: Annotated[
-        bool, Option("--overwrite", help="Replace files of the same names.")
-    ] = False,
+    overwrite: flags.Overwrite = False,
     device: Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")] = "auto",
     workspace: flags.WorkspaceDir = None,
 ) -> None:

@@ -11,10 +11,10 @@ from garbench.cli.running import running
 from garbench.core.errors import InputError
 
 
-@flags.with_flags(task=flags.TASK, hardware=flags.ONE_PROCESS)
+@flags.with_flags(task=flags.TASK, machine=flags.ONE_PROCESS)
 def score(
     task: flags.Given,
-    hardware: flags.Given,
+    machine: flags.Given,
     folder: Annotated[
         Path,
         Argument(metavar="DIR", help="Images; with --conditional, in a subfolder per condition."),
@@ -22,8 +22,6 @@ def score(
     name: Annotated[str | None, Option(help="The row's name. Default: the folder's.")] = None,
     published: flags.Published = None,
     wide: flags.Wide = False,
-    workspace: flags.WorkspaceDir = None,
-    data_dir: flags.DataDir = None,
     form: flags.Format = flags.Form.TABLE,
 ) -> None:
     """Put images that another program made on a task's board, marked as external."""
@@ -34,6 +32,6 @@ def score(
     from garbench.runs.external import score_folder
 
     spec = Spec.parse(**task)
-    with running(workspace, data_dir, hardware) as runner:
+    with running(**machine) as runner:
         outcome = score_folder(runner, spec, folder, name)
-    print_outcome(outcome, workspace, form, published, wide)
+    print_outcome(outcome, machine, form, published, wide)

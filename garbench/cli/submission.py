@@ -11,21 +11,17 @@ from garbench.cli.running import running
 from garbench.core.errors import InputError, writing_to
 
 File = Annotated[Path, Argument(metavar="FILE.json", help="The submission's results.")]
-_TASK = {name: flag for name, flag in flags.TASK.items() if name != "metrics"}
+_TASK = {name: flag for name, flag in (flags.TASK | flags.OPTIONS).items() if name != "metrics"}
 
 
-@flags.with_flags(task=_TASK, hardware=flags.RESOURCES)
+@flags.with_flags(task=_TASK, machine=flags.MACHINE)
 def submit(
     task: flags.Given,
-    hardware: flags.Given,
+    machine: flags.Given,
     file: File,
     methods: Annotated[str, Option(metavar="A,B", help="The methods to submit.")],
-    tuned: flags.Tuned = None,
-    drift: flags.Drift = None,
     overwrite: flags.Overwrite = False,
     wide: flags.Wide = False,
-    workspace: flags.WorkspaceDir = None,
-    data_dir: flags.DataDir = None,
     form: flags.Format = flags.Form.TABLE,
 ) -> None:
     """Run methods on an official task's seeds, and write their results for a pull request.
@@ -36,31 +32,29 @@ def submit(
     from garbench.runs import submission
     from garbench.storage.sample_sheets import sheets_beside
 
-    spec = Spec.parse(methods=methods, tuned=tuned, drift=drift, **task)
+    spec = Spec.parse(methods=methods, **task)
     if file.is_dir():
         raise InputError(f"{file} is a folder. Name the file to write.")
     check_free((file, sheets_beside(file)), overwrite)
     with writing_to(file):
         file.parent.mkdir(parents=True, exist_ok=True)
-    with running(workspace, data_dir, hardware) as runner:
+    with running(**machine) as runner:
         outcome = submission.submit(runner, spec, file)
-    print_outcome(outcome, workspace, form, None, wide)
+    print_outcome(outcome, machine, form, None, wide)
 
 
-@flags.with_flags(hardware=flags.ONE_PROCESS)
+@flags.with_flags(machine=flags.ONE_PROCESS)
 def verify(
-    hardware: flags.Given,
+    machine: flags.Given,
     file: File,
     samples: Annotated[
         Path | None, Option(metavar="ZIP", help="Its samples. Default: FILE.samples.zip.")
     ] = None,
-    workspace: flags.WorkspaceDir = None,
-    data_dir: flags.DataDir = None,
 ) -> None:
     """Check a submission's terms, its seeds, and its numbers, by scoring its samples again."""
     from garbench.runs import verification
 
-    with running(workspace, data_dir, hardware) as runner:
+    with running(**machine) as runner:
         faults = verification.verify(runner, file, samples)
     exit_if_any(faults)
     print(f"{file} passes: its terms and seeds are official, and its samples give its numbers.")

@@ -1,9 +1,6 @@
 """`garbench sweep`."""
 
 from pathlib import Path
-from typing import Annotated
-
-from typer import Option
 
 from garbench.cli import flags
 from garbench.cli.flags import Form
@@ -11,22 +8,18 @@ from garbench.cli.output import exit_if_any, print_boards, print_cells, print_re
 from garbench.cli.running import running
 from garbench.core.errors import writing_to
 
+_STRENGTHS = {
+    "values": flags.flag(list[str], "METHOD=A,B", "Other strengths. Repeatable."),
+    "at": flags.flag(str, "A,B", "The drifts to compare at. Default: 0.5,1,2."),
+}
 
-@flags.with_flags(task=flags.TASK, hardware=flags.RESOURCES)
+
+@flags.with_flags(task=flags.METHODS | flags.TASK, strengths=_STRENGTHS, machine=flags.MACHINE)
 def sweep(
     task: flags.Given,
-    hardware: flags.Given,
-    methods: flags.Methods = None,
-    seeds: flags.Seeds = None,
-    values: Annotated[
-        list[str] | None, Option(metavar="METHOD=A,B", help="Other strengths. Repeatable.")
-    ] = None,
-    at: Annotated[
-        str | None, Option(metavar="A,B", help="The drifts to compare at. Default: 0.5,1,2.")
-    ] = None,
+    machine: flags.Given,
+    strengths: flags.Given,
     wide: flags.Wide = False,
-    workspace: flags.WorkspaceDir = None,
-    data_dir: flags.DataDir = None,
     form: flags.Format = Form.TABLE,
 ) -> None:
     """Run each method on a base at several strengths, and compare them at equal drift."""
@@ -36,11 +29,8 @@ def sweep(
     from garbench.reporting.figures import drift, figures
     from garbench.storage.files import write_bytes
 
-    spec, asked = (
-        Spec.parse(methods=methods, seeds=seeds, **task),
-        Sweep.parse(values=values, at=at),
-    )
-    with running(workspace, data_dir, hardware) as runner:
+    spec, asked = Spec.parse(**task), Sweep.parse(**strengths)
+    with running(**machine) as runner:
         outcome = runner.run(sweep_specs(spec, asked.values, runner.plan))
     [leaderboard], drifts = outcome.leaderboards, asked.at or sweeps.DRIFTS
     if form in (Form.JSON, Form.CSV):

@@ -1,5 +1,6 @@
 """A study in rows and in words."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from garbench.reporting.boards.cells import ARROWS
@@ -9,37 +10,30 @@ from garbench.tuning.study import Study, Trial
 FAR_OFF = 0.1  # of the samples would have to change class to reach the target
 
 
-def records(study: Study) -> list[dict[str, Any]]:
-    """One for each trial, for programs."""
-    best, feasible, front = study.best, study.feasible, study.front
-    return [
-        {
-            "method": study.method,
-            "study": study.key,
-            "objective": study.objective.kind,
-            "trial": trial.number,
-            "seed": trial.seed,
-            "state": trial.state,
-            "best": trial is best,
-            "feasible": trial in feasible,
-            "front": trial in front,
-            "flags": trial.flags,
-            "error": trial.error,
-            "seconds": trial.seconds,
-            "options": trial.options,
-            "metrics": trial.values,
-        }
-        for trial in study.trials
-    ]
-
-
-def flat_records(study: Study) -> list[dict[str, Any]]:
-    """The same, with a column for each option and metric."""
-    flat = []
-    for record in records(study):
-        options, metrics = record.pop("options"), record.pop("metrics")
-        flat.append(record | {f"option.{k}": v for k, v in options.items()} | metrics)
-    return flat
+def records(studies: Sequence[Study], flat: bool) -> list[dict[str, Any]]:
+    """One for each trial, for programs. If `flat`, each option and metric has a column."""
+    found = []
+    for study in studies:
+        best, feasible, front = study.best, study.feasible, study.front
+        for trial in study.trials:
+            record = {
+                "method": study.method,
+                "study": study.key,
+                "objective": study.objective.kind,
+                "trial": trial.number,
+                "seed": trial.seed,
+                "state": trial.state,
+                "best": trial is best,
+                "feasible": trial in feasible,
+                "front": trial in front,
+                "flags": trial.flags,
+                "error": trial.error,
+                "seconds": trial.seconds,
+            }
+            columns = {f"option.{k}": v for k, v in trial.options.items()} | trial.values
+            nested = {"options": trial.options, "metrics": trial.values}
+            found.append(record | (columns if flat else nested))
+    return found
 
 
 def cells(study: Study) -> list[dict[str, str]]:

@@ -98,3 +98,14 @@ def test_markdown_has_only_the_columns_that_are_named(cli, workspace):
 def test_the_version(cli):
     assert cli("--version").out == f"garbench {garbench.__version__}\n"
     assert garbench.__version__ == version("garbench")
+
+
+def test_help_begins_with_the_five_that_a_newcomer_needs(cli):
+    def first_in_panel(title, *command):
+        panel = cli(*command, "--help").out.partition(f"─ {title} ")[2].partition("╰")[0]
+        return re.findall(r"(?m)^│ (\S+)", panel)
+
+    assert first_in_panel("Start here") == ["run", "leaderboard", "ui", "data", "plugin"]
+    assert first_in_panel("Commands") == []  # where one without a group would stand
+    five = ["--methods", "--seeds", "--dataset", "--attr", "--preset"]
+    assert first_in_panel("Options", "run") == [*five, "--help"]

@@ -17,57 +17,29 @@ Table = tuple[str, pd.DataFrame, list[str]]
 """A title, the cells, and the lines that go under them."""
 
 
-def brief_table(leaderboard: Leaderboard, costs: bool = False) -> Table:
-    """With `costs` if there is room for them."""
-    if leaderboard.has_budget and not costs:
-        return _tight_table(leaderboard)
-    rows = leaderboard.shown
-    cells = {
-        "rank": [rank_text(row) for row in rows],
-        "method": [row.label + cost_mark(row) for row in rows],
-        **_metric_cells(leaderboard, leaderboard.headline),
-        "flags": [", ".join(flags_of(row)) for row in rows],
-        "time": [duration(row.seconds) for row in rows],
-        **(cost_cells(leaderboard) if costs or leaderboard.board.queries is not None else {}),
-    }
-    return leaderboard.name, pd.DataFrame(cells), findings(leaderboard)
-
-
-def _tight_table(leaderboard: Leaderboard) -> Table:
-    """To fit 80 columns, flags stand in place of a rank, and only the first metric has its ±."""
-    rows, costs = leaderboard.shown, cost_cells(leaderboard)
-    if leaderboard.board.queries is None:
-        del costs["queries"]
-    cells = {
-        "rank": [" ".join([rank_text(row), *flags_of(row)]).strip() for row in rows],
-        "method": [row.label + cost_mark(row) for row in rows],
-        **_metric_cells(leaderboard, leaderboard.headline, tight=True),
-        **costs,
-    }
-    return leaderboard.name, pd.DataFrame(cells), findings(leaderboard, timed=False)
+def brief_table(leaderboard: Leaderboard, roomy: bool = False) -> Table:
+    """Unless it is `roomy`, it fits 80 columns."""
+    cells, board = _cells(leaderboard, leaderboard.headline), leaderboard.board
+    left_out = ["seeds", "trials", "notes"]
+    if board.queries is None and not roomy:
+        left_out += ["queries"] if leaderboard.has_budget else ["queries", "needs"]
+    if tight := leaderboard.has_budget and not roomy:
+        # Flags stand in place of a rank, and only the first metric has its ±.
+        cells["rank"] = (cells["rank"] + " " + cells["flags"].str.replace(",", "")).str.strip()
+        for column in (heading(leaderboard, metric) for metric in leaderboard.headline[1:]):
+            cells[column] = cells[column].str.partition(" ± ")[0]
+        left_out += ["flags", "time"]
+    cells = cells.drop(columns=left_out, errors="ignore")
+    return leaderboard.name, cells, findings(leaderboard, timed=not tight)
 
 
 def wide_table(leaderboard: Leaderboard) -> Table:
-    rows = leaderboard.shown
-    trials = {"trials": [str(row.first.trials) if row.seeds else "" for row in rows]}
-    cells = {
-        "method": [row.label + cost_mark(row) + " †" * bool(row.flags) for row in rows],
-        "rank": [rank_text(row) for row in rows],
-        **_metric_cells(
-            leaderboard, list(dict.fromkeys([*leaderboard.headline, *leaderboard.columns]))
-        ),
-        "seeds": [str(len(row.seeds) or "") for row in rows],
-        **(trials if any(row.first.trials for row in rows) else {}),
-        "time": [duration(row.seconds) for row in rows],
-        **cost_cells(leaderboard),
-        "notes": [", ".join(_notes(row)) for row in rows],
-    }
-    flagged = ["† marks a flagged row: see its notes."] * any(row.flags for row in rows)
-    return (
-        leaderboard.name,
-        pd.DataFrame(cells),
-        [*findings(leaderboard), *flagged, *terms(leaderboard)],
-    )
+    cells = _cells(leaderboard, [*dict.fromkeys([*leaderboard.headline, *leaderboard.columns])])
+    flagged = [bool(row.flags) for row in leaderboard.shown]
+    cells.loc[flagged, "method"] += " †"
+    cells.insert(0, "method", cells.pop("method"))
+    notes = findings(leaderboard) + ["† marks a flagged row: see its notes."] * any(flagged)
+    return leaderboard.name, cells.drop(columns="flags"), notes + terms(leaderboard)
 
 
 def all_tables(leaderboard: Leaderboard) -> list[Table]:
@@ -96,17 +68,6 @@ def share_cells(leaderboard: Leaderboard) -> pd.DataFrame:
     )
 
 
-def cost_cells(leaderboard: Leaderboard) -> dict[str, list[str]]:
-    """What each row took of the preferences, on the boards that compare methods by that."""
-    if not leaderboard.board.base and leaderboard.board.queries is None:
-        return {}
-    rows = leaderboard.shown
-    return {
-        "needs": [row.first.learns_from for row in rows],
-        "queries": ["" if row.queries is None else f"{row.queries:,}" for row in rows],
-    }
-
-
 def heading(leaderboard: Leaderboard, metric: str) -> str:
     name = f"at {BUDGET:g} nats" if metric == AT_BUDGET else metric
     return f"{name} {ARROWS[leaderboard.columns[metric]]}"
@@ -125,15 +86,27 @@ def one_line(text: object) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f]+", " ", str(text))
 
 
-def _metric_cells(
-    leaderboard: Leaderboard, metrics: Sequence[str], tight: bool = False
-) -> dict[str, list[str]]:
-    cells = {}
+def _cells(leaderboard: Leaderboard, metrics: Sequence[str]) -> pd.DataFrame:
+    """Every column that a table of these metrics may have."""
+    rows, board = leaderboard.shown, leaderboard.board
+    cells = {
+        "rank": [rank_text(row) for row in rows],
+        "method": [row.label + cost_mark(row) for row in rows],
+    }
     for metric in metrics:
-        digits, parts = decimals(leaderboard, metric), 1 if tight and metric != metrics[0] else 2
-        texts = (mean_and_margin(row, metric, digits, metrics) for row in leaderboard.shown)
-        cells[heading(leaderboard, metric)] = [" ± ".join(each[:parts]) for each in texts]
-    return cells
+        digits = decimals(leaderboard, metric)
+        texts = (mean_and_margin(row, metric, digits, metrics) for row in rows)
+        cells[heading(leaderboard, metric)] = [" ± ".join(each) for each in texts]
+    cells["flags"] = [", ".join(flags_of(row)) for row in rows]
+    cells["seeds"] = [str(len(row.seeds) or "") for row in rows]
+    if any(row.first.trials for row in rows):
+        cells["trials"] = [str(row.first.trials) if row.seeds else "" for row in rows]
+    cells["time"] = [duration(row.seconds) for row in rows]
+    if board.base or board.queries is not None:  # such boards compare what methods were given
+        cells["needs"] = [row.first.learns_from for row in rows]
+        cells["queries"] = ["" if row.queries is None else f"{row.queries:,}" for row in rows]
+    cells["notes"] = [", ".join(_notes(row)) for row in rows]
+    return pd.DataFrame(cells)
 
 
 def _notes(row: Row) -> list[str]:

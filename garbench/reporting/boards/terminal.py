@@ -7,7 +7,7 @@ from itertools import zip_longest
 import pandas as pd
 from rich import box
 from rich import table as rich
-from rich.console import Console
+from rich.console import Console, JustifyMethod
 from rich.text import Text
 
 from garbench.reporting.boards.blocks import blocks
@@ -43,58 +43,46 @@ def print_table(
     """Columns that do not fit go below the others. A file or a pipe has room for all."""
     title, cells, notes = table
     room = room or (console.width if console.is_terminal else _UNLIMITED)
+    page = Console(file=console.file, width=room, force_terminal=console.is_terminal)
     if title:
-        console.print(plain(title, "bold"), soft_wrap=True)
+        page.print(plain(title, "bold"), soft_wrap=True)
     least = {column: _least(cells[column], column) + _GAP for column in cells.columns}
     if sum(least.values()) > room + _GAP and "method" in least:  # it must lead every part
         least = {"method": least["method"]} | least
-    for index, columns in enumerate(blocks(least, room + _GAP) if least else ()):
-        if index:
-            console.print()
-        _print_block(cells[columns], _widths(cells[columns], room), styles, console)
+    for columns in blocks(least, room + _GAP) if least else ():
+        page.print(_block(cells[columns], styles, room))
+        page.print()
     if notes:
-        console.print()
-    for note in notes:
-        console.print(plain(note, "dim"), width=room, soft_wrap=room == _UNLIMITED)
-    console.print()
+        page.print(plain("\n".join(notes), "dim"), end="\n\n")
+
+
+def _block(cells: pd.DataFrame, styles: Sequence[str], room: int) -> rich.Table:
+    # Rich would narrow the widest column first, and so fold a long name before it wraps a phrase.
+    least = {column: _least(cells[column], column) for column in cells.columns}
+    slack = {column: _widest([column, *cells[column]]) - least[column] for column in least}
+    while any(slack.values()) and sum(least[c] + slack[c] + _GAP for c in least) > room + _GAP:
+        slack[max(slack, key=slack.__getitem__)] -= 1
+    block = rich.Table(box=box.SIMPLE_HEAD, padding=(0, 0, 0, 1), pad_edge=False, show_edge=False)
+    for column, width in least.items():
+        # Means line up on the left, whether or not they have an interval.
+        right = _is_numeric(cells[column]) and not any("±" in str(text) for text in cells[column])
+        side: JustifyMethod = "right" if right else "left"
+        block.add_column(plain(column), justify=side, width=width + slack[column], overflow="fold")
+    for values, style in zip_longest(cells.itertuples(index=False), styles, fillvalue=""):
+        block.add_row(*map(plain, values), style=style)
+    return block
 
 
 def _is_numeric(cells: "pd.Series[str]") -> bool:
     return any(map(str, cells)) and all(_NUMBER.fullmatch(str(text)) for text in cells)
 
 
-def _whole(cells: "pd.Series[str]", heading: str) -> int:
-    return max(plain(text).cell_len for text in (heading, *cells))
-
-
 def _least(cells: "pd.Series[str]", heading: str) -> int:
+    """The width that a column needs."""
     if _is_numeric(cells):
-        return _whole(cells, heading)
-    words = [heading, *(word for text in cells for word in str(text).split())]
-    return min(_LONGEST_WORD, max(plain(word).cell_len for word in words))
+        return _widest([heading, *cells])
+    return min(_LONGEST_WORD, _widest([heading, *" ".join(map(str, cells)).split()]))
 
 
-def _widths(cells: pd.DataFrame, room: int) -> dict[str, int]:
-    """The widest column of words gives way first."""
-    widths = {column: _whole(cells[column], column) for column in cells.columns}
-    least = {column: _least(cells[column], column) for column in cells.columns}
-    for _ in range(sum(widths.values()) + _GAP * (len(widths) - 1) - room):
-        if loose := [column for column in widths if widths[column] > least[column]]:
-            widths[max(loose, key=lambda column: widths[column] - least[column])] -= 1
-    return widths
-
-
-def _print_block(
-    cells: pd.DataFrame, widths: dict[str, int], styles: Sequence[str], console: Console
-) -> None:
-    block = rich.Table(box=box.SIMPLE_HEAD, padding=(0, 0, 0, 1), pad_edge=False, show_edge=False)
-    for column, width in widths.items():
-        # Means line up on the left, whether or not they have an interval.
-        right = _is_numeric(cells[column]) and not any("±" in str(text) for text in cells[column])
-        block.add_column(
-            plain(column), justify="right" if right else "left", width=width, overflow="fold"
-        )
-    for values, style in zip_longest(cells.itertuples(index=False), styles, fillvalue=""):
-        block.add_row(*map(plain, values), style=style)
-    width = sum(widths.values()) + _GAP * (len(widths) - 1)
-    Console(file=console.file, width=width, force_terminal=console.is_terminal).print(block)
+def _widest(texts: Sequence[object]) -> int:
+    return max(plain(text).cell_len for text in texts)

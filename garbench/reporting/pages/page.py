@@ -4,11 +4,8 @@ import base64
 import hashlib
 from collections.abc import Sequence
 from importlib.resources import files
-from itertools import groupby
-from typing import Any
 
 import jinja2
-import pandas as pd
 from markupsafe import Markup
 
 from garbench.reporting.boards.cells import brief_table, heading, rank_text
@@ -54,7 +51,7 @@ def page(chapters: Sequence[Chapter], alone: bool = False) -> str:
         rank_text=rank_text,
         last_rank=last_rank,
         meanings=_meanings,
-        row_groups=_row_groups,
+        sort_values=_sort_values,
         data_url=_data_url,
     )
 
@@ -66,24 +63,17 @@ def _meanings(leaderboard: Leaderboard) -> dict[str, str]:
     }
 
 
-def _row_groups(
-    leaderboard: Leaderboard, cells: pd.DataFrame
-) -> list[tuple[str, list[tuple[Row, list[tuple[str, str, Any]]]]]]:
-    """Sound, flagged and reference rows apart. A cell is its heading, its text and its number."""
-
-    def line(row: Row, texts: Sequence[str]) -> list[tuple[str, str, Any]]:
-        numbers: dict[str, Any] = {"seeds": len(row.seeds), "trials": row.first.trials}
-        numbers |= {"rank": row.rank, "time": row.seconds, "queries": row.queries}
-        for metric in leaderboard.columns.keys() & row.metrics.keys():
-            numbers[heading(leaderboard, metric)] = row.metrics[metric].mean
-        return [(c, text, numbers.get(c)) for c, text in zip(cells.columns, texts, strict=True)]
-
-    def kind(row: Row) -> str:
-        return "reference" if row.is_reference else "flagged" if row.flags else "sound"
-
-    rows = zip(leaderboard.shown, cells.itertuples(index=False), strict=True)
-    groups = groupby(rows, lambda pair: kind(pair[0]))
-    return [(name, [(row, line(row, texts)) for row, texts in group]) for name, group in groups]
+def _sort_values(leaderboard: Leaderboard, row: Row) -> dict[str, float | None]:
+    """By heading. Other columns are sorted as text."""
+    metrics = leaderboard.columns.keys() & row.metrics.keys()
+    return {
+        "rank": row.rank,
+        "time": row.seconds,
+        "queries": row.queries,
+        "seeds": len(row.seeds),
+        "trials": row.first.trials,
+        **{heading(leaderboard, metric): row.metrics[metric].mean for metric in metrics},
+    }
 
 
 def _data_url(picture: Picture) -> str:
