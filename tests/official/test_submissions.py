@@ -114,30 +114,24 @@ def test_submit_refuses_before_it_trains(cli, folder, tmp_path):
     assert not (tmp_path / "jobs").exists()
 
 
-def test_a_method_that_never_draws_the_same_samples_twice_passes(cli, tmp_path, monkeypatch):
+def test_real_pictures_go_only_when_allowed_and_pass_though_never_drawn_twice(
+    cli, folder, tmp_path, monkeypatch
+):
     brightness = itertools.count()
 
     def drifting(self, n, condition=None):
         return (self.task.reals(n) + 0.01 * next(brightness)).clamp(-1, 1)
 
-    method = installed().get("method", "gan0")
-    monkeypatch.setattr(method, "sample", drifting)
-    monkeypatch.setattr(method, "step", lambda self: {})
-    monkeypatch.setenv("GARBENCH_IMAGES", "all")  # its samples are near-copies of real images
-    file, place = tmp_path / "mine.json", ("--workspace", tmp_path)
-    assert cli("submit", file, "--methods", "gan0", *place).status == 0
-    ended = cli("verify", file, *place)
-    assert ended.status == 0, ended.err
-
-
-def test_real_pictures_are_submitted_only_when_allowed(cli, folder, tmp_path, monkeypatch):
     def submit():
-        flags = ("--methods", "oversample", "--overwrite", "--workspace", folder / "submitter")
-        ended = cli("submit", tmp_path / "s.json", *flags)
-        assert (ended.status, '"jpeg"' in (tmp_path / "s.json").read_text()) == (0, False)
+        ended = cli("submit", file, "--methods", "oversample", "--overwrite", *place)
+        assert (ended.status, '"jpeg"' in file.read_text()) == (0, False)
         with zipfile.ZipFile(tmp_path / "s.samples.zip") as sheets:
             return len(sheets.namelist()), "set GARBENCH_IMAGES=all" in ended.err
 
+    monkeypatch.setattr(installed().get("method", "oversample"), "sample", drifting)
+    file, place = tmp_path / "s.json", ("--workspace", folder / "submitter")
     assert submit() == (0, True)
     monkeypatch.setenv("GARBENCH_IMAGES", "all")
     assert submit() == (3, False)
+    ended = cli("verify", file, *place)
+    assert ended.status == 0, ended.err
