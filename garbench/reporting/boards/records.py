@@ -53,7 +53,7 @@ def seed_frame(leaderboards: Sequence[Leaderboard]) -> pd.DataFrame:
 def headline_first(table: pd.DataFrame, leaderboards: Sequence[Leaderboard]) -> pd.DataFrame:
     """A wide DataFrame prints only its first and last columns."""
     headline = [metric for each in leaderboards for metric in each.headline]
-    wanted = ["method", *headline, "seed", "rank", "rank_low", "rank_high", "flags", "name"]
+    wanted = ["method", *headline, "seed", "rank", "flags", "rank_low", "rank_high", "name"]
     return table[list(dict.fromkeys([*(c for c in wanted if c in table), *table.columns]))]
 
 
