@@ -13,9 +13,9 @@ def controls(
     machine: flags.Given,
     form: flags.Format = flags.Form.TABLE,
 ) -> None:
-    """Test a task's judge: damage must not move its scores, and what is no picture must lose.
+    """Test a task's judge: blur and noise must not move its scores, and non-images must lose.
 
-    `held_out` marks the kinds that the built-in panels never met in training.
+    `held_out` marks the kinds that the built-in judges never saw in training.
     """
     from dataclasses import replace
 

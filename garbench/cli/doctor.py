@@ -86,7 +86,7 @@ def _weights() -> Iterator[str]:
     for name, plugin in installed().plugins["dataset"].items():
         if tasks := OfficialTasks.of(plugin):
             files = sorted(file.stem for file in tasks.folder.glob("*.safetensors"))
-            yield f"Shipped for {name}, version {tasks.version}: {', '.join(files)}"
+            yield f"Bundled for {name}, version {tasks.version}: {', '.join(files)}"
     for model in MODELS:
         found = isinstance(try_to_load_from_cache(model, constants.SAFETENSORS_SINGLE_FILE), str)
         yield f"Weights {model}: {'there' if found else 'to be downloaded when first needed'}"

@@ -67,7 +67,7 @@ def compare(
     workspace: flags.WorkspaceDir = None,
     form: flags.Format = Form.TABLE,
 ) -> None:
-    """Print the differences between rows, by the test that gives the board its ranges."""
+    """Print the differences between rows, and whether each is significant."""
     from garbench.reporting.boards.comparisons import compare_named, comparison_table
     from garbench.runs.recorded_boards import recorded_boards
 

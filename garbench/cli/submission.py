@@ -51,10 +51,10 @@ def verify(
         Path | None, Option(metavar="ZIP", help="Its samples. Default: FILE.samples.zip.")
     ] = None,
 ) -> None:
-    """Check a submission's terms, its seeds, and its numbers, by scoring its samples again."""
+    """Check a submission's settings, seeds and numbers, by scoring its samples again."""
     from garbench.runs import verification
 
     with running(**machine) as runner:
         faults = verification.verify(runner, file, samples)
     exit_if_any(faults)
-    print(f"{file} passes: its terms and seeds are official, and its samples give its numbers.")
+    print(f"{file} passes: its settings and seeds are official, and its numbers hold.")

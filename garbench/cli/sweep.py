@@ -22,7 +22,7 @@ def sweep(
     wide: flags.Wide = False,
     form: flags.Format = Form.TABLE,
 ) -> None:
-    """Run each method on a base at several strengths, and compare them at equal drift."""
+    """Align a pretrained generator at several strengths, and compare methods at equal KL."""
     from garbench.planning.spec import Spec
     from garbench.planning.sweep import Sweep, sweep_specs
     from garbench.reporting.boards import sweeps

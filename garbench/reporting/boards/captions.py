@@ -130,7 +130,7 @@ def _certainty(leaderboard: Leaderboard) -> Iterator[str]:
     if not (best and tested):
         return
     if not (close := [row for row in tested if row.near_best]):
-        yield f"The lead of {best.label} over each ranked row with ± is real."
+        yield f"The lead of {best.label} over each ranked row with ± is significant."
         return
     metric = leaderboard.decider(rival := close[0])
     pair = f"{rival.label} from {best.label}"

@@ -92,8 +92,8 @@ def comparison_table(title: str, comparisons: Sequence[Comparison]) -> Table:
     if len(others) == 1:
         title, cells = f"{title}: each row less {others.pop()}", cells.drop(columns="against")
     note = (
-        "± is the 95% interval over seeds, corrected for the board's pairs of rows. To settle: the "
-        "seeds that each row would need. A row with one seed is untested."
+        "± is the 95% interval over seeds, corrected for the board's pairs of rows. Seeds needed: "
+        "by each row, to decide it. A row with one seed is untested."
     )
     rows = [row for each in comparisons for row in (each.row, each.other)]
     return title, cells, [note, *marks(comparisons[0].leaderboard, rows)]
@@ -119,5 +119,5 @@ def _cells(comparison: Comparison) -> dict[str, str]:
         "metric": f"{metric} {ARROWS.get(leaderboard.columns.get(metric, ''), '')}".strip(),
         "difference": "+" * (round(gap, digits) > 0) + number(gap, digits) + margin,
         "verdict": comparison.verdict,
-        "to settle": str(seeds) if comparison.verdict == "undecided" else "",
+        "seeds needed": str(seeds) if comparison.verdict == "undecided" else "",
     }

@@ -197,8 +197,8 @@ def _caption(leaderboards: Sequence[Leaderboard], wording: Wording, body: str) -
             each.tie_from is not None for each in leaderboards
         ),
         "The best is in bold.": r"\textbf" in body,
-        "Underlined values cannot be told from it (5% level, corrected for all pairs of "
-        "methods).": r"\underline" in body,
+        "Underlined values do not differ significantly from it (5% level, corrected for all pairs "
+        "of methods).": r"\underline" in body,
         "†Failed a check, such as for quality or collapse, and does not compete.": r"\dagger"
         in body,
         "°Published with garbench.": r"\circ" in body,

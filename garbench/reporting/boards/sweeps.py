@@ -21,6 +21,7 @@ PROXY, JUDGE = "gain/proxy", "gain/judge"  # values of the metric of drift
 DRIFTS = (0.5, 1.0, 2.0)
 # A step fools the proxy if that gains this much, and the judge less than this share of it.
 CLEAR_GAIN, CONFIRMED = 0.1, 1 / 3
+_FOOLED = "fooled at"
 
 
 @dataclass(frozen=True)
@@ -120,17 +121,17 @@ def equal_drift_table(leaderboard: Leaderboard, drifts: Sequence[float] = DRIFTS
         reached = each["value"] is not None
         cell = f"{number(each['preference'], digits)} ({each['value']:.3g})" if reached else MISSING
         line[f"{unit} {each['drift']:g}"] = cell
-        line["fools"] = "" if each["fools_from"] is None else f"{each['fools_from']:g}"
+        line[_FOOLED] = "" if each["fools_from"] is None else f"{each['fools_from']:g}"
     if best := optimum(leaderboard):
-        lines[""] = {"method": "the optimum", "option": "", "fools": ""}
+        lines[""] = {"method": "the optimum", "option": "", _FOOLED: ""}
         for drift in drifts:
             value = float(np.interp(drift**0.5, np.sqrt(best["drift"]), best["preference"]))
             known = drift <= best["drift"][-1] and not leaderboard.board.target_shares
             lines[""][f"{unit} {drift:g}"] = number(value, digits) if known else MISSING
-    columns = ["method", "option", *dict.fromkeys(f"{unit} {drift:g}" for drift in drifts), "fools"]
+    columns = ["method", "option", *dict.fromkeys(f"{unit} {drift:g}" for drift in drifts), _FOOLED]
     notes = [
         "In brackets is the option's value that reaches that drift, between two unflagged runs. "
-        "Fools: the value from which the judge stops confirming the proxy's gains."
+        "Fooled at: the value from which the judge stops confirming the proxy's gains."
     ]
     notes += marks(leaderboard, leaderboard.shown)
     return f"{metric} at equal drift", pd.DataFrame(lines.values(), columns=columns), notes

@@ -26,7 +26,7 @@ _MEANINGS = {
     "queries": "Images that the proxy scored for it.",
     "seeds": "How often it was trained.",
     "trials": "Of tuning, on the validator.",
-    "notes": "Its flags, and where its terms differ from the other rows'.",
+    "notes": "Its flags, and where its settings differ from the other rows'.",
 }
 
 
