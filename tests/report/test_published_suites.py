@@ -71,5 +71,6 @@ def test_a_suite_runs_in_miniature(suite, cli, folders, tmp_path):
     assert all("win_rate" in row["metrics"] for row in json.loads(ended.out))
     if suite.stem in FIGURES:
         dataset, attr, figure = FIGURES[suite.stem]
-        cli("report", "--dataset", dataset, "--attr", attr, "--out", tmp_path, *folders)
+        ended = cli("report", "--dataset", dataset, "--attr", attr, "--out", tmp_path, *folders[2:])
+        assert ended.status == 0, ended.err
         assert list(tmp_path.glob(f"figures/*-{figure}"))
