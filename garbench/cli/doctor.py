@@ -15,7 +15,7 @@ LIBRARIES = ("garbench", "torch", "torchvision", "numpy", "timm", "mlflow", "opt
 MODELS = ("facebook/dinov2-small", "timm/resnet18.a1_in1k")  # all that the default preset fetches
 
 
-@flags.with_flags(hardware={"device": flags.RESOURCES["device"]})
+@flags.with_flags(hardware={"device": flags.MACHINE["device"]})
 def doctor(
     hardware: flags.Given, workspace: flags.WorkspaceDir = None, data_dir: flags.DataDir = None
 ) -> None:
@@ -86,7 +86,7 @@ def _weights() -> Iterator[str]:
     for name, plugin in installed().plugins["dataset"].items():
         if tasks := OfficialTasks.of(plugin):
             files = sorted(file.stem for file in tasks.folder.glob("*.safetensors"))
-            yield f"Shipped for {name}, version {tasks.version}: {', '.join(files)}"
+            yield f"Bundled for {name}, version {tasks.version}: {', '.join(files)}"
     for model in MODELS:
         found = isinstance(try_to_load_from_cache(model, constants.SAFETENSORS_SINGLE_FILE), str)
         yield f"Weights {model}: {'there' if found else 'to be downloaded when first needed'}"

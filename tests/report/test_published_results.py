@@ -5,8 +5,10 @@ import re
 from itertools import combinations
 from pathlib import Path
 
+import matplotlib
 import pytest
 
+from boards import is_earlier_drift
 from garbench.evaluation.samples import version_of
 from garbench.execution.job import row_code
 from garbench.planning.choice import Choice
@@ -14,6 +16,7 @@ from garbench.planning.registry import installed
 from garbench.reporting.boards.formats import render
 from garbench.reporting.boards.leaderboard import make_leaderboards
 from garbench.reporting.figures import placed
+from garbench.reporting.figures.canvas import STYLE
 from garbench.runs.results_file import read_export
 from tasks import choose
 
@@ -53,7 +56,8 @@ def test_they_import_into_the_same_boards(cli, published, tmp_path):
 def test_new_seeds_would_join_the_published_rows(published):
     for result in (*published, *read_export(REPORTS.parent / "tests/released/mnist.json")):
         for name, found in result.measurements.items():
-            assert found.version == version_of(choose("metric", name, "quick"))
+            current = found.version == version_of(choose("metric", name, "quick"))
+            assert current != is_earlier_drift(name, found)
         if result.kind == "method":
             method = Choice("method", installed().get("method", result.method), result.options)
             keyed = {k: v for k, v in result.options.items() if k not in result.unkeyed}
@@ -74,10 +78,10 @@ def test_no_real_image_and_no_face_is_published(published):
         assert result.board.dataset != "lfw"
 
 
-def test_no_picture_on_the_plane_covers_another(published, monkeypatch):
-    monkeypatch.setattr(placed, "finish", lambda figure, *_: figure)
-    (figure,) = (each for board in make_leaderboards(published) for each in placed.plane(board))
-    figure.draw_without_rendering()
+def test_no_picture_on_the_plane_covers_another(published):
+    with matplotlib.rc_context(STYLE):
+        (figure,) = (d.figure for each in make_leaderboards(published) for d in placed.plane(each))
+        figure.draw_without_rendering()
     boxes = [picture.get_window_extent() for picture in figure.axes[0].artists]
     assert len(boxes) > 10
     assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
