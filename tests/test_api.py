@@ -5,12 +5,11 @@ import shutil
 
 import pytest
 import torch
-from garbench.tracking.mlflow_log import MlflowLog
 from PIL import Image
 
 import garbench
+import logged
 from garbench import InputError, Shape, find_images, read_images
-from garbench.storage.workspace import Workspace
 
 CELL = """
 import torch
@@ -106,10 +105,7 @@ def test_bad_settings_are_refused_before_anything_is_written(tmp_path, settings,
 
 
 def test_a_run_loads_by_every_name_without_its_dataset_or_pickle(workspace, monkeypatch):
-    store = MlflowLog(Workspace.open(workspace))
-    [run] = store.client.search_runs(
-        [store.experiments()[0].experiment_id], "params.method = 'fbgan'"
-    )
+    run = logged.by_name(workspace, "method")["fbgan seed 0"]
     key = run.data.tags["garbench.job"]
     assert garbench.load(run.info.run_id, workspace=workspace).key == key
     shutil.rmtree(workspace / "measured")

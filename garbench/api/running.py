@@ -17,7 +17,6 @@ from garbench.api.settings import (
 )
 from garbench.core.errors import warn
 from garbench.runs.external import score_folder
-from garbench.runs.published import beside_published
 from garbench.runs.runner import Outcome
 from garbench.storage.workspace import TRACEBACK, Workspace
 from garbench.tuning import summary, tuner
@@ -41,8 +40,8 @@ def run(
     """
     spec, start = read_settings(run, methods, settings)
     with start() as runner:
-        outcome = runner.run([spec])
-    return _reported(outcome, runner.workspace, published, per_seed)
+        outcome = runner.run([spec], published)
+    return _reported(outcome, runner.workspace, per_seed)
 
 
 @spelled_out
@@ -81,15 +80,15 @@ def score(
     """Put a folder of images that another program made on a task's board, and return its row."""
     spec, start = read_settings(score, None, settings)
     with start() as runner:
-        outcome = score_folder(runner, spec, Path(folder).expanduser(), name)
-    return _reported(outcome, runner.workspace, published, per_seed=False)
+        outcome = score_folder(runner, spec, Path(folder).expanduser(), name, published)
+    return _reported(outcome, runner.workspace, per_seed=False)
 
 
-def _reported(outcome: Outcome, place: Workspace, published: bool, per_seed: bool) -> pd.DataFrame:
+def _reported(outcome: Outcome, place: Workspace, per_seed: bool) -> pd.DataFrame:
     for failure in outcome.failures:
         warn(failure)
     boards = outcome.leaderboards
     for result in (result for each in boards for result in each.results):
         if result.error and (path := place.job(result.key) / TRACEBACK).exists():
             warn(f"The traceback of {result.label} is in {path}.")
-    return as_frame(beside_published(boards) if published else boards, per_seed)
+    return as_frame(boards, per_seed)

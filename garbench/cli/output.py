@@ -34,15 +34,11 @@ def print_boards(
         print(render(leaderboards, form))
 
 
-def print_outcome(
-    outcome: "Outcome", machine: Given, form: Form, published: bool | None, wide: bool
-) -> None:
+def print_outcome(outcome: "Outcome", machine: Given, form: Form, wide: bool) -> None:
     """And exit, if anything failed."""
     from garbench.cli.hints import hints
-    from garbench.runs.published import beside_published
 
     boards = outcome.leaderboards
-    boards = boards if form.published(published) is False else [*beside_published(boards)]
     print_boards(boards, form, wide, hints(boards, machine.get("workspace"), wide, after_run=True))
     exit_if_any(outcome.failures)
 

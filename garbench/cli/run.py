@@ -41,12 +41,13 @@ def run(
     spec = Spec.parse(**task)
     with running(**machine) as runner:
         specs = read_suite(suite, task, runner.plan) if suite else [spec]
-        result = runner.forecast(specs) if dry_run else runner.run(specs)
+        beside = form.published(published) is not False
+        result = runner.forecast(specs) if dry_run else runner.run(specs, beside)
     if isinstance(result, list):
         print_records([_record(forecast, form) for forecast in result], form)
         print(_estimate(result, runner), file=sys.stderr)
     else:
-        print_outcome(result, machine, form, published, wide)
+        print_outcome(result, machine, form, wide)
 
 
 def _record(forecast: "Forecast", form: flags.Form) -> dict[str, Any]:

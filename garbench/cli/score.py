@@ -33,5 +33,5 @@ def score(
 
     spec = Spec.parse(**task)
     with running(**machine) as runner:
-        outcome = score_folder(runner, spec, folder, name)
-    print_outcome(outcome, machine, form, published, wide)
+        outcome = score_folder(runner, spec, folder, name, form.published(published) is not False)
+    print_outcome(outcome, machine, form, wide)

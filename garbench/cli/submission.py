@@ -39,8 +39,8 @@ def submit(
     with writing_to(file):
         file.parent.mkdir(parents=True, exist_ok=True)
     with running(**machine) as runner:
-        outcome = submission.submit(runner, spec, file)
-    print_outcome(outcome, machine, form, None, wide)
+        outcome = submission.submit(runner, spec, file, form.published(None) is not False)
+    print_outcome(outcome, machine, form, wide)
 
 
 @flags.with_flags(machine=flags.ONE_PROCESS)

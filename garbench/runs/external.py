@@ -20,7 +20,9 @@ FEWEST_IMAGES = 10  # as for --samples
 Files = dict[int | None, list[Path]]
 
 
-def score_folder(runner: Runner, spec: Spec, folder: Path, name: str | None = None) -> Outcome:
+def score_folder(
+    runner: Runner, spec: Spec, folder: Path, name: str | None, published: bool
+) -> Outcome:
     """The images are read, and any fault in them raised, before a ranker is trained."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder.")
@@ -36,7 +38,7 @@ def score_folder(runner: Runner, spec: Spec, folder: Path, name: str | None = No
     result = measure_fixed(name, "external", images, prepared, runner.workspace, runner.device)
     runner.display.remove("external")
     runner.record(result)
-    return runner.conclude([result], [prepared])
+    return runner.conclude([result], [prepared], published)
 
 
 def _find(folder: Path, plan: Plan) -> Files:

@@ -1,8 +1,7 @@
 """The rows that come with the package. They are shown beside a user's, and never recorded."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
-from garbench.reporting.boards.leaderboard import Leaderboard, make_leaderboards
 from garbench.storage.official import PUBLISHED, OfficialTasks
 from garbench.storage.results import Result
 
@@ -25,14 +24,3 @@ def published_results(on: Collection[str] | None = None) -> list[Result]:
     # A board's terms are those that came with its real images, whatever a submission says.
     boards = {r.board.key: r.board for r in results if r.kind == "reference"}
     return [r.model_copy(update={"board": boards.get(r.board.key, r.board)}) for r in results]
-
-
-def beside_published(leaderboards: Sequence[Leaderboard]) -> Sequence[Leaderboard]:
-    """The same boards, the official ones with their published rows."""
-    published = published_results({each.board.key for each in leaderboards if each.board.official})
-
-    def joined(own: Leaderboard) -> Leaderboard:
-        beside = [result for result in published if result.board.key == own.board.key]
-        return make_leaderboards(own.results, beside)[0] if beside else own
-
-    return [joined(each) for each in leaderboards]

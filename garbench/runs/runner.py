@@ -28,6 +28,7 @@ from garbench.reporting.progress import Display
 from garbench.runs import equal_drift
 from garbench.runs.forecast import Forecast, Rehearsal
 from garbench.runs.mlflow_view import MlflowView
+from garbench.runs.published import published_results
 from garbench.runs.upgrade import import_from_mlflow_once
 from garbench.storage import record
 from garbench.storage.commands import at_work
@@ -101,7 +102,7 @@ class Runner:
     def prepare(self, plan: Plan, assessor: Assessor = "judge") -> PreparedTask:
         return self._finish(self.check(plan, assessor))
 
-    def run(self, specs: Sequence[Spec]) -> Outcome:
+    def run(self, specs: Sequence[Spec], published: bool = False) -> Outcome:
         failures: list[str] = []
         plans = list(_each(self.plan, dict(enumerate(specs)), failures).values())
         # Every task is checked, and only then is the first ranker trained.
@@ -119,7 +120,7 @@ class Runner:
             for plan, prepared, jobs in planned
             for job in (self._aimed(jobs, prepared, plan.spec.drift) if plan.spec.drift else jobs)
         }
-        outcome = self.conclude(self.execute(work.values()), tasks)
+        outcome = self.conclude(self.execute(work.values()), tasks, published)
         return Outcome(outcome.leaderboards, failures + outcome.failures)
 
     def forecast(self, specs: Sequence[Spec]) -> list[Forecast]:
@@ -192,8 +193,10 @@ class Runner:
             warn(f"Could not record {result.label} ({error.strerror}). Run the command again.")
         self.mlflow.send(result)
 
-    def conclude(self, results: list[Result], tasks: Iterable[PreparedTask]) -> Outcome:
-        """Add the reference rows, and make these results' boards."""
+    def conclude(
+        self, results: list[Result], tasks: Iterable[PreparedTask], published: bool
+    ) -> Outcome:
+        """Add the reference rows, and make these results' boards, with any `published` rows."""
         boards = {prepared.board.key: prepared for prepared in tasks}
         self.display.update("references", "reference rows", Progress("evaluating"))
         for prepared in boards.values():
@@ -205,8 +208,12 @@ class Runner:
         for message in dict.fromkeys(message for m in found for message in m.warnings):
             warn(message)
         failures = [f"{r.label} failed: {problem}" for r in results for problem in r.problems]
-        self.mlflow.show([key for key in boards if not self.mlflow.is_current(key)])
-        return Outcome(make_leaderboards(results, among=record.boards(self.workspace)), failures)
+        official = [key for key, prepared in boards.items() if prepared.board.official]
+        beside = published_results(official if published else [])
+        made = make_leaderboards(results, beside, record.boards(self.workspace))
+        behind = [key for key in boards if not self.mlflow.is_current(key)]
+        self.mlflow.show(behind, [each for each in made if published or not each.board.official])
+        return Outcome(made, failures)
 
     def check(self, plan: Plan, assessor: Assessor = "judge") -> Preparation:
         """Whatever can be checked without training. It says which board the plan is on."""

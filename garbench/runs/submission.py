@@ -20,14 +20,14 @@ from garbench.storage.sample_sheets import sheets_beside, write_sheets
 from garbench.training.events import Progress
 
 
-def submit(runner: Runner, spec: Spec, file: Path) -> Outcome:
+def submit(runner: Runner, spec: Spec, file: Path, published: bool) -> Outcome:
     """Nothing is written if a job fails."""
     images, preparation = allowed_images(), runner.check(runner.plan(spec))
     if not (official := preparation.official):
         departures = "; ".join(preparation.standing.departures)
         raise InputError(f"Only official boards take submissions: {departures}.")
     fixed = {"seeds": tuple(official.seeds), "metrics": tuple(official.metrics)}
-    outcome = runner.run([spec := spec.model_copy(update=fixed)])
+    outcome = runner.run([spec := spec.model_copy(update=fixed)], published)
     results = [r for r in outcome.leaderboards[0].results if r.kind == "method"]
     if any(result.problems for result in results):
         return outcome

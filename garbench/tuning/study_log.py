@@ -51,6 +51,7 @@ def _write_study(mlflow: Writer, study: Study) -> None:
         tags={
             "best": f"trial {best.number}" if best else "none is feasible",
             "options": _options(best) if best else None,
+            "best.options": best.options if best else None,
         },
         values=values | {"trials": count},
         step=count,

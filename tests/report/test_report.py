@@ -2,10 +2,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-from garbench.tracking.mlflow_log import MlflowLog
 from matplotlib.figure import Figure
 from playwright.sync_api import sync_playwright
 
+import logged
 from boards import board_with, leaderboard, result, seeds
 from garbench.core.digest import digest
 from garbench.reporting.boards.leaderboard import make_leaderboards
@@ -16,7 +16,6 @@ from garbench.reporting.pages.overview import Overview
 from garbench.runs.results_file import export_text
 from garbench.runs.selection import on_boards
 from garbench.storage.results import Measurement, Point
-from garbench.storage.workspace import Workspace
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 HOSTILE = '_<img src=x onerror="document.title=1">$\\frac{$ & 100% 靴'
@@ -79,6 +78,7 @@ def test_generated_images_exclude_whatever_may_be_real(results):
         assert pictures(real, "generated") == []
 
 
+@pytest.mark.mlflow
 def test_a_report_is_logged_and_replaces_only_an_earlier_one(cli, workspace, tmp_path):
     out = tmp_path / "out"
     command = ("report", "--out", out, "--images", "all", "--workspace", workspace)
@@ -89,11 +89,8 @@ def test_a_report_is_logged_and_replaces_only_an_earlier_one(cli, workspace, tmp
     assert cli(*command).status == 0
     # Thirty steps give only flagged samples, and so no curve.
     assert figures() == {"trade-off.png", "shares.png", "neighbours.jpg"}
-    store = MlflowLog(Workspace.open(workspace))
-    [run] = store.client.search_runs(
-        [store.experiments()[0].experiment_id], "tags.`garbench.kind` = 'leaderboard'"
-    )
-    assert {file.name for file in store.folder(run).glob("figures/*")} == figures()
+    [run] = logged.runs(workspace, "leaderboard")
+    assert {file.name for file in logged.folder(run).glob("figures/*")} == figures()
     assert cli(*command, "--pdf").status == 0
     assert {"trade-off.pdf", "neighbours.pdf"} < figures()
     assert all(path.read_bytes().startswith(b"%PDF") for path in out.glob("figures/*.pdf"))

@@ -8,7 +8,9 @@ from tuning.toys import Blend
 @pytest.fixture(scope="session")
 def tuned_original(tune, tmp_path_factory):
     folder = tmp_path_factory.mktemp("tuned") / "workspace"
-    [study] = tune(folder, Blend, trials=5, prune=False).studies
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GARBENCH_MLFLOW", "always")
+        [study] = tune(folder, Blend, trials=5, prune=False).studies
     return folder, study
 
 

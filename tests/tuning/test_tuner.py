@@ -8,25 +8,18 @@ import threading
 import time
 
 import pytest
-from garbench.tracking.mlflow_log import MlflowLog
 from PIL import Image
 
 from garbench.core.errors import InputError
 from garbench.runs.history import recorded_results
 from garbench.storage.workspace import Workspace
+from garbench.tracking.experiment import Experiment
 from garbench.tuning import search
 from garbench.tuning.study_file import StudyFile, studies
-from garbench.tuning.study_log import StudyLog
+from logged import client, experiments, folder, runs
 from tuning.toys import HANG, Blend, Moody, Rigid
 
-pytestmark = pytest.mark.slow
-
-
-def runs(folder, kind):
-    store = MlflowLog(Workspace.open(folder))
-    [experiment] = store.experiments()
-    found = store.client.search_runs([experiment.experiment_id], f"tags.`garbench.kind` = '{kind}'")
-    return sorted(found, key=lambda run: run.info.run_name)
+pytestmark = [pytest.mark.slow, pytest.mark.mlflow]
 
 
 def weights(folder):
@@ -51,22 +44,22 @@ def test_the_judge_is_never_fitted(tuned):
     assert len(list(tuned.glob("rankers/*.safetensors"))) == 2  # the proxy and the validator
 
 
-def test_trials_are_nested_runs_that_reach_no_board(tuned, study, tmp_path):
-    store = MlflowLog(Workspace.open(tuned))
-    assert recorded_results(store.workspace) == []
-    assert store.experiments()[0].name.startswith("Tuning · digits · small · smoke")
+def test_trials_are_nested_runs_that_reach_no_board(tuned_original):
+    tuned, study = tuned_original
+    assert recorded_results(Workspace.open(tuned)) == []
+    assert list(experiments(tuned)) == ["Tuning · digits · small · smoke"]
     [parent], trials = runs(tuned, "study"), runs(tuned, "trial")
     assert {run.data.tags["mlflow.parentRunId"] for run in trials} == {parent.info.run_id}
     assert {run.info.status for run in [parent, *trials]} == {"FINISHED"}
     for run, trial in zip(trials, study.trials, strict=True):
         assert run.data.metrics["win_rate"] == trial.values["win_rate"]
         assert json.loads(run.data.params["method.top"]) == trial.options["top"]
-    losses = store.client.get_metric_history(trials[1].info.run_id, "loss/updates")
+    losses = client(tuned).get_metric_history(trials[1].info.run_id, "loss/updates")
     assert [point.step for point in losses] == [25, 50, 75, 100]
     assert parent.data.metrics["best/win_rate"] == study.best.values["win_rate"]
     assert json.loads(parent.data.tags["best.options"]) == study.best.options
     for name in ("history.png", "importance.png", "pareto.png"):
-        with store.artifact(parent, name) as path, Image.open(path) as plot:
+        with Image.open(folder(parent) / name) as plot:
             assert plot.convert("L").getextrema() == (0, 255)
 
 
@@ -122,7 +115,7 @@ def test_two_commands_share_a_study_and_one_finishes_what_sigkill_left(tune, tun
     assert [run.info.status for run in runs(tuned, "trial")] == ["FINISHED"] * 7
 
 
-def test_ctrl_c_and_an_outage_of_mlflow_lose_nothing(tune, tuned, monkeypatch):
+def test_ctrl_c_and_an_outage_of_mlflow_lose_nothing(tune, tuned, monkeypatch, caplog):
     def raising(error):
         def call(*_):
             raise error
@@ -133,12 +126,11 @@ def test_ctrl_c_and_an_outage_of_mlflow_lose_nothing(tune, tuned, monkeypatch):
         patch.setattr(Blend, "step", raising(KeyboardInterrupt))
         with pytest.raises(KeyboardInterrupt):
             tune(tuned, Blend, trials=6)
-    assert runs(tuned, "trial")[5].info.status == "KILLED"
+    assert runs(tuned, "trial")[-1].info.status == "KILLED"
     with monkeypatch.context() as patch:
-        patch.setattr(StudyLog, "_parent", raising(ConnectionError("away")))
-        patch.setattr("garbench.tracking.write_queue.WriteQueue.flush.__defaults__", (0,))
+        patch.setattr(Experiment, "put", raising(ConnectionError("away")))
         findings = tune(tuned, Blend, trials=6, prune=False)
-    assert "MLflow did not record everything" in findings.failures[0]
+    assert ("MLflow is behind" in caplog.text, findings.failures) == (True, [])
     assert tune(tuned, Blend, trials=6).failures == []
     last = runs(tuned, "trial")[5]
     assert last.info.status == "FINISHED"

@@ -2,7 +2,6 @@ import csv
 import io
 
 import pytest
-from garbench.tracking.mlflow_log import safe_key
 from rich.console import Console
 
 from boards import BOARD, leaderboard, result, rows
@@ -11,6 +10,7 @@ from garbench.reporting.boards.formats import render
 from garbench.reporting.boards.leaderboard import make_leaderboards
 from garbench.reporting.boards.terminal import print_leaderboards
 from garbench.storage.results import Measurement, Result
+from garbench.tracking.runs import safe_key
 
 
 def test_the_interval_is_students_over_seeds():
