@@ -150,7 +150,7 @@ def test_sample_says_what_is_wrong(cli, workspace, tmp_path):
     weights.write_bytes(content[:-1] + bytes([content[-1] ^ 1]))
     assert "checksum does not match" in error(key)
     weights.write_bytes(pickle.dumps({"not": "tensors"}))
-    assert "no sound weights" in error(key)
+    assert "no valid weights" in error(key)
 
 
 def test_a_conditional_runs_files_score_as_the_run_did(cli, workspace, tmp_path):

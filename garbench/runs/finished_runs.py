@@ -45,7 +45,7 @@ def find_run(workspace: Workspace, wanted: str, code: str | None = None) -> Fini
         raise InputError(f"{wanted!r} fits {len(found)} runs. Name one by its key:\n{listing}")
     if re.fullmatch(r"[0-9a-f]{16}", wanted) and workspace.job(wanted).is_dir():
         raise InputError(
-            f"The run {wanted} has no sound weights. If it was interrupted or damaged, repeat its "
+            f"The run {wanted} has no valid weights. If it was interrupted or damaged, repeat its "
             "`garbench run`. Reference rows and external samples never have any."
         )
     if not runs:

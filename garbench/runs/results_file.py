@@ -47,7 +47,7 @@ def read_export(path: Path) -> list[Result]:
         with importing(path):
             content = json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not sound JSON: {error}.") from None
+        raise InputError(f"{path} is not valid JSON: {error}.") from None
     ours = isinstance(content, dict) and content.get("garbench") == _KIND
     if not ours or type(content.get("format")) is not int:
         raise InputError(f"{path} is not a file of results from `garbench export`.")

@@ -158,7 +158,7 @@ def test_an_export_survives_being_saved_again(exported, tmp_path, encoding):
     [
         ('"format":1', '"format":2', "has format 2"),
         ('"garbench":"results"', '"garbench":"other"', "is not a file of results"),
-        ("]}\n", "", "is not sound JSON"),
+        ("]}\n", "", "is not valid JSON"),
         ('"sampling_cost":1.0', '"sampling_cost":NaN', "one of its numbers is not finite"),
         ('"sampling_cost":1.0', '"sampling_cost":"x"', "result 1: bad sampling_cost"),
         ('"results":[\n{"key":"', '"results":[\n{"key":"../', "result 1: bad key"),
