@@ -38,8 +38,8 @@ def collect(
     from garbench.collecting.ballot_box import BallotBox
     from garbench.collecting.contest import FolderContest
     from garbench.collecting.web import HOST, open_server
+    from garbench.runs.history import open_workspace
     from garbench.storage.tallies import follow, recount, refuse_if_lost
-    from garbench.storage.workspace import Workspace
 
     if folder:
         named, out = out is not None, out or Path("votes.csv")
@@ -48,7 +48,7 @@ def collect(
     else:
         from garbench.collecting.blind_test import BlindTest
 
-        test = BlindTest(place := Workspace.open(workspace, create=False), wanted, attr)
+        test = BlindTest(place := open_workspace(workspace), wanted, attr)
         refuse_if_lost(place, test.board.key, test.goal.name, out := out or test.file)
         box, then = BallotBox(test, out, question), ["leaderboard"]
         follow(place, test.board.key, test.goal.name, out)

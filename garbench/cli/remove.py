@@ -18,7 +18,9 @@ def remove(
     dataset: recorded.Dataset = None,
     attr: recorded.Attr = None,
     preset: recorded.Preset = None,
-    board: recorded.Board = None,
+    board: Annotated[
+        list[str] | None, Option(metavar="NAME|KEY", help="The board, if several have the row.")
+    ] = None,
     workspace: flags.WorkspaceDir = None,
 ) -> None:
     """Take rows off a board. Until `gc --remove`, `--undo` brings them back whole."""
@@ -33,6 +35,6 @@ def remove(
     for result in results:
         print(f"{'Restored' if undo else 'Removed'} {result.label}")
     if not undo:
-        keys = "--all" if everything else " ".join(result.key for result in results)
+        keys = " ".join(result.key for result in results)
         command = f"garbench remove --undo --board {results[0].board.key} {keys}"
         print(f"To undo it, in the same workspace: {command}", file=sys.stderr)

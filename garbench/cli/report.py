@@ -60,7 +60,7 @@ def report(
         return
     mlflow = MlflowView(place)
     if LEVELS.index(images) <= LEVELS.index(mlflow.images):  # a server may not see more
-        for chapter in chapters:
+        for chapter in (c for c in chapters if mlflow.may_have(c.leaderboard.board.key)):
             figures = {f"figures/{figure.file}": figure.content for figure in chapter.figures}
             mlflow.add_to_page(chapter.leaderboard.board, figures)
-        mlflow.flush()
+        mlflow.show([])

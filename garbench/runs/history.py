@@ -17,7 +17,6 @@ def open_workspace(folder: str | Path | None, create: bool = False) -> Workspace
 
 def recorded_results(workspace: Workspace) -> list[Result]:
     """Oldest first."""
-    import_from_mlflow_once(workspace)
     recount(workspace)
     stored = record.entries(workspace)
     for path in (path for path, entry in stored.items() if entry is None):

@@ -32,14 +32,14 @@ class MlflowView(Writer):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        # An empty file for each seed that the server has yet to take.
+        # A folder for each of the server's boards, with an empty file for each seed that it lacks.
         self._outbox = workspace.path("outbox", digest(without_password(self.server or "")))
         self._started: dict[tuple[str, str], float] = {}
 
     def watch(self, blank: Result, history: Sequence[Point] = (), killed: bool = False) -> None:
         self._started.setdefault(blank.subject, time.time())
         run = replace(job_run(blank), curves=history, status="KILLED" if killed else "RUNNING")
-        self.post(blank.subject, partial(self._put_alone, blank, run))
+        self.post(blank.subject, partial(self._put_alone, blank, run, time.time()))
 
     def send(self, result: Result) -> None:
         """A result that was just recorded. One that was not watched waits for its board."""
@@ -49,7 +49,7 @@ class MlflowView(Writer):
         if result.subject in self._started:
             row = seeds_of(result, self.workspace)
             run = seed_run(result, row, self.workspace, self.images)
-            self.post(result.subject, partial(self._put_alone, result, run))
+            self.post(result.subject, partial(self._put_alone, result, run, time.time()))
 
     def show(self, boards: Iterable[str], built: Collection[Leaderboard] = ()) -> bool:
         """Bring these boards up to date, and any that a server missed. Returns if that worked.
@@ -60,6 +60,10 @@ class MlflowView(Writer):
         for key in dict.fromkeys([*boards, *missed]):
             self.post(key, partial(self._show, key, built))
         return self.flush()
+
+    def may_have(self, board: str) -> bool:
+        """Whether this MLflow was ever meant to get the board."""
+        return not self.server or (self._outbox / board).is_dir()
 
     def first_page(self, keys: Iterable[str]) -> str:
         """The address of the first of the experiments with these keys that MLflow has."""
@@ -86,8 +90,9 @@ class MlflowView(Writer):
     def _seeds(self, board: Board, only: str | None = None) -> Experiment:
         return self.experiment(board.key, SEEDS + board.title, only)
 
-    def _put_alone(self, result: Result, run: Run) -> None:
-        self._seeds(result.board, run.key).put(replace(run, started=self._started[result.subject]))
+    def _put_alone(self, result: Result, run: Run, now: float) -> None:
+        watched = self._started[result.subject], now
+        self._seeds(result.board, run.key).put(replace(run, watched=watched))
 
     def _show(self, key: str, built: Collection[Leaderboard]) -> None:
         due = {path.name: path for path in (self._outbox / key).glob(ANY_KEY)}
@@ -96,9 +101,8 @@ class MlflowView(Writer):
         if not (entries := list(filter(None, stored.values()))):
             return
         board, results = entries[-1].result.board, record.shown(stored)
-        own = due.keys() if self.server else {entry.result.subject[1] for entry in entries}
         seeds, page = self._seeds(board), self.own_key(PAGE)
-        for result in (result for result in results if result.subject[1] in own):
+        for result in (r for r in results if not self.server or r.subject[1] in due):
             row = [each for each in results if each.row_key == result.row_key]
             seeds.put(seed_run(result, row, self.workspace, self.images))
         if results:
@@ -107,16 +111,20 @@ class MlflowView(Writer):
             self._show_rows(leaderboard, seeds, page)
         else:
             self.experiment(self.own_key(key), board.title).delete_others([ROW])
+        # A server's seeds stay, since a teammate may have run the same.
+        own = [] if self.server else [entry.result.subject[1] for entry in entries]
         seeds.delete_others([ROW], [*own, page, PAGE])  # garbench 0.1 kept rows here too
         for path in due.values():
             path.unlink(missing_ok=True)
-        if not self.server:
+        if self.server:
+            (self._outbox / key).mkdir(parents=True, exist_ok=True)
+        else:
             write_bytes(self._note(key), self._state(recorded))
 
     def _leaderboard(self, results: list[Result], built: Collection[Leaderboard]) -> Leaderboard:
-        board, subjects = results[-1].board, {result.subject for result in results}
+        board = results[-1].board
         for each in built:
-            if {result.subject for result in each.results} == subjects:
+            if set(map(digest, each.results)) == set(map(digest, results)):
                 return each
         published = published_results([board.key] if board.official else [])
         return make_leaderboards(results, published, record.boards(self.workspace))[0]

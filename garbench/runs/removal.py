@@ -46,9 +46,7 @@ def set_removed(workspace: Workspace, results: Sequence[Result], removed: bool) 
         mlflow = MlflowView(workspace)
         for result in results:
             record.adopt(workspace, record.Entry(result=result, recorded=0), removed)
-            if workspace.job(result.key).exists():  # a teammate's run on a server is theirs
-                mlflow.send(result)
-        mlflow.show([results[0].board.key])
+        mlflow.show(filter(mlflow.may_have, [results[0].board.key]))
 
 
 def _by_name(leaderboard: Leaderboard) -> dict[str, list[Result]]:

@@ -5,7 +5,7 @@ from garbench.storage import formats, record
 from garbench.storage.files import write_bytes
 from garbench.storage.workspace import ANY_KEY, Workspace
 from garbench.tracking.connection import cause, server_uri
-from garbench.tracking.copies import copies, own_client
+from garbench.tracking.copies import Copy, in_workspace, on_server, own_client
 from garbench.tracking.runs import KEY
 
 IMPORTED = ".imported-from-mlflow"
@@ -23,23 +23,27 @@ def import_from_mlflow_once(workspace: Workspace) -> None:
 
 
 def _import(workspace: Workspace) -> None:
-    found = copies(workspace)
-    # Of a result's runs, one that is not deleted counts, and then the newest.
-    found.sort(key=lambda copy: not copy.entry.removed)
-    latest = {copy.entry.result.subject: copy for copy in found}
-    for entry, run in latest.values():
-        mine = workspace.job(entry.result.key).exists() or not server_uri()
-        # A run that has its key as a parameter is only a view, so its state says nothing.
-        if mine and not (run and KEY in run.data.params):
-            with formats.passing_over():
-                record.adopt(workspace, entry, entry.removed if run else None)
-    # `mlflow gc` leaves no trace of a run, so the default experiment's tags noted each one.
-    if not server_uri() and (client := own_client(workspace)):
+    server, own = server_uri(), list(in_workspace(workspace))
+    _adopt(workspace, own, decides=not server)
+    if server:
+        theirs = [
+            each for each in on_server(server) if workspace.job(each.entry.result.key).exists()
+        ]
+        _adopt(workspace, theirs, decides=True)
+    elif client := own_client(workspace):
+        # `mlflow gc` leaves no trace of a run, so the default experiment's tags noted each one.
         noted = client.get_experiment("0").tags
+        experiments = [each.experiment_id for each in client.search_experiments()]
         for entry in filter(None, record.entries(workspace).values()):
-            subject = entry.result.subject
-            if ".".join(["garbench", *subject]) in noted and subject not in latest:
-                query = f"tags.`{KEY}` = '{subject[1]}'"
-                ids = [each.experiment_id for each in client.search_experiments()]
-                if not client.search_runs(ids, query):
-                    record.adopt(workspace, entry, removed=True)
+            board, key = entry.result.subject
+            lost = not entry.decided and f"garbench.{board}.{key}" in noted
+            if lost and not client.search_runs(experiments, f"tags.`{KEY}` = '{key}'"):
+                record.adopt(workspace, entry, removed=True)
+
+
+def _adopt(workspace: Workspace, copies: list[Copy], decides: bool) -> None:
+    """Of a result's runs, one that is not deleted counts, and then the newest."""
+    for entry, has_run in sorted(copies, key=lambda c: (c.entry.removed, -c.entry.recorded)):
+        with formats.passing_over():
+            if not record.adopt(workspace, entry).decided and decides and has_run:
+                record.adopt(workspace, entry, entry.removed)

@@ -21,6 +21,8 @@ class Entry(BaseModel):
     """When, in seconds since 1970."""
     removed: bool = False
     """Whether `garbench remove` took it off its board."""
+    decided: bool = False
+    """False in garbench 0.1, where MLflow had the last word on that."""
 
 
 def entries(workspace: Workspace, board: str | None = None) -> dict[Path, Entry | None]:
@@ -54,8 +56,10 @@ def add(workspace: Workspace, result: Result, keep_other_metrics: bool = True) -
         if earlier and not result.people:
             result = result.model_copy(update={"people": earlier.result.people})
         result = Result(**result.model_dump(mode="json"))  # just as it will be read back
-        if not earlier or earlier.removed or digest(earlier.result) != digest(result):
-            write_record(path, formats.RESULT, Entry(result=result, recorded=time.time()))
+        stands = earlier and earlier.decided and not earlier.removed
+        if not (earlier and stands and digest(earlier.result) == digest(result)):
+            entry = Entry(result=result, recorded=time.time(), decided=True)
+            write_record(path, formats.RESULT, entry)
     return result
 
 
@@ -66,7 +70,8 @@ def adopt(workspace: Workspace, entry: Entry, removed: bool | None = None) -> En
     """
     with lock_for(path := path_of(workspace, entry.result)):
         entry = _read(path) or entry
-        entry.removed = entry.removed if removed is None else removed
+        if removed is not None:
+            entry.removed, entry.decided = removed, True
         write_record(path, formats.RESULT, entry)
     return entry
 

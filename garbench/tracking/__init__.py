@@ -14,7 +14,7 @@ def configure_mlflow() -> None:
         "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
         # The default of seven waits for minutes. garbench catches up by itself after an outage.
         "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
-        "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
+        "MLFLOW_HTTP_REQUEST_TIMEOUT": "15",
         # A connection kept open would go on writing to a database that has been replaced.
         "MLFLOW_SQLALCHEMYSTORE_POOLCLASS": "NullPool",
     }.items():

@@ -43,14 +43,18 @@ def cause(error: Exception) -> str:
     return without_password(describe(error)).partition("\n")[0][:200]
 
 
-def client_for(uri: str) -> "MlflowClient":
-    """It has answered once."""
+def import_mlflow() -> "type[MlflowClient]":
     configure_mlflow()
     from mlflow import MlflowClient  # takes seconds
 
     # It would print a traceback of each failed write, which it also raises.
     logging.getLogger("mlflow.store.db.utils").setLevel(logging.CRITICAL)
-    client = MlflowClient(uri)
+    return MlflowClient
+
+
+def client_for(uri: str) -> "MlflowClient":
+    """It has answered once."""
+    client = import_mlflow()(uri)
     client.search_experiments(max_results=1)
     return client
 

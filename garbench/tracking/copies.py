@@ -31,19 +31,14 @@ if TYPE_CHECKING:
 class Copy(NamedTuple):
     entry: Entry
     """It is `removed` if its run was deleted."""
-    run: "Run | None"
-
-
-def copies(workspace: Workspace) -> list[Copy]:
-    """Oldest first, from the server or else from the workspace's own MLflow."""
-    found = _on_server(uri) if (uri := server_uri()) else _in_workspace(workspace)
-    return sorted(found, key=lambda copy: copy.entry.recorded)
+    has_run: bool
 
 
 def results_in_mlflow(workspace: Workspace) -> list[Result]:
-    """Without those that were deleted there, or removed here."""
+    """From the server or else the workspace's own, but not those deleted there or removed here."""
     try:
-        found = [copy.entry for copy in copies(workspace)]
+        copies = on_server(uri) if (uri := server_uri()) else in_workspace(workspace)
+        found = sorted((copy.entry for copy in copies), key=lambda entry: entry.recorded)
     except Exception as error:
         raise InputError(f"Cannot read MLflow ({cause(error)}).") from error
     stored = filter(None, record.entries(workspace).values())
@@ -56,7 +51,7 @@ def own_client(workspace: Workspace) -> "MlflowClient | None":
     return client_for(database_uri(database)) if is_sound(database) else None
 
 
-def _on_server(uri: str) -> Iterator[Copy]:
+def on_server(uri: str) -> Iterator[Copy]:
     client = client_for(uri)
     for run in _runs(client, f"tags.`{BOARD}` LIKE '%'"):
         if RESULT_COPY in (file.path for file in client.list_artifacts(run.info.run_id)):
@@ -65,7 +60,7 @@ def _on_server(uri: str) -> Iterator[Copy]:
                 yield from _read(path, run.info.start_time / 1000, run)
 
 
-def _in_workspace(workspace: Workspace) -> Iterator[Copy]:
+def in_workspace(workspace: Workspace) -> Iterator[Copy]:
     """The files are found without the database, which may be damaged or have moved."""
     client = own_client(workspace)
     runs = {run.info.run_id: run for run in (_runs(client) if client else ())}
@@ -82,4 +77,4 @@ def _read(path: Path, recorded: float, run: "Run | None") -> Iterator[Copy]:
     with suppress(DamagedFileError), formats.passing_over():
         result = read_record(path, formats.RESULT, Result)
         removed = run is not None and is_deleted(run)
-        yield Copy(Entry(result=result, recorded=recorded, removed=removed), run)
+        yield Copy(Entry(result=result, recorded=recorded, removed=removed), run is not None)

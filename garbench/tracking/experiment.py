@@ -101,8 +101,8 @@ class Experiment:
             self.log_files(run_id, run.files(), run.checked)
             self.client.set_tag(run_id, _FILES, self._stamp(run, run_id))
         if logged.info.status != run.status:
-            if run.started and run.status != "RUNNING":
-                self.client.set_terminated(run_id, run.status)
+            if run.watched and run.status != "RUNNING":
+                self.client.set_terminated(run_id, run.status, int(run.watched[1] * 1000))
             else:
                 self.client.update_run(run_id, run.status)
         return str(run_id)
@@ -144,7 +144,7 @@ class Experiment:
         if old := self._find(run.key, self._runs_before_the_move):
             name = old.info.run_name
             tags |= {k: v for k, v in old.data.tags.items() if k not in (_STEP, PARENT)}
-        start = int(run.started * 1000) if run.started else None
+        start = int(run.watched[0] * 1000) if run.watched else None
         new: Logged = self.client.create_run(self.id, start, tags, name)
         if old and self.folder and (files := within(self.folder, old.info.run_id)).exists():
             shutil.move(files, within(self.folder, new.info.run_id))

@@ -43,8 +43,8 @@ class Run:
     stamp: object = None
     checked: Sequence[str] = ()
     """The grids whose samples were checked for copies of real pictures."""
-    started: float | None = None
-    """Known only of a job that was watched. No other run shows a duration."""
+    watched: tuple[float, float] | None = None
+    """When its job began, and was last seen. No other run shows a duration."""
 
 
 def key_of(run: "Logged") -> str | None:

@@ -11,7 +11,7 @@ from garbench.core.errors import unknown, warn
 from garbench.storage.files import lock_for
 from garbench.storage.private import SETTING, allowed_images
 from garbench.storage.workspace import Workspace
-from garbench.tracking.connection import cause, connect, server_uri, without_password
+from garbench.tracking.connection import cause, connect, import_mlflow, server_uri, without_password
 from garbench.tracking.experiment import Experiment
 
 if TYPE_CHECKING:
@@ -59,8 +59,8 @@ class Writer:
         """It replaces any write that still waits on the same subject."""
         if self.is_off:
             return
-        if not (self._client or self._complained):
-            self._attempt(lambda: self.client)  # here, or its imports would slow a job's steps
+        if not (self._client or self._complained):  # here, or its imports would slow a job's steps
+            self._attempt(import_mlflow if self.server else lambda: self.client)
         self._pending[subject] = write
         self._round.cancel()  # if it has not begun
         self._round = self._thread.submit(self._write_all)

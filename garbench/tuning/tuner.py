@@ -46,7 +46,7 @@ def tune(runner: Runner, spec: Spec, tuning: Tuning) -> Findings:
         for study in studies
         if all(trial.state == "failed" for trial in study.finished)
     ]
-    runner.mlflow.flush()
+    runner.mlflow.show([])
     return Findings(studies, failures)
 
 

@@ -154,15 +154,16 @@ def test_a_team_pools_its_seeds_by_import_and_a_server_catches_up(
         rows = (run for run in logged.runs(here.root, "row") if run.info.run_name == "gan0")
         assert sorted(run.data.tags["seeds"] for run in rows) == ["[0, 1]", "[1]"]
 
-        here("remove", "gan0")  # which takes only its own seed off the server
-        assert set(here.logged()) == {"gan0 seed 1"}
+        here("remove", "gan0")
+        rows = (run for run in logged.runs(here.root, "row") if run.info.run_name == "gan0")
+        assert ([run.data.tags["seeds"] for run in rows], len(here.logged())) == (["[1]"], 2)
         here("import", "--mlflow")
         assert "gan0" not in here.board()
 
         here("export", tmp_path / "earlier.json")
         here("import", tmp_path / "earlier.json")
         (new := place(tmp_path / "new"))("import", "--mlflow")
-        assert ("fbgan" in new.board(), new.board()["gan0"]["seeds"]) == (True, [1])
+        assert ("fbgan" in new.board(), new.board()["gan0"]["seeds"]) == (True, [0, 1])
 
     assert "It will catch up" in colleague.run("--methods", "gan1", "--steps", 2).err
     assert "Warning" not in colleague("leaderboard").err
@@ -171,6 +172,20 @@ def test_a_team_pools_its_seeds_by_import_and_a_server_catches_up(
         monkeypatch.setenv("MLFLOW_TRACKING_URI", address)
         colleague.run("--methods", "gan0", "--seeds", 1)  # on another board
         assert "gan1 seed 0" in here.logged()
+
+
+def test_a_board_that_was_never_sent_stays_off_a_server(here, tmp_path, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/shared.db")
+    monkeypatch.chdir(tmp_path)
+    for command in ("remove fbgan", "remove --undo fbgan", "report --out report"):
+        here(*command.split())
+    assert logged.experiments(here.root) == {}
+
+
+def test_a_row_keeps_the_metrics_that_a_later_command_did_not_ask_for(here):
+    here.run("--metrics", "win_rate")
+    recall = here.board()["garnet"]["metrics"]["recall"]["mean"]
+    assert here.logged("row")["garnet"].data.metrics["recall"] == pytest.approx(recall, 1e-5)
 
 
 def test_no_path_in_a_database_is_obeyed(here, tmp_path):

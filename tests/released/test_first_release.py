@@ -28,6 +28,16 @@ def test_the_board_is_whole_and_its_deleted_run_stays_off(cli, stored):
     assert "| keen" in Path("report/tables.md").read_text("utf-8")
 
 
+def test_a_server_that_is_away_delays_nothing_and_undoes_nothing(cli, stored, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("MLFLOW_TRACKING_URI", "sqlite:///workspace/workspace.json")  # no database
+        patch.setattr("mlflow.store.db.utils.MAX_RETRY_COUNT", 0)
+        ended = cli("remove", "keen")
+    assert (ended.status, "is not imported yet" in ended.err) == (0, True)
+    rows = cli("leaderboard", "--format", "json").rows
+    assert rows.keys() == {row["method"] for row in stored["board"]} - {"keen"}
+
+
 def test_a_database_lost_before_the_upgrade_costs_no_row(cli, stored):
     Path("workspace/mlflow.db").write_bytes(b"torn" * 1000)
     rows = cli("leaderboard", "--format", "json").rows
