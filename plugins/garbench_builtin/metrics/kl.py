@@ -75,9 +75,12 @@ def reach(pool: int) -> float:
 
 
 def drift(evaluation: Evaluation) -> float:
-    own, base = evaluation.samples, evaluation.base
-    signs = [torch.stack([each.proxy_scores, each.misfit], 1) for each in (own, base)]
-    return evaluation.shared("kl", lambda: divergence(own.codes, signs[0], base.codes, signs[1]))
+    def estimate() -> float:
+        own, base = evaluation.samples, evaluation.base
+        signs = [torch.stack([each.proxy_scores, each.misfit], 1) for each in (own, base)]
+        return divergence(own.codes, signs[0], base.codes, signs[1])
+
+    return evaluation.shared("kl", estimate)
 
 
 def optimum(evaluation: Evaluation) -> dict[str, np.ndarray]:

@@ -9,10 +9,12 @@ import math
 import torch
 from torch import Tensor
 
-FOLDS, STEPS = 4, 250
+FOLDS, STEPS = 4, 30
 RANDOM_FEATURES, KNOTS = 384, 8
 CROWDED = (0.002, 0.02, 0.1, 0.5)  # quantiles of the base's samples, at which crowding is bent
 FAR = 1e4
+CURVATURE = 0.05  # about the loss's, along a whitened feature
+FLATTEST = 0.005  # a sample's least, or a step between sets that lie apart would have no end
 SAME = 0.01  # as a share of a code's usual length, the distance within which two are one
 # For each fit, the ridge on the linear features and on the others. The best bound is taken.
 RIDGES = ((1e4, 1e4), (0.03, 1e4), (0.02, 0.1), (0.003, 0.015), (0.0005, 0.002))
@@ -31,9 +33,8 @@ def divergence(codes: Tensor, signs: Tensor, base_codes: Tensor, base_signs: Ten
     weight = torch.cat([torch.full((n,), 0.5 / n), torch.full((m,), 0.5 / m)])
     learned = weight[:, None] * (fold[:, None] != torch.arange(FOLDS)) * FOLDS / (FOLDS - 1)
     labels = (torch.arange(n + m) < n).float()[:, None]
-    weights = _fit(x, labels, learned.repeat(1, len(RIDGES)), ridge.repeat_interleave(FOLDS, 1))
-    every = (x @ weights).view(n + m, len(RIDGES), FOLDS)
-    held_out = every[torch.arange(n + m), :, fold].double()
+    odds = _fit(x, labels, learned.repeat(1, len(RIDGES)), ridge.repeat_interleave(FOLDS, 1))
+    held_out = odds.view(n + m, len(RIDGES), FOLDS)[torch.arange(n + m), :, fold].double()
     # Beyond this the base's samples are too few to say how much rarer a region is.
     held_out = held_out.clamp(max=math.log(m))
     bounds = held_out[:n].mean(0) - held_out[n:].logsumexp(0) + math.log(m)
@@ -87,11 +88,24 @@ def _crowding(codes: Tensor, n: int) -> Tensor:
 
 
 def _fit(x: Tensor, labels: Tensor, weight: Tensor, ridge: Tensor) -> Tensor:
-    """Many regressions at once, a column each, by Nesterov's proximal descent."""
-    rate = 1.0  # three whitened blocks, each of curvature 1/4 at most
-    now = ahead = torch.zeros_like(ridge)
-    for step in range(STEPS):
-        gradient = x.T @ (weight * ((x @ ahead).sigmoid() - labels))
-        before, now = now, (ahead - rate * gradient) / (1 + rate * ridge)
-        ahead = now + step / (step + 3) * (now - before)
-    return now
+    """Many regressions at once, a column each, by Polak and Ribière's conjugate gradients.
+
+    It returns their log-odds for every row of x.
+    """
+    odds, scale = torch.zeros_like(weight), 1 / (CURVATURE + ridge)
+    now, direction, before = torch.zeros_like(ridge), torch.zeros_like(ridge), scale
+    for _ in range(STEPS):
+        chance = odds.sigmoid()
+        gradient = ((weight * (chance - labels)).T @ x).T + ridge * now
+        kept = _ratio(scale * gradient * (gradient - before), scale * before**2).clamp(min=0)
+        direction, before = kept * direction - scale * gradient, gradient
+        # Newton's step along that direction.
+        change, bend = x @ direction, weight * (chance * (1 - chance)).clamp(min=FLATTEST)
+        length = _ratio(-gradient * direction, torch.cat([bend * change**2, ridge * direction**2]))
+        now, odds = now + length * direction, odds + length * change
+    return odds
+
+
+def _ratio(above: Tensor, below: Tensor) -> Tensor:
+    """Of each column's sums; 0 where a regression has nothing left to learn."""
+    return above.sum(0) / (below.sum(0) + 1e-30)
