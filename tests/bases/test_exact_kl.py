@@ -44,7 +44,14 @@ def test_each_ratio_and_their_mean_are_those_of_two_gaussians():
 
 def test_a_stiff_curved_flow_is_undone_where_iterating_would_diverge():
     def flow(x, t):
-        return -15 * x * (t[:, None] == 1) - x.sin()
+        return -30 * x * (t[:, None] == 1) - x.sin()
+
+    assert measured(flow, flow)["exact_kl"] == pytest.approx(0, abs=1e-2)
+
+
+def test_a_step_is_undone_where_whole_guesses_and_newtons_would_both_swing():
+    def flow(x, t):
+        return -2 * STEPS * (8 * x).tanh() / 8 * (t[:, None] == 1)
 
     assert measured(flow, flow)["exact_kl"] == pytest.approx(0, abs=1e-2)
 

@@ -11,6 +11,7 @@ Flow = Callable[[Tensor, Tensor], Tensor]
 SAMPLES = 128
 LARGEST_CODE = 256  # a Jacobian takes a backward pass for each of a code's numbers
 GUESSES, CORRECTIONS, TOLERANCE = 12, 6, 1e-3
+DAMPING = 0.7  # whole guesses swing about the answer where a step doubles distances
 
 
 class ExactKl(Metric):
@@ -67,7 +68,7 @@ def _undo(flow: Flow, end: Tensor, t: Tensor, steps: int) -> tuple[Tensor, Tenso
     """Where a step to `end` began. Iterating is cheap, and Newton's method finishes the rest."""
     x = end
     for _ in range(GUESSES):
-        x = end + flow(x, t) / steps
+        x = x.lerp(end + flow(x, t) / steps, DAMPING)
     reached, jacobian = _step(flow, x, t, steps)
     for _ in range(CORRECTIONS):
         if not (off := (reached - end).norm(dim=1) > TOLERANCE).any():
