@@ -13,6 +13,7 @@ from garbench import Base, Defaults, InputError, Preset, Shape, laid_out, to_flo
 from garbench_builtin.bases.shared.autoencoder import Decoder, Residual, encoder
 from garbench_builtin.bases.shared.muon import Descent
 from garbench_builtin.bases.shared.perceptual import Perceptual, perceptual_weights
+from garbench_builtin.networks import Dense
 
 Track = Callable[[range, str], Iterable[int]]
 IMAGES, PERCEIVED, CODES = 32, 16, 256  # in a batch; the perceptual loss takes only some images
@@ -130,10 +131,10 @@ class Velocity(nn.Module):
         super().__init__()
 
         def block() -> Residual:
-            layers = nn.Linear(width, width), nn.SiLU(), nn.Linear(width, width)
+            layers = Dense(width, width), nn.SiLU(), Dense(width, width)
             return Residual(nn.LayerNorm(width), *layers)
 
-        first, last = nn.Linear(code_size + 2 * FREQUENCIES, width), nn.Linear(width, code_size)
+        first, last = Dense(code_size + 2 * FREQUENCIES, width), Dense(width, code_size)
         self.layers = nn.Sequential(first, *(block() for _ in range(blocks)), last)
 
     def forward(self, x: Tensor, t: Tensor) -> Tensor:
