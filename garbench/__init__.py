@@ -4,6 +4,12 @@
 does not wait for torch.
 """
 
+import os
+
 import lazy_loader
+
+# Threads that spin while they wait take the core from the one that they wait for, if the machine
+# is busy. OpenMP reads this once, as torch loads.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
