@@ -16,6 +16,7 @@ import torch
 
 from garbench.core.isolation import CPU
 from garbench.core.seeding import seed_everything
+from garbench.evaluation.base_pool import pool_file, shipped_measures
 from garbench.evaluation.fixed_sets import measure_fixed, reference_rows
 from garbench.evaluation.prepared_task import Preparation
 from garbench.planning.plan import make_plan
@@ -23,7 +24,8 @@ from garbench.planning.spec import Spec
 from garbench.protocol.official_terms import terms
 from garbench.reporting.progress import Display
 from garbench.runs.results_file import export_text
-from garbench.storage.files import write_bytes
+from garbench.storage.files import write_bytes, write_tensors
+from garbench.storage.formats import TENSOR
 from garbench.storage.official import PUBLISHED, OfficialTasks, manifest_of
 from garbench.storage.workspace import Workspace, data_folder
 from garbench.training.devices import keep_freed_memory
@@ -84,6 +86,16 @@ class Maker:
             rows = reference_rows(preparation.finish(CPU, self.track), self.workspace, CPU)
             file = self.tasks.folder / PUBLISHED / f"{attribute}-{BASE}-real.json"
             write_bytes(file, export_text(rows, "none").encode())
+
+    def write_pool(self):
+        """What every user would compute of the base's samples. Rounded scores would part ties."""
+        pool_file(self.tasks).unlink(missing_ok=True)
+        tensors = {}
+        for attribute in self.tasks.attributes:
+            pool = self.preparation(attr=attribute).finish(CPU, self.track).setup.base
+            for name, (frozen, output) in shipped_measures(pool.networks).items():
+                tensors[name] = pool.known[frozen.identity, output]
+        write_tensors(pool_file(self.tasks), TENSOR, tensors | {"codes": tensors["codes"].half()})
 
     def write_card(self):
         prepared = self.preparation(preferred_fraction=1).finish(CPU, self.track)
@@ -152,4 +164,5 @@ if __name__ == "__main__":
         if not maker.tasks.base_file.exists():
             maker.train(arguments.autoencoder)
         maker.write_tasks()
+        maker.write_pool()
         maker.write_card()

@@ -1,20 +1,24 @@
 """The most that a board on a base allows: the judge's own choice among the base's samples."""
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor
 
 from garbench.evaluation.setup import EvaluationSetup
 from garbench.storage.rules import BUDGET
+from garbench.storage.workspace import Workspace
 
 FEWEST = 10  # images, which the distances need even if some must then be repeated
 
 
-def ceiling(setup: EvaluationSetup, condition: int | None) -> Tensor:
+def ceiling(setup: EvaluationSetup, condition: int | None, workspace: Workspace) -> Tensor:
     """uint8 images. Each is as likely as exp(its win rate/β), which no other drift can better."""
     assert setup.base is not None
     goals = range(len(setup.networks.goals)) if condition is None else [condition]
     wins = [_win_rates(setup.base.seen_for(g).scores, setup.real.seen_for(g).scores) for g in goals]
-    return setup.base.images[best_within(torch.stack(wins).mean(0), BUDGET, setup.samples)]
+    chosen = best_within(torch.stack(wins).mean(0), BUDGET, setup.samples)
+    return replace(setup.base, workspace=workspace).at(chosen)
 
 
 def best_within(worth: Tensor, drift: float, most: int) -> Tensor:

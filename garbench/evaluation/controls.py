@@ -75,7 +75,7 @@ def win_rates(real: Images) -> dict[Control, float]:
     assert real.workspace
     networks, goal = real.networks, real.goal
     drawn = torch.randperm(len(real.images), generator=generator_for("controls"))[:REAL_IMAGES]
-    some = replace(real, images=real.images[drawn], workspace=None, known={})
+    some = replace(real, source=real.images[drawn], workspace=None, known={})
     inputs = digest(VERSION, some.images, networks.proxies[goal].identity, networks.goals[goal])
     found = {}
     for control in CONTROLS:
@@ -103,5 +103,5 @@ def warn_of_failures(real: Images) -> None:
 
 
 def _win_rate(control: Control, real: Images) -> Tensor:
-    scores = replace(real, images=control.images(real), known={}).scores
+    scores = replace(real, source=control.images(real), known={}).scores
     return ((scores[:, None] - real.scores).sign().double().mean() + 1) / 2

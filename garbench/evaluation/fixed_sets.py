@@ -1,6 +1,7 @@
 """Rows made of images that no method here generated: the reference rows, and external samples."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Literal
 
 import torch
@@ -10,32 +11,44 @@ from garbench.core.digest import digest
 from garbench.evaluation.ceiling import ceiling
 from garbench.evaluation.control_images import blurred
 from garbench.evaluation.prepared_task import PreparedTask
-from garbench.evaluation.samples import Samples
+from garbench.evaluation.samples import Samples, version_of
+from garbench.evaluation.setup import EvaluationSetup
 from garbench.evaluation.stored import measure_all, previews_of
-from garbench.storage.results import Result
+from garbench.storage.results import Measurement, Result
 from garbench.storage.rules import BLURRED, CEILING, SHARP, WIN_RATE
 from garbench.storage.thumbnails import save_grid
 from garbench.storage.workspace import GRID, Workspace
 
 ByCondition = Mapping[int | None, Tensor]
+TOP = "real-top"
+FEWEST = 500  # images that a reference row may keep, however few samples a board takes
 
 
 def reference_rows(
-    prepared: PreparedTask, workspace: Workspace, device: torch.device
+    prepared: PreparedTask,
+    workspace: Workspace,
+    device: torch.device,
+    published: Sequence[Result] = (),
+    progress: Callable[[int, int], None] = lambda _done, _total: None,
 ) -> list[Result]:
+    """What the board's `published` rows hold is not measured again."""
     setup = prepared.setup
     real = setup.real.images
     sets = {
         SHARP: dict.fromkeys(setup.conditions, real),
-        "real-top": setup.real_top,
+        TOP: setup.real_top,
         BLURRED: dict.fromkeys(setup.conditions, blurred(real)),
     }
     if setup.base and prepared.board.sort_by == WIN_RATE:
-        sets[CEILING] = {condition: ceiling(setup, condition) for condition in setup.conditions}
-    return [
-        measure_fixed(name, "reference", images, prepared, workspace, device)
-        for name, images in sets.items()
-    ]
+        sets[CEILING] = {each: ceiling(setup, each, workspace) for each in setup.conditions}
+    known = {row.method: row.measurements for row in published if row.kind == "reference"}
+    rows: list[Result] = []
+    for name, images in sets.items():
+        progress(len(rows), len(sets))
+        rows.append(
+            measure_fixed(name, "reference", images, prepared, workspace, device, known.get(name))
+        )
+    return rows
 
 
 def measure_fixed(
@@ -45,11 +58,18 @@ def measure_fixed(
     prepared: PreparedTask,
     workspace: Workspace,
     device: torch.device,
+    known: Mapping[str, Measurement] | None = None,
 ) -> Result:
-    content = digest(list(images.values()))
+    setup, content = prepared.setup, digest(list(images.values()))
     key = digest(name, kind, content)
-    samples = Samples.of(prepared.setup, images, device)
+    if kind == "reference" and not prepared.board.official:
+        images = {condition: _thinned(name, each, setup) for condition, each in images.items()}
+    versions = {each.name: version_of(each) for each in setup.metrics}
+    found = {k: m for k, m in (known or {}).items() if m.version == versions.get(k)}
+    missing = [each for each in setup.metrics if each.name not in found]
+    samples = Samples.of(replace(setup, metrics=missing), images, device)
     save_grid(list(images.values()), workspace.job(key) / GRID)
+    found |= measure_all(samples, content, workspace.job(key))
     return Result(
         key=key,
         board=prepared.board,
@@ -57,6 +77,14 @@ def measure_fixed(
         method=name,
         code=content,
         samples=samples.count,
-        measurements=measure_all(samples, content, workspace.job(key)),
+        measurements={metric: found[metric] for metric in versions},
         previews=previews_of(samples, content, workspace.job(key)),
     )
+
+
+def _thinned(name: str, images: Tensor, setup: EvaluationSetup) -> Tensor:
+    """To the board's count. At even steps through the scores, `real` still wins half the time."""
+    count = min(len(images), max(FEWEST, setup.samples))
+    whole = name in (SHARP, BLURRED)
+    order = setup.real.scores.argsort(stable=True) if whole else torch.arange(len(images))
+    return images[order[(2 * torch.arange(count) + 1) * len(images) // (2 * count)].sort().values]

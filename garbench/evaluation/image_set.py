@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from garbench.core.errors import InputError
+from garbench.evaluation.base_samples import base_samples
 from garbench.interfaces.base import Base
 from garbench.interfaces.encoder import Encoder
 from garbench.interfaces.ranker import Ranker
@@ -34,7 +35,8 @@ class MeasuringNetworks:
 class Images:
     """Implements `ImageSet`, for one goal. Views for other goals share what is computed."""
 
-    images: Tensor
+    source: Tensor | int
+    """The images, or the size of the base's pool, which is then drawn only if it is looked at."""
     networks: MeasuringNetworks
     device: torch.device
     workspace: Workspace | None = None
@@ -45,6 +47,23 @@ class Images:
 
     def seen_for(self, goal: int, bin_edges: Tensor | None = None) -> "Images":
         return replace(self, goal=goal, bin_edges=bin_edges)
+
+    @property
+    def images(self) -> Tensor:
+        if isinstance(self.source, Tensor):
+            return self.source
+        base = self.networks.base
+        assert base is not None
+        if (key := (base.identity, "samples")) not in self.known:
+            self.known[key] = base_samples(base, self.source, self.device, self.workspace)
+        return self.known[key]
+
+    def at(self, rows: Tensor) -> Tensor:
+        """Those images, without drawing the others."""
+        if isinstance(self.source, Tensor):
+            return self.source[rows]
+        assert self.networks.base is not None
+        return base_samples(self.networks.base, self.source, self.device, self.workspace, rows)
 
     @property
     def features(self) -> Tensor:

@@ -12,6 +12,7 @@ from garbench.core.errors import InputError, warn
 from garbench.core.isolation import CPU
 from garbench.core.machine import usable_memory
 from garbench.core.seeding import seed_everything
+from garbench.evaluation.base_pool import pool_file
 from garbench.evaluation.control_images import stripes
 from garbench.evaluation.controls import warn_of_failures
 from garbench.evaluation.image_set import MeasuringNetworks
@@ -106,6 +107,7 @@ class Preparation(TaskPreparation):
             self.metrics,
             device,
             self.workspace,
+            pool_file(self.official) if self.official and self.assessor == "judge" else None,
         )
         self._warn_of_failed_controls(setup)
         return PreparedTask(task, task_key, setup, self._board(rankers, task_key, setup, device))

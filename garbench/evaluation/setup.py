@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import torch
 from torch import Tensor
@@ -10,19 +11,18 @@ from torch import Tensor
 from garbench.core.digest import digest
 from garbench.core.errors import InputError, contained
 from garbench.core.seeding import generator_for
+from garbench.evaluation.base_pool import base_pool
 from garbench.evaluation.image_set import Images, MeasuringNetworks
 from garbench.interfaces.corpus import Corpus, Part
 from garbench.interfaces.metric import Metric, Setting
 from garbench.interfaces.ranker import Ranker
 from garbench.planning.choice import Choice
 from garbench.planning.plan import Plan, leading_metrics
-from garbench.protocol.bases import base_samples
 from garbench.protocol.split import indices
 from garbench.storage.keys.versions import raised
 from garbench.storage.workspace import Workspace
 
 FEWEST_REFERENCES = 5  # precision and recall look at three neighbours
-BASE_SAMPLES, MOST_BASE_SAMPLES = 8, 50_000  # for each of a method's, and in all
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,6 +90,7 @@ def make_setup(
     metrics: Sequence[Choice[Metric]],
     device: torch.device,
     workspace: Workspace,
+    shipped_pool: Path | None,
 ) -> EvaluationSetup:
     parts = {part: corpus.subset(indices(corpus, part, drawable=True)) for part in Part}
     train = corpus.subset(indices(corpus, Part.TRAIN))  # with any that only lists bring to methods
@@ -115,13 +116,6 @@ def make_setup(
         _ = reference.features
     for goal in range(len(plan.goals)):
         _ = real.seen_for(goal).scores, real.seen_for(goal).proxy_scores
-    base = None
-    if networks.base:
-        count = min(BASE_SAMPLES * plan.samples, MOST_BASE_SAMPLES)
-        drawn = base_samples(networks.base, count, device, workspace)
-        base = Images(drawn, networks, device, workspace)
-        for goal in range(len(plan.goals)):
-            _ = base.codes, base.seen_for(goal).scores, base.seen_for(goal).proxy_scores
     sizes = " and ".join(f"{len(reference.images):,}" for reference in references.values())
     origin = "training images, as in the paper" if authors_reference else "held-out images"
     every = [each.identity for each in (*networks.judges, *networks.proxies, networks.base) if each]
@@ -134,7 +128,7 @@ def make_setup(
         reference_note=f"{sizes} preferred {origin}",
         real=replace(real, workspace=None),
         real_top={c: preferred(apart, c) for c in conditions},
-        base=base and replace(base, workspace=None),
+        base=networks.base and base_pool(networks, plan.samples, device, workspace, shipped_pool),
         train=train,
         held_out=parts[held_out],
         setting=setting,
