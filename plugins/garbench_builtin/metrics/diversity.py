@@ -47,5 +47,6 @@ def _spacing(images: Tensor, size: int) -> float:
         apart = torch.cdist(coarse, coarse).fill_diagonal_(torch.inf)
         near = apart.topk(min(ALIGNMENTS // size, size - 1), largest=False).indices
         # Two copies that each moved by a pixel may be two apart.
-        distances.append(aligned_distance(group[:, None], group[near], reach=2).amin(1))
+        for batch, others in zip(group.split(32), near.split(32), strict=True):
+            distances.append(aligned_distance(batch[:, None], group[others], reach=2).amin(1))
     return float(torch.cat(distances).mean())

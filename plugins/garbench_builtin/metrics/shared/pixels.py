@@ -15,7 +15,10 @@ SHORTLIST = 16
 
 def softened(images: Tensor) -> Tensor:
     """uint8 images as floats, blurred over 3×3 pixels so that a little noise changes little."""
-    return F.avg_pool2d(F.pad(images.float() / 255, (1, 1, 1, 1), mode="replicate"), 3, 1)
+    padded = F.pad(images.contiguous().float(), (1, 1, 1, 1), mode="replicate")
+    # Five times as fast as `avg_pool2d`.
+    rows = (padded[..., :-2, :] + padded[..., 1:-1, :]).add_(padded[..., 2:, :])
+    return (rows[..., :-2] + rows[..., 1:-1]).add_(rows[..., 2:]).div_(9 * 255)
 
 
 def spread_over(images: Tensor, most: int = MOST) -> Tensor:
@@ -50,13 +53,13 @@ def nearest(images: Tensor, among: Tensor, count: int = SHORTLIST) -> Tensor:
 
 def aligned_distance(first: Tensor, second: Tensor, reach: int) -> Tensor:
     """Between softened images (…×C×H×W, broadcast), at the best shift of up to `reach` pixels."""
-    middle = first[..., reach:-reach, reach:-reach]
-    height, width = middle.shape[-2:]
+    # With the channels last, each row of a window is one run of memory.
+    first, second = (each.movedim(-3, -1).contiguous() for each in (first, second))
+    middle = first[..., reach:-reach, reach:-reach, :]
+    height, width = middle.shape[-3:-1]
     distances = [
-        torch.linalg.vector_norm(
-            middle - second[..., y : y + height, x : x + width], dim=(-3, -2, -1)
-        )
+        (middle - second[..., y : y + height, x : x + width, :]).square_().sum((-3, -2, -1))
         for y in range(2 * reach + 1)
         for x in range(2 * reach + 1)
     ]
-    return torch.stack(distances).amin(0)
+    return torch.stack(distances).amin(0).sqrt()
