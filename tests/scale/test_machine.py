@@ -1,7 +1,9 @@
-"""A container's limits, and a port that another program takes."""
+"""A container's limits, a busy machine, and a port that another program takes."""
 
+import os
 import socket
 import subprocess
+import sys
 
 import pytest
 
@@ -69,6 +71,14 @@ def test_without_limits_they_have_the_machine(contain):
         contain(files)
         assert machine.usable_threads() == 64
         assert machine.usable_memory().total == machine.psutil.virtual_memory().total
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads GNU OpenMP's report")
+def test_threads_do_not_spin_while_they_wait():
+    env = {name: value for name, value in os.environ.items() if "OMP_" not in name}
+    command = [sys.executable, "-c", "from garbench import to_float"]
+    ended = subprocess.run(command, env=env | {"OMP_DISPLAY_ENV": "verbose"}, capture_output=True)
+    assert b"GOMP_SPINCOUNT = '0'" in ended.stderr
 
 
 @pytest.mark.slow
