@@ -1,36 +1,52 @@
-"""Times what users wait for, on an idle machine: python benchmarks/command_times.py [NAME ...]"""
+"""Times what users wait for. Run it on an idle machine.
 
-import shutil
+python benchmarks/command_times.py [--against SOURCE_TREE] [CASE ...]
+"""
+
+import argparse
+import os
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
 
+ROOT = Path(__file__).resolve().parents[1]
 SHOES = "run --methods garnet,fbgan --dataset utzap --attr open"
-# By name: the command that fills the workspace first, and the one that is timed.
-CASES = {
-    "smoke": (None, "run --preset smoke"),
-    "bare": (None, "run"),
-    "bare-again": ("run", "run"),
-    "shoes": (None, SHOES),
-    "shoes-again": (SHOES, SHOES),
-    "leaderboard": ("import", "leaderboard"),
-    "doctor": (None, "doctor"),
+ROW = "run --base latent-flow --methods rwr --dataset utzap --attr open"
+# Each case's commands, by name. They follow each other in one new workspace.
+COMMANDS = {
+    "rows": {"first row": ROW, "further row": f"{ROW} --seeds 1"},
+    "shoes": {"shoes": SHOES, "shoes again": SHOES},
+    "bare": {"bare": "run", "bare again": "run"},
+    "smoke": {"smoke": "run --preset smoke"},
+    "leaderboard": {"import": "import", "leaderboard": "leaderboard"},
+    "doctor": {"doctor": "doctor"},
 }
-REPORTS = Path(__file__).resolve().parents[1] / "reports/results"
+ON_ONE_CORE = {"rows"}  # so two trees can take these side by side
 
 
-def timed(command, workspace):
+def environment(tree, threads=None):
+    """Whatever this shell says of threads, a command has every core unless `threads` is given."""
+    own = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
+    own["PYTHONPATH"] = os.pathsep.join([str(tree), str(tree / "plugins")])
+    return own | ({"OMP_NUM_THREADS": str(threads)} if threads else {})
+
+
+def timed(command, workspace, tree, threads):
     """Seconds, and the peak memory of all its processes in GB, with shared pages counted once."""
-    files = sorted(REPORTS.glob("*.json")) if command == "import" else []
+    files = sorted(tree.glob("reports/results/*.json")) if command == "import" else []
     arguments = [sys.executable, "-m", "garbench", *command.split(), *files]
+    arguments += ["--workspace", workspace]
     started, peak = time.perf_counter(), 0
     with tempfile.TemporaryFile() as log:
-        process = psutil.Popen([*arguments, "--workspace", workspace], stdout=log, stderr=log)
+        env = environment(tree, threads)
+        process = psutil.Popen(arguments, stdout=log, stderr=log, cwd=tree, env=env)
         while True:
             with suppress(psutil.TimeoutExpired):
                 if process.wait(1):
@@ -42,14 +58,52 @@ def timed(command, workspace):
                 peak = max(peak, sum(getattr(size, "pss", size.rss) for size in sizes))
 
 
-if __name__ == "__main__":
+def in_turn(commands, tree=ROOT, threads=None):
     with tempfile.TemporaryDirectory() as folder:
-        workspace, last = Path(folder, "workspace"), None
-        for name in sys.argv[1:] or CASES:
-            before, command = CASES[name]
-            if before != last or not before:
-                shutil.rmtree(workspace, ignore_errors=True)
-                if before:
-                    timed(before, workspace)
-            print("{}: {:.1f} s, {:.2f} GB".format(name, *timed(command, workspace)), flush=True)
-            last = command
+        return [timed(command, Path(folder, "workspace"), tree, threads) for command in commands]
+
+
+def compare(case, trees):
+    threads = 1 if case in ON_ONE_CORE else None
+    with ThreadPoolExecutor(len(trees) if threads else 1) as pool:
+        found = pool.map(partial(in_turn, COMMANDS[case].values(), threads=threads), trees)
+    for name, (seconds, memory), *others in zip(COMMANDS[case], *found, strict=True):
+        line = f"{name}: {seconds:.1f} s, {memory:.2f} GB"
+        for theirs, their_memory in others:
+            line += f"; {seconds / theirs:.2f} of {theirs:.1f} s"
+            line += f", {memory / their_memory:.2f} of {their_memory:.2f} GB"
+        print(line, flush=True)
+
+
+def busy():
+    """The default run, alone and then beside one and two processes that never rest."""
+    [(idle, _)] = in_turn(["run"])
+    print(f"idle: {idle:.1f} s", flush=True)
+    with ExitStack() as others:
+        for count in (1, 2):
+            other = others.enter_context(subprocess.Popen([sys.executable, "-c", "while 1: pass"]))
+            others.callback(other.kill)
+            [(seconds, _)] = in_turn(["run"])
+            print(f"beside {count} busy: {seconds:.1f} s, {seconds / idle:.2f} times", flush=True)
+
+
+def step():
+    """The training step against the authors', as in `tox -e speed`."""
+    test = ["benchmarks/speed/test_step.py", "--verbose", "--capture=no", "--benchmark-quiet"]
+    subprocess.run([sys.executable, "-m", "pytest", *test], cwd=ROOT, env=environment(ROOT))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--against", type=Path, help="Another version's source, for ratios.")
+    parser.add_argument("cases", nargs="*", help=f"Of {', '.join(COMMANDS)}, busy and step.")
+    given = parser.parse_args()
+    trees = [ROOT, given.against.resolve()] if given.against else [ROOT]
+    if not (trees[-1] / "garbench").is_dir():  # or the installed one would stand in for it
+        parser.error(f"{trees[-1]} holds no garbench.")
+    cases = {case: partial(compare, case, trees) for case in COMMANDS}
+    cases |= {"busy": busy, "step": step}
+    if unknown := set(given.cases) - set(cases):
+        parser.error(f"there is no case {min(unknown)}.")
+    for case in given.cases or cases:
+        cases[case]()

@@ -21,16 +21,21 @@ ROOT = Path(__file__).resolve().parents[1]
 
 def stages(device, steps, scratch):
     """By name: the seconds that it may take, and its module and arguments."""
-    # Small rankers and an untrained encoder stand in for the preset's downloads.
-    shoes = "--dataset utzap --attr open --methods garnet --preset paper --samples 2000"
-    shoes += " --proxy cnn --judge panel --set judge.steps=300 --encoder random-conv --format json"
-    run = ["run", *shoes.split(), "--steps", str(steps), "--workspace", str(scratch / "workspace")]
+    # The base and its rankers ship. Small rankers and an untrained encoder stand in for downloads.
+    shoes = "--dataset utzap --attr open --encoder random-conv --format json"
+    run = ["garbench", "run", *shoes.split(), "--device", device]
+    run += ["--workspace", str(scratch / "workspace")]
+    row = [*run, "--base", "latent-flow", "--methods", "rwr"]
+    paper = "--methods garnet --preset paper --samples 2000"
+    paper += f" --proxy cnn --judge panel --set judge.steps=300 --steps {steps}"
     benchmark = ["benchmarks/speed/test_step.py", f"--benchmark-json={scratch / 'speed.json'}"]
     return {
-        "doctor": (60, ["garbench", "doctor", "--device", device]),
-        "tests": (190, ["pytest", "-q", "-m", "cuda"]),
-        "speed": (140, ["pytest", "-q", *benchmark]),
-        "paper": (200, ["garbench", *run, "--device", device]),
+        "doctor": (50, ["garbench", "doctor", "--device", device]),
+        "tests": (140, ["pytest", "-q", "-m", "cuda"]),
+        "speed": (110, ["pytest", "-q", *benchmark]),
+        "base": (70, row),
+        "drift": (70, [*row, "--drift", "2"]),
+        "paper": (150, [*run, *paper.split()]),
     }
 
 
@@ -60,7 +65,7 @@ def main(file, device, steps):
             if name == "speed" and timings.exists() and timings.stat().st_size:
                 measured = json.loads(timings.read_bytes())["benchmarks"]
                 result["figures"] = {each["name"]: each["extra_info"] for each in measured}
-            if (name, result["status"]) == ("paper", 0):
+            if "--format json" in result["command"] and not result["status"]:
                 result["figures"] = json.loads(result.pop("output"))
             file.write_bytes(json.dumps(results, indent=2).encode())
             print(f"{name}: {result['status'] or 'passed'}, in {result['seconds']} s", flush=True)
