@@ -1,4 +1,4 @@
-"""Trains the base that ships for a dataset, and writes its tasks and its card.
+"""Trains the base that ships for a dataset, and writes its tasks, its pool and its card.
 
     python benchmarks/official_base.py utzap [--autoencoder FILE]
 
