@@ -35,5 +35,5 @@ def base_samples(
 
     if workspace is None:
         return draw()
-    key = digest("samples", count, rows, *raised("protocol"))
+    key = digest("samples", count, *([] if rows is None else [rows]), *raised("protocol"))
     return cached_tensor(workspace.measured(frozen.identity) / f"{key}.safetensors", draw)
