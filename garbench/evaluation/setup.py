@@ -90,8 +90,9 @@ def make_setup(
     metrics: Sequence[Choice[Metric]],
     device: torch.device,
     workspace: Workspace,
-    shipped_pool: Path | None,
+    pool: Path | None,
 ) -> EvaluationSetup:
+    """`pool` is the shipped file of the base's measured samples, if one serves this task."""
     parts = {part: corpus.subset(indices(corpus, part, drawable=True)) for part in Part}
     train = corpus.subset(indices(corpus, Part.TRAIN))  # with any that only lists bring to methods
     authors_reference = plan.spec.preset == "paper" and held_out == Part.TEST
@@ -128,7 +129,7 @@ def make_setup(
         reference_note=f"{sizes} preferred {origin}",
         real=replace(real, workspace=None),
         real_top={c: preferred(apart, c) for c in conditions},
-        base=networks.base and base_pool(networks, plan.samples, device, workspace, shipped_pool),
+        base=base_pool(networks, plan.samples, device, workspace, pool) if networks.base else None,
         train=train,
         held_out=parts[held_out],
         setting=setting,
