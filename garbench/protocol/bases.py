@@ -1,4 +1,4 @@
-"""Trains, stores and loads the base, and draws its samples."""
+"""Trains, stores and loads the base."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,9 +10,9 @@ from torch import Tensor
 
 from garbench.core.digest import digest, file_digest
 from garbench.core.errors import InputError, warn
-from garbench.core.images import Shape, to_uint8
+from garbench.core.images import Shape
 from garbench.core.layout import moved
-from garbench.core.seeding import generator_for, seed_everything
+from garbench.core.seeding import seed_everything
 from garbench.interfaces.base import Base
 from garbench.planning.choice import Choice
 from garbench.planning.registry import installed
@@ -21,7 +21,6 @@ from garbench.protocol.frozen_network import FrozenNetwork
 from garbench.protocol.rankers import Track
 from garbench.storage.files import (
     DamagedFileError,
-    cached_tensor,
     lock_for,
     read_tensors,
     write_bytes,
@@ -100,22 +99,3 @@ def load_base(path: Path) -> FrozenNetwork[Base]:
     base = plugin(Choice("base", plugin, facts["base"]["options"]).options, Shape(*facts["shape"]))
     base.load_state_dict(weights)
     return FrozenNetwork(base.eval().requires_grad_(False), digest(weights, facts["base"]))
-
-
-def base_samples(
-    frozen: FrozenNetwork[Base], count: int, device: torch.device, workspace: Workspace
-) -> Tensor:
-    """uint8 images, drawn once, as a method that changes nothing would draw them."""
-
-    @torch.no_grad()
-    def draw() -> Tensor:
-        base, rng = moved(frozen.network, device), generator_for("base samples")
-        noise = torch.randn(count, base.code_size, generator=rng)
-        codes = (base.as_images(base.generate(each.to(device))) for each in noise.split(256))
-        try:
-            return torch.cat([to_uint8(base.decode(base.as_codes(each))).cpu() for each in codes])
-        finally:
-            base.cpu()
-
-    key = digest("samples", count, *raised("protocol"))
-    return cached_tensor(workspace.measured(frozen.identity) / f"{key}.safetensors", draw)

@@ -211,9 +211,13 @@ class Runner:
     def conclude(self, results: list[Result], tasks: Iterable[PreparedTask]) -> Outcome:
         """Add the reference rows, and make these results' boards."""
         boards = {prepared.board.key: prepared for prepared in tasks}
-        self.display.update("references", "reference rows", Progress("evaluating"))
-        for prepared in boards.values():
-            for result in reference_rows(prepared, self.workspace, self.device):
+
+        def show(done: int, total: int) -> None:
+            self.display.update("references", "reference rows", Progress("evaluating", done, total))
+
+        for key, prepared in boards.items():
+            known = published_results([key] if prepared.board.official else [])
+            for result in reference_rows(prepared, self.workspace, self.device, known, show):
                 self.record(result)
                 results = [*results, result]
         self.display.remove("references")
