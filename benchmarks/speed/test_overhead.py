@@ -6,7 +6,7 @@ from garbench.execution.worker import Worker
 from garbench.planning.spec import Spec
 from garbench.runs.runner import Runner
 from garbench.storage.workspace import Workspace
-from garbench.tracking.result_runs import ResultRuns
+from garbench.tracking.writer import Writer
 
 # The shoes' networks, steps and judge, on data that needs no download.
 SPEC = {
@@ -23,7 +23,7 @@ SPEC = {
 
 
 def test_overhead(benchmark, report, tmp_path, monkeypatch):
-    spent = {"_train": 0.0, "log_progress": 0.0, "log_result": 0.0, "record": 0.0}
+    spent = {"_train": 0.0, "_write_all": 0.0, "record": 0.0}
 
     def clock(owner, name):
         original = getattr(owner, name)
@@ -36,14 +36,13 @@ def test_overhead(benchmark, report, tmp_path, monkeypatch):
 
         monkeypatch.setattr(owner, name, timed)
 
-    clock(Worker, "_train"), clock(Runner, "record")
-    clock(ResultRuns, "log_progress"), clock(ResultRuns, "log_result")
+    clock(Worker, "_train"), clock(Runner, "record"), clock(Writer, "_write_all")
     with Runner(Workspace.open(tmp_path)) as runner:
         plan = runner.plan(Spec.parse(**SPEC))
         prepared = runner.prepare(plan)
         work = [(job, prepared) for job in runner.jobs(plan, prepared)]
         [result] = benchmark.pedantic(runner.execute, [work], rounds=1)
-        assert runner.writes.flush()
+        assert runner.mlflow.flush()
     loop, logging = spent["_train"] - result.seconds, sum(spent.values()) - spent["_train"]
     report(
         overhead_percent=100 * (loop + logging) / result.seconds,

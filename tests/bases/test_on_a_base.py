@@ -8,9 +8,9 @@ from functools import partial
 from pathlib import Path
 
 import pytest
-from garbench.tracking.mlflow_log import MlflowLog
 
 import garbench
+import logged
 from garbench.authoring.scaffold import write_package
 from garbench.evaluation.samples import Samples
 from garbench.planning.plan import make_plan
@@ -18,7 +18,6 @@ from garbench.planning.registry import installed
 from garbench.planning.spec import Spec
 from garbench.planning.sweep import sweep_specs
 from garbench.runs.recorded_boards import recorded_boards
-from garbench.storage.workspace import Workspace
 from garbench_builtin.datasets.shapes import Shapes
 
 pytestmark = pytest.mark.slow
@@ -231,6 +230,7 @@ def test_the_shipped_base_makes_an_official_board_that_takes_submissions(
     assert "--queries 9 (official: none)" in notice
 
 
+@pytest.mark.mlflow
 def test_a_scaffolded_aligner_passes_the_contract_and_joins_the_sweep(
     cli, place, tmp_path, monkeypatch
 ):
@@ -249,9 +249,8 @@ def test_a_scaffolded_aligner_passes_the_contract_and_joins_the_sweep(
 
     figures = {"drift.png", "fooling.png"}
     assert {path.name for path in place.glob("sweeps/*/*.png")} == figures
-    store = MlflowLog(Workspace.open(place))
-    [run] = store.runs("garbench.kind", "leaderboard")
-    assert {path.name for path in store.folder(run).glob("figures/*")} > figures
+    [run] = logged.runs(place, "leaderboard")
+    assert {path.name for path in logged.folder(run).glob("figures/*")} > figures
     assert cli("report", "--out", tmp_path / "report").status == 0
     assert len(list(tmp_path.glob("report/figures/*-fooling.png"))) == 1
     assert "at equal drift" in (tmp_path / "report" / "tables.md").read_text("utf-8")

@@ -1,9 +1,8 @@
 import pytest
 import torch
-from garbench.tracking.mlflow_log import MlflowLog
 
+import logged
 from garbench.storage.results import Point
-from garbench.storage.workspace import Workspace
 from garbench.training import gpu_meter
 
 
@@ -27,13 +26,12 @@ def test_the_summary_spans_the_whole_history():
 
 
 @pytest.mark.cuda
+@pytest.mark.mlflow
 def test_a_gpu_run_records_its_device_memory_and_utilisation(cli, tmp_path):
     flags = ["--preset", "smoke", "--methods", "garnet", "--steps", 2000, "--seeds", "0,1"]
     ended = cli("run", *flags, "--device", "cuda:0", "--jobs", 2, "--workspace", tmp_path)
     assert ended.status == 0, ended.err
-    store = MlflowLog(Workspace(tmp_path))
-    experiments = [experiment.experiment_id for experiment in store.experiments()]
-    runs = store.client.search_runs(experiments, "tags.`garbench.kind` = 'method'")
+    runs = logged.runs(tmp_path, "method")
     assert len(runs) == 2
     for run in runs:
         assert run.data.tags["provenance.hardware"] == torch.cuda.get_device_name(0)
