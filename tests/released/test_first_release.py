@@ -50,6 +50,8 @@ def test_the_same_runs_train_nothing_and_measure_only_the_new_check(
     for metric in ("win_rate.WinRate", "diversity.Diversity", "frechet.Fd"):
         monkeypatch.setattr(f"garbench_builtin.metrics.{metric}.compute", None)
     old = {row["method"]: row for row in stored["board"]}
+    for row in old.values():
+        del row["package"]  # which names the release that ran the command
     for flags in (("--methods", "garnet,keen"), ("--methods", "blend", "--tuned")):
         ended = cli("run", *TASK, *flags)
         assert ended.status == 0, ended.err

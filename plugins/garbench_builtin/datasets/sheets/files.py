@@ -115,8 +115,9 @@ def _rows_of(records: list[Any]) -> Iterator[Row]:
     frame = pd.json_normalize(records)
     for name in ONE_ROW_EACH:
         if name in frame:
-            records = (frame := frame.explode(name)).to_dict("records")
-            frame = pd.json_normalize(records).set_axis(frame.index)
+            frame = frame.explode(name)
+            rows: list[Any] = frame.to_dict("records")
+            frame = pd.json_normalize(rows).set_axis(frame.index)
     frame, first_spelling = frame.dropna(axis=1, how="all").map(_as_text), dict[str, str]()
     for name in list(frame.columns):
         same = first_spelling.setdefault(key_of(name), name)
