@@ -31,4 +31,4 @@ def test_an_idea_becomes_a_row_beside_the_published_ones(example, tmp_path, monk
     assert printed["plugin"].startswith("narrowing passes")
     for command in ("run", "submit"):
         assert "Your narrowing ranks" in printed[command]
-        assert "tie at the ceiling of win_rate" in printed[command]
+        assert "tie at the top of win_rate's scale" in printed[command]
