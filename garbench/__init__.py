@@ -9,7 +9,8 @@ import os
 import lazy_loader
 
 # Threads that spin while they wait take the core from the one that they wait for, if the machine
-# is busy. OpenMP reads this once, as torch loads.
-os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+# is busy. Never to spin is slow on an idle one. OpenMP reads this once, as torch loads.
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
