@@ -74,11 +74,11 @@ def test_without_limits_they_have_the_machine(contain):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads GNU OpenMP's report")
-def test_threads_do_not_spin_while_they_wait():
+def test_threads_spin_only_briefly_while_they_wait():
     env = {name: value for name, value in os.environ.items() if "OMP_" not in name}
     command = [sys.executable, "-c", "from garbench import to_float"]
     ended = subprocess.run(command, env=env | {"OMP_DISPLAY_ENV": "verbose"}, capture_output=True)
-    assert b"GOMP_SPINCOUNT = '0'" in ended.stderr
+    assert b"GOMP_SPINCOUNT = '1000'" in ended.stderr
 
 
 @pytest.mark.slow

@@ -92,7 +92,10 @@ def optimum(evaluation: Evaluation) -> dict[str, np.ndarray]:
         return weights @ (scores - scores.mean()).double() / (unit.std() + 1e-12)
 
     ordered = real.scores.sort().values
-    wins = sum(torch.searchsorted(ordered, base.scores, right=right) for right in (False, True))
+    wins = sum(
+        torch.searchsorted(ordered, base.scores.contiguous(), right=right)
+        for right in (False, True)
+    )
     curve = {
         "drift": kl,
         "proxy": gain(base.proxy_scores, real.proxy_scores),
