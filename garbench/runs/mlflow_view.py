@@ -47,7 +47,8 @@ class MlflowView(Writer):
             with suppress(OSError):  # on a full disk, which recording it has reported
                 write_bytes(self._outbox.joinpath(*result.subject), b"")
         if result.subject in self._started:
-            row = seeds_of(result, self.workspace)
+            # Under the other settings, its row's other seeds decide nothing.
+            row = seeds_of(result, self.workspace) if self.images == "generated" else []
             run = seed_run(result, row, self.workspace, self.images)
             self.post(result.subject, partial(self._put_alone, result, run, time.time()))
 
@@ -123,7 +124,7 @@ class MlflowView(Writer):
 
     def _leaderboard(self, results: list[Result], built: Collection[Leaderboard]) -> Leaderboard:
         board = results[-1].board
-        for each in built:
+        for each in (each for each in built if each.board.key == board.key):
             if set(map(digest, each.results)) == set(map(digest, results)):
                 return each
         published = published_results([board.key] if board.official else [])

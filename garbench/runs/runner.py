@@ -202,8 +202,9 @@ class Runner:
         def show(done: int, total: int) -> None:
             self.display.update("references", "reference rows", Progress("evaluating", done, total))
 
+        official = published_results([k for k, each in boards.items() if each.board.official])
         for key, prepared in boards.items():
-            known = published_results([key] if prepared.board.official else [])
+            known = [result for result in official if result.board.key == key]
             for result in reference_rows(prepared, self.workspace, self.device, known, show):
                 self.record(result)
                 results = [*results, result]
@@ -212,8 +213,7 @@ class Runner:
         for message in dict.fromkeys(message for m in found for message in m.warnings):
             warn(message)
         failures = [f"{r.label} failed: {problem}" for r in results for problem in r.problems]
-        official = [key for key, prepared in boards.items() if prepared.board.official]
-        beside = published_results(official if published else [])
+        beside = official if published else []
         made = make_leaderboards(results, beside, record.boards(self.workspace))
         behind = [key for key in boards if not self.mlflow.is_current(key)]
         self.mlflow.show(behind, [each for each in made if published or not each.board.official])

@@ -33,8 +33,7 @@ def may_show_samples(seeds: Iterable[Result], images: str) -> bool:
 
 def seeds_of(result: Result, workspace: Workspace, more: Iterable[Result] = ()) -> list[Result]:
     """Itself, and the results of its row that are in the record or among `more`."""
-    entries = record.entries(workspace, result.board.key).values()
-    at_hand = [result, *more, *(entry.result for entry in entries if entry and not entry.removed)]
+    at_hand = [result, *more, *record.shown(record.entries(workspace, result.board.key))]
     return [each for each in at_hand if each.row_key == result.row_key]
 
 
