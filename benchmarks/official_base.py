@@ -10,6 +10,7 @@ import argparse
 import json
 import tempfile
 from dataclasses import asdict, replace
+from itertools import product
 from pathlib import Path
 
 import torch
@@ -53,9 +54,10 @@ class Maker:
             metrics=[choice.name for choice in self.own.metrics],
         )
 
-    def preparation(self, **settings):
+    def preparation(self, assessor="judge", **settings):
         spec = Spec.parse(dataset=self.dataset, base=BASE, **settings)
-        return Preparation(make_plan(spec, data_folder(), self.workspace.cache), self.workspace)
+        plan = make_plan(spec, data_folder(), self.workspace.cache)
+        return Preparation(plan, self.workspace, assessor)
 
     def train(self, autoencoder):
         pretraining = self.own.pretraining
@@ -91,9 +93,10 @@ class Maker:
         """What every user would compute of the base's samples. Rounded scores would part ties."""
         pool_file(self.tasks).unlink(missing_ok=True)
         tensors = {}
-        for attribute in self.tasks.attributes:
-            pool = self.preparation(attr=attribute).finish(CPU, self.track).setup.base
-            for name, (frozen, output) in shipped_measures(pool.networks).items():
+        for attribute, role in product(self.tasks.attributes, ("judge", "validator")):
+            pool = self.preparation(role, attr=attribute).finish(CPU, self.track).setup.base
+            names = "codes", f"{role}/{attribute}", f"proxy/{attribute}"
+            for name, (frozen, output) in zip(names, shipped_measures(pool.networks), strict=True):
                 tensors[name] = pool.known[frozen.identity, output]
         write_tensors(pool_file(self.tasks), TENSOR, tensors | {"codes": tensors["codes"].half()})
 

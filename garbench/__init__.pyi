@@ -8,6 +8,7 @@ from .core.errors import InputError as InputError
 from .core.errors import warn as warn
 from .core.images import Shape as Shape
 from .core.images import to_float as to_float
+from .core.images import to_picture as to_picture
 from .core.images import to_uint8 as to_uint8
 from .core.layout import laid_out as laid_out
 from .core.version import __version__ as __version__
@@ -38,6 +39,7 @@ from .interfaces.preferences import PreferenceSource as PreferenceSource
 from .interfaces.ranker import Evidence as Evidence
 from .interfaces.ranker import Ranker as Ranker
 from .interfaces.ranker import Subject as Subject
+from .interfaces.reward import Reward as Reward
 from .interfaces.task import Batch as Batch
 from .interfaces.task import Task as Task
 from .runs.sampler import Sampler as Sampler

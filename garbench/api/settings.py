@@ -16,15 +16,23 @@ from garbench.interfaces.metric import Metric
 from garbench.interfaces.plugin import Preset
 from garbench.interfaces.preferences import PreferenceSource
 from garbench.interfaces.ranker import Ranker
+from garbench.interfaces.reward import Reward
 from garbench.planning.plan import KIND_OF_ROLE
 from garbench.planning.registry import installed
+from garbench.planning.rewards import Function, admit
 from garbench.planning.spec import Precision, Resources, Spec
 from garbench.runs.runner import Runner
 from garbench.storage.workspace import Workspace
 from garbench.tuning.best import best_options
 
 Methods = str | type[Method] | Sequence[str | type[Method]] | None
-_KINDS = {**KIND_OF_ROLE, "dataset": "dataset", "base": "base", "metrics": "metric"}
+_KINDS = {
+    **KIND_OF_ROLE,
+    "dataset": "dataset",
+    "base": "base",
+    "reward": "reward",
+    "metrics": "metric",
+}
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -43,11 +51,13 @@ class TaskSettings(TypedDict, total=False):
     target_shares: str | Sequence[float] | None
     precision: Precision | None
     queries: int | None
+    votes: int | None
     base: str | type[Base] | None
     preferences: str | type[PreferenceSource] | None
     backbone: str | type[Backbone] | None
     proxy: str | type[Ranker] | None
-    judge: str | type[Ranker] | None
+    reward: str | type[Reward] | Function | None
+    judge: str | type[Ranker] | Function | None
     encoder: str | type[Encoder] | None
     metrics: str | type[Metric] | Sequence[str | type[Metric]] | None
     device: str | None
@@ -105,4 +115,8 @@ def read_settings(
 def _by_name(kind: str, value: object) -> object:
     if isinstance(value, list | tuple):
         return [_by_name(kind, each) for each in value]
+    if kind in ("ranker", "reward") and callable(value) and not isinstance(value, type):
+        return admit(value)
+    if isinstance(value, type) and issubclass(value, Reward):
+        kind = "reward"
     return installed().admit(kind, value) if isinstance(value, type) else value

@@ -24,6 +24,9 @@ def sample(
         str | None,
         Option(metavar="ATTR", help="For a conditional run. Default: a subfolder for each."),
     ] = None,
+    reward: Annotated[
+        str | None, Option(metavar="FILE.py:F", help="The run's, if it asks that as it samples.")
+    ] = None,
     overwrite: flags.Overwrite = False,
     device: Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")] = "auto",
     workspace: flags.WorkspaceDir = None,
@@ -34,7 +37,7 @@ def sample(
     from garbench.storage.files import within
     from garbench.storage.image_files import subfolder
 
-    sampler = load(run, workspace=workspace, device=device)
+    sampler = load(run, reward=reward, workspace=workspace, device=device)
     folders = {condition: out}
     if condition is None and sampler.conditions:
         folders = {name: subfolder(out, name) for name in sampler.conditions}

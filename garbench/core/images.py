@@ -1,15 +1,19 @@
 """Images in memory: uint8 when stored, floats in [-1, 1] for networks, always N×C×H×W."""
 
 import io
+import tempfile
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
 
 from garbench.core.layout import layout
+
+SMALL = 64  # px, the largest side of the images that garbench's own generators draw
 
 
 class Shape(NamedTuple):
@@ -31,6 +35,23 @@ def to_uint8(images: Tensor) -> Tensor:
     return images.float().add(1).mul_(127.5).round_().clamp_(0, 255).to(torch.uint8)
 
 
+def reduced(images: Tensor) -> Tensor:
+    """uint8 images with no side over `SMALL`, for what compares or shows many at once."""
+    if (side := max(images.shape[2:])) <= SMALL:
+        return images
+    size = [max(1, each * SMALL // side) for each in images.shape[2:]]
+    batches = (F.interpolate(batch.float(), size, mode="area") for batch in images.split(32))
+    return torch.cat([batch.round().to(torch.uint8) for batch in batches])
+
+
+def room_for(count: int, shape: Shape) -> Tensor:
+    """For uint8 images. Large ones wait in a temporary file, and need not fit in memory."""
+    if max(shape[1:]) <= SMALL:
+        return torch.empty(count, *shape, dtype=torch.uint8)
+    with tempfile.TemporaryFile() as file:
+        return torch.from_numpy(np.memmap(file, np.uint8, "w+", shape=(count, *shape)))
+
+
 def tiled(images: Tensor, columns: int, blank: int) -> Tensor:
     """Images side by side in rows, as one. The last row is filled up with the value `blank`."""
     filled = F.pad(images, (0, 0, 0, 0, 0, 0, 0, -len(images) % columns), value=blank)
@@ -50,9 +71,10 @@ def encoded(picture: Image.Image, kind: str = "PNG", **how: Any) -> bytes:
 
 @torch.no_grad()
 def map_batches(
-    function: Callable[[Tensor], Tensor], images: Tensor, device: torch.device, size: int = 128
+    function: Callable[[Tensor], Tensor], images: Tensor, device: torch.device
 ) -> Tensor:
     """Apply a network to many uint8 images, a batch at a time, and gather on the CPU."""
+    size = 128 if max(images.shape[2:]) <= SMALL else 16
     first = function(to_float(images[:size].to(device)))
     # Filled in place: gathering and concatenating would double the peak memory.
     outputs = torch.empty(len(images), *first.shape[1:], dtype=first.dtype)

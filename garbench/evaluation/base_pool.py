@@ -6,9 +6,11 @@ from typing import Any
 
 import torch
 
-from garbench.evaluation.base_samples import base_samples
+from garbench.core.images import SMALL
 from garbench.evaluation.image_set import Images, MeasuringNetworks
+from garbench.protocol.base_samples import base_samples
 from garbench.protocol.frozen_network import FrozenNetwork
+from garbench.protocol.rankers import Track
 from garbench.storage.files import read_tensors
 from garbench.storage.formats import TENSOR
 from garbench.storage.official import OfficialTasks
@@ -24,6 +26,7 @@ def base_pool(
     device: torch.device,
     workspace: Workspace,
     shipped: Path | None,
+    track: Track,
 ) -> Images:
     """With its codes and scores, so that no worker computes them again."""
     assert networks.base is not None
@@ -32,33 +35,32 @@ def base_pool(
         pool = Images(count, networks, device, workspace)
         _adopt(pool, shipped)
     else:
-        drawn = base_samples(networks.base, count, device, workspace)
+        drawn = base_samples(networks.base, count, device, workspace, track=track)
         pool = Images(drawn, networks, device, workspace)
     for goal in range(len(networks.goals)):
         _ = pool.codes, pool.seen_for(goal).scores, pool.seen_for(goal).proxy_scores
-    return replace(pool, workspace=None)
+    # Large images would be copied to every worker, which hardly ever looks at them.
+    large = max(networks.base.network.shape[1:]) > SMALL
+    return replace(pool, source=count if large else pool.source, workspace=None)
 
 
 def pool_file(official: OfficialTasks) -> Path:
     return official.folder / f"{official.base}-pool.safetensors"
 
 
-def shipped_measures(networks: MeasuringNetworks) -> dict[str, tuple[FrozenNetwork[Any], str]]:
-    """By its name in that file, the network and the output that give each."""
+def shipped_measures(networks: MeasuringNetworks) -> list[tuple[FrozenNetwork[Any], str]]:
+    """The networks and outputs whose values that file may hold."""
     assert networks.base is not None
-    attribute = networks.goals[0].attribute
-    return {
-        "codes": (networks.base, "encode"),
-        f"judge/{attribute}": (networks.judges[0], "forward"),
-        f"proxy/{attribute}": (networks.proxies[0], "forward"),
-    }
+    rankers = (networks.judges[0], networks.proxies[0])
+    return [(networks.base, "encode"), *((ranker, "forward") for ranker in rankers)]
 
 
 def _adopt(pool: Images, file: Path) -> None:
-    """Each measure only if this machine finds the same of the first few samples."""
-    tensors, first = read_tensors(file, TENSOR)[0], pool.at(torch.arange(CHECKED))
-    for name, (frozen, output) in shipped_measures(pool.networks).items():
-        values, found = tensors[name].float(), frozen.measure(first, pool.device, output=output)
-        agrees = (values[:CHECKED] - found).norm() <= TOLERANCE * found.norm()
-        if agrees and len(values) == pool.source:
-            pool.known[frozen.identity, output] = values
+    """Each measure that begins with what this machine finds of the first few samples."""
+    shipped = [each.float() for each in read_tensors(file, TENSOR)[0].values()]
+    first = pool.at(torch.arange(CHECKED))
+    for frozen, output in shipped_measures(pool.networks):
+        found = frozen.measure(first, pool.device, output=output)
+        for values in (each for each in shipped if each.shape == (pool.source, *found.shape[1:])):
+            if (values[:CHECKED] - found).norm() <= TOLERANCE * found.norm():
+                pool.known[frozen.identity, output] = values

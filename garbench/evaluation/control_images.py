@@ -18,8 +18,12 @@ ASCENT_STEPS, ASCENT_IMAGES = 30, 32
 
 def blurred(images: Tensor) -> Tensor:
     """Shrunk to a quarter of each side, and enlarged again."""
-    small = F.interpolate(images.float(), scale_factor=0.25, mode="bilinear", antialias=True)
-    return F.interpolate(small, images.shape[2:], mode="bilinear").round().to(torch.uint8)
+
+    def blur(batch: Tensor) -> Tensor:
+        small = F.interpolate(batch.float(), scale_factor=0.25, mode="bilinear", antialias=True)
+        return F.interpolate(small, images.shape[2:], mode="bilinear").round().to(torch.uint8)
+
+    return torch.cat([blur(batch) for batch in images.split(128)])
 
 
 def noised(images: Tensor) -> Tensor:

@@ -9,15 +9,16 @@ import torch
 from torch import Tensor
 
 from garbench.core.errors import InputError
-from garbench.evaluation.base_samples import base_samples
 from garbench.interfaces.base import Base
 from garbench.interfaces.encoder import Encoder
 from garbench.interfaces.ranker import Ranker
 from garbench.planning.datasets import Goal
+from garbench.protocol.base_samples import base_samples
 from garbench.protocol.frozen_network import FrozenNetwork
 from garbench.storage.workspace import Workspace
 
 SLIGHT_NOISE = 0.2  # as a time of the flow
+LARGEST_CODE = 256  # among more numbers than these, a few thousand samples show no drift
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ class Images:
     def codes(self) -> Tensor:
         if self.networks.base is None:
             raise InputError("only a base gives codes: add --base")
-        return self._measure(self.networks.base, "encode")
+        return self.features if self._large else self._measure(self.networks.base, "encode")
 
     @property
     @torch.no_grad()
@@ -94,6 +95,8 @@ class Images:
         """The log size of the noise that the flow finds in a code that was given none."""
         codes, t = self.codes, SLIGHT_NOISE
         assert self.networks.base is not None
+        if self._large:
+            return torch.zeros(len(codes))
         flow = self.networks.base.network.flow
         noise = [flow((1 - t) * x, torch.full_like(x[:, 0], t)) + x for x in codes.split(1024)]
         return torch.cat(noise).square().sum(1).clamp(min=1e-12).log() / 2
@@ -109,6 +112,10 @@ class Images:
         worth = self.networks.judges[self.goal].network.subject.class_scores
         rank_of: Tensor = (-self._sign * torch.tensor(worth)).unique(return_inverse=True)[1]
         return rank_of[self.labels]
+
+    @property
+    def _large(self) -> bool:
+        return bool(self.networks.base and self.networks.base.network.code_size > LARGEST_CODE)
 
     @property
     def _sign(self) -> int:

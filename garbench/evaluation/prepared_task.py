@@ -9,6 +9,7 @@ from torch import Tensor
 
 from garbench.core.digest import digest
 from garbench.core.errors import InputError, warn
+from garbench.core.images import SMALL
 from garbench.core.isolation import CPU
 from garbench.core.machine import usable_memory
 from garbench.core.seeding import seed_everything
@@ -26,6 +27,7 @@ from garbench.planning.plan import Plan, drift_metric, leading_metrics
 from garbench.protocol.frozen_network import FrozenNetwork
 from garbench.protocol.preparation import TaskPreparation
 from garbench.protocol.rankers import Shipped, Track, examine
+from garbench.protocol.rewards import Given, checked
 from garbench.storage.files import read_tensors
 from garbench.storage.formats import TENSOR
 from garbench.storage.official import MARKS, OfficialTasks
@@ -45,28 +47,41 @@ class PreparedTask:
     task_key: str
     setup: EvaluationSetup
     board: Board
+    study_key: str = ""
 
 
 class Preparation(TaskPreparation):
     """Building this checks whatever can be checked without training; `finish` does the rest."""
 
-    def __init__(self, plan: Plan, workspace: Workspace, assessor: Assessor = "judge") -> None:
-        super().__init__(plan, workspace)
+    def __init__(
+        self,
+        plan: Plan,
+        workspace: Workspace,
+        assessor: Assessor = "judge",
+        device: torch.device = CPU,
+        track: Track = lambda steps, _: steps,
+    ) -> None:
         _check_memory(plan)
+        self.encoder = _load_encoder(plan)
+        super().__init__(plan, workspace, device, track)
         self.assessor = assessor
         first = plan.goals[0].attribute
-        self.rankers = {role: self.fittings[role, first].choice for role in ("proxy", "judge")}
-        if (judge := self.rankers["judge"].plugin) is self.rankers["proxy"].plugin:
+        roles = {"proxy": "proxy", "judge": assessor}
+        self.rankers = {role: self.fittings[own, first].choice for role, own in roles.items()}
+        judge = self.rankers["judge"].plugin
+        if judge is self.rankers["proxy"].plugin and not plan.spec.reward:
             warn(
                 f"The proxy and the judge are both {judge.name}, so a method that fools the "
                 "proxy may fool the judge too."
             )
-        self.setting, self.metrics = settle_metrics(plan, judge, self.classes)
-        self.encoder = _load_encoder(plan)
+        self.setting, self.metrics = settle_metrics(plan, self.corpus, judge, self.classes)
         self._check_encoder()
         self.needed = [key for key in self.fittings if key[0] in ("proxy", assessor)]
         for key in self.needed:
             self.fittings[key].fetch(workspace)
+            if isinstance(given := self.fittings[key], Given):
+                reward = given.fit(workspace, device, track)
+                checked(reward.measure(self.corpus.images, device, workspace), given.choice.name)
         if self.pretraining:
             self.pretraining.fetch(workspace)
 
@@ -79,7 +94,8 @@ class Preparation(TaskPreparation):
     def notice(self) -> str:
         """Which board the results will be on."""
         task = f"{self.plan.dataset_name} · {','.join(goal.name for goal in self.plan.goals)}"
-        task += f" · on {self.plan.base.name}" if self.plan.base else ""
+        task += f" · on {self.plan.base_name}" if self.plan.base else ""
+        task += f" · {self.plan.spec.votes:,} votes" if self.plan.spec.votes else ""
         if self.official:
             return f"{task} is on the official board, version {self.official.version}."
         return f"{task} is not on an official board: {'; '.join(self.standing.departures)}."
@@ -89,7 +105,11 @@ class Preparation(TaskPreparation):
         for key, fitting in self.fittings.items():
             if key in self.needed:
                 rankers[key] = fitting.fit(self.workspace, device, track)
-            elif fitting.role == "validator" and (stored := fitting.stored(self.workspace)):
+            elif (
+                key[0] == "validator"
+                and not self.plan.spec.reward
+                and (stored := fitting.stored(self.workspace))
+            ):
                 rankers[key] = stored  # tuning has fitted it, so the board may as well report it
         proxies, judges = (
             [rankers[role, goal.attribute] for goal in self.plan.goals]
@@ -107,10 +127,12 @@ class Preparation(TaskPreparation):
             self.metrics,
             device,
             self.workspace,
-            pool_file(self.official) if self.official and self.assessor == "judge" else None,
+            pool_file(self.official) if self.official else None,
+            track,
         )
         self._warn_of_failed_controls(setup)
-        return PreparedTask(task, task_key, setup, self._board(rankers, task_key, setup, device))
+        board = self._board(rankers, task_key, setup, device)
+        return PreparedTask(task, task_key, setup, board, self.study_key(task_key))
 
     def _check_encoder(self) -> None:
         """By what it gives, since its weights may come from a download, a file or a seed."""
@@ -125,7 +147,7 @@ class Preparation(TaskPreparation):
         if self.assessor != "judge" or (spec.preset == "smoke" and not spec.judge):
             return  # that preset's own judge is a toy
         for index, goal in enumerate(self.plan.goals):
-            if not isinstance(self.fittings["judge", goal.attribute], Shipped):
+            if not isinstance(self.fittings["judge", goal.attribute], Shipped | Given):
                 warn_of_failures(replace(setup.real, workspace=self.workspace).seen_for(index))
 
     def _board(
@@ -143,7 +165,8 @@ class Preparation(TaskPreparation):
             part = Part.TEST if on_test else Part.VALIDATION
             report = examine(ranker, self.corpus, part, device, self.workspace)
             reports[role if len(self.collected) == 1 else f"{role}/{attribute}"] = report
-            if role == self.assessor and (report.accuracy or 0) < TRUSTED_ACCURACY:
+            given = isinstance(self.fittings[role, attribute], Given)
+            if role == self.assessor and not given and (report.accuracy or 0) < TRUSTED_ACCURACY:
                 warn(f"The {role} for {attribute!r} is {report.summary}: do not trust its scores.")
         official = self.official if self.assessor == "judge" else None
         plugins = (plan.dataset, plan.preferences, plan.backbone, plan.proxy, plan.judge)
@@ -151,12 +174,16 @@ class Preparation(TaskPreparation):
         shared |= self.rankers
         shared |= {"base": self.pretraining.choice} if self.pretraining else {}
         key = digest(task_key, setup.key, spec.preset, spec.precision, plan.samples)
+        if spec.votes:
+            measuring = [each.identity for each in setup.networks.judges], self.encoder.identity
+            key = self.across_draws(plan.goals, spec.conditional, measuring)
         return Board(
             key=official.board_key(plan.goals[0].name) if official else key,
             official=official.version if official else None,
-            base=self.base and f"{spec.base} {self.base.identity[:8]}",
+            base=self.base and f"{plan.base_name} {self.base.identity[:8]}",
             drift=drift_metric(spec),
             queries=spec.queries,
+            votes=spec.votes,
             dataset=plan.dataset_name,
             attr=",".join(goal.name for goal in plan.goals),
             conditional=spec.conditional,
@@ -199,7 +226,7 @@ def _load_encoder(plan: Plan) -> FrozenNetwork[Encoder]:
 
 def _check_memory(plan: Plan) -> None:
     conditions = len(plan.goals) if plan.spec.conditional else 1
-    needed = plan.samples * conditions * math.prod(plan.corpus.shape)
+    needed = plan.samples * conditions * math.prod(min(side, SMALL) for side in plan.shape)
     if needed > (memory := usable_memory().total):
         raise InputError(
             f"{plan.samples:,} samples take {needed / 1e9:.0f} GB, and this machine has "

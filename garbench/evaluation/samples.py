@@ -14,6 +14,7 @@ from torch import Tensor
 
 from garbench.core.direction import Direction
 from garbench.core.errors import InputError, collected_warnings, contained, describe
+from garbench.core.images import reduced
 from garbench.evaluation.image_set import Images
 from garbench.evaluation.setup import EvaluationSetup
 from garbench.interfaces.corpus import Corpus
@@ -190,7 +191,8 @@ class _Copies:
         self._original = original
 
     def __getattr__(self, name: str) -> Tensor:
-        setattr(self, name, value := getattr(self._original, name).clone())
+        value = getattr(self._original, name)
+        setattr(self, name, value := (reduced(value) if name == "images" else value).clone())
         return cast("Tensor", value)
 
 

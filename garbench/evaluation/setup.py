@@ -10,6 +10,7 @@ from torch import Tensor
 
 from garbench.core.digest import digest
 from garbench.core.errors import InputError, contained
+from garbench.core.images import reduced
 from garbench.core.seeding import generator_for
 from garbench.evaluation.base_pool import base_pool
 from garbench.evaluation.image_set import Images, MeasuringNetworks
@@ -18,6 +19,7 @@ from garbench.interfaces.metric import Metric, Setting
 from garbench.interfaces.ranker import Ranker
 from garbench.planning.choice import Choice
 from garbench.planning.plan import Plan, leading_metrics
+from garbench.protocol.rankers import Track
 from garbench.protocol.split import indices
 from garbench.storage.keys.versions import raised
 from garbench.storage.workspace import Workspace
@@ -48,11 +50,11 @@ class EvaluationSetup:
 
 
 def settle_metrics(
-    plan: Plan, judge: type[Ranker], bins: int | None
+    plan: Plan, corpus: Corpus, judge: type[Ranker], bins: int | None
 ) -> tuple[Setting, list[Choice[Metric]]]:
     """The metrics that apply. One that the user named and that does not is an error."""
     shares = plan.spec.target_shares
-    class_scores = plan.corpus.attributes[plan.goals[0].attribute].class_scores
+    class_scores = corpus.attributes[plan.goals[0].attribute].class_scores
     labelled = class_scores is not None and judge.classifies()
     classes = (
         len(set(class_scores or ())) if labelled else bins or (len(shares) if shares else None)
@@ -91,6 +93,7 @@ def make_setup(
     device: torch.device,
     workspace: Workspace,
     pool: Path | None,
+    track: Track,
 ) -> EvaluationSetup:
     """`pool` is the shipped file of the base's measured samples, if one serves this task."""
     parts = {part: corpus.subset(indices(corpus, part, drawable=True)) for part in Part}
@@ -129,9 +132,11 @@ def make_setup(
         reference_note=f"{sizes} preferred {origin}",
         real=replace(real, workspace=None),
         real_top={c: preferred(apart, c) for c in conditions},
-        base=base_pool(networks, plan.samples, device, workspace, pool) if networks.base else None,
-        train=train,
-        held_out=parts[held_out],
+        base=base_pool(networks, plan.samples, device, workspace, pool, track)
+        if networks.base
+        else None,
+        train=replace(train, images=reduced(train.images)),
+        held_out=replace(parts[held_out], images=reduced(parts[held_out].images)),
         setting=setting,
         metrics=metrics,
         samples=plan.samples,

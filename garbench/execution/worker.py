@@ -35,8 +35,6 @@ from garbench.training.loop import train
 from garbench.training.provenance import provenance
 from garbench.training.stepping import Stepper
 
-LOOK_SAMPLES = 128
-
 
 @dataclass
 class Worker:
@@ -107,8 +105,9 @@ class Worker:
 
     def _look(self, method: Method) -> list[Point]:
         """Save a grid of the current samples, and unless they are flagged, add to the curves."""
-        setup, samples = self.prepared.setup, self._samples(lambda: method, LOOK_SAMPLES)
-        blocks = [samples.get(LOOK_SAMPLES, condition).images for condition in setup.conditions]
+        setup, count = self.prepared.setup, sampling.batch_size(method.task)
+        samples = self._samples(lambda: method, count)
+        blocks = [samples.get(count, condition).images for condition in setup.conditions]
         name = GRID if method.updates == method.task.steps else f"samples-{method.updates:09d}.png"
         with suppress(OSError):  # a full disk must not cost the training
             save_grid(blocks, self.folder / name)

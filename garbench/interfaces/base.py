@@ -1,13 +1,14 @@
 """The Base interface: the pretrained generator that methods start from."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
-from typing import ClassVar
+from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
 
-from garbench.core.images import Shape
+from garbench.core.images import Shape, to_uint8
 from garbench.interfaces.defaults import Defaults
 from garbench.interfaces.options import Options
 from garbench.interfaces.plugin import Plugin, Preset
@@ -19,7 +20,8 @@ class Base(Plugin, nn.Module, ABC):
     """A frozen autoencoder, and a flow model of its codes.
 
     The constructor builds the architecture, or raises `InputError` for a shape that it cannot
-    handle. garbench seeds it, calls `fit` once for each dataset, and stores the `state_dict`.
+    handle. garbench seeds it, calls `fit` once for each dataset, and stores the `state_dict`. One
+    that is pretrained gives its `native_shape`, loads its weights as it is built, and has no `fit`.
     """
 
     resumable: ClassVar[bool] = False
@@ -31,9 +33,18 @@ class Base(Plugin, nn.Module, ABC):
     code_size: int
     """A code is so many numbers, each of about zero mean and unit variance."""
     flow: nn.Module
-    """`flow(x, t)` is the velocity ε − code at x = (1 − t)·code + t·ε, for N codes and N times."""
+    """`flow(x, t)` is the velocity ε − code at x = (1 − t)·code + t·ε, for N codes and N times.
+
+    Methods tune the parameters of a deep copy of it.
+    """
     sampling_steps: int
     """Euler steps from noise to a code."""
+    start_scale: float = 1
+    """The sampler starts from so much noise."""
+    quiet_below: float = 0
+    """The SDE adds no noise on a step that ends below this time."""
+    batch_size: int = 128
+    """Samples that are drawn at once."""
 
     def __init__(self, options: Options, shape: Shape) -> None:
         nn.Module.__init__(self)
@@ -45,12 +56,17 @@ class Base(Plugin, nn.Module, ABC):
         """The backbone, budget and options that suit its codes. They overrule the dataset's."""
         return Defaults()
 
+    @classmethod
+    def native_shape(cls, options: Any) -> Shape | None:
+        """That of its images, if it is pretrained."""
+        return None
+
     def fetch(self) -> None:
         """Get what `fit` will need, such as pretrained weights, or raise `InputError`."""
 
-    @abstractmethod
     def fit(self, images: Tensor, track: Callable[[range, str], Iterable[int]]) -> None:
         """Learn from the uint8 training images. Wrap a loop's range in `track` to show progress."""
+        raise NotImplementedError("a base needs `fit`, unless it gives its `native_shape`")
 
     @abstractmethod
     def encode(self, images: Tensor) -> Tensor:
@@ -60,20 +76,39 @@ class Base(Plugin, nn.Module, ABC):
     def decode(self, codes: Tensor) -> Tensor:
         """Images in about [-1, 1]. Gradients must reach the codes."""
 
+    @property
+    def times(self) -> Sequence[float]:
+        """Where each of the sampler's steps begins, and last 0."""
+        return [left / self.sampling_steps for left in range(self.sampling_steps, -1, -1)]
+
     def generate(
         self, noise: Tensor, flow: Callable[[Tensor, Tensor], Tensor] | None = None
     ) -> Tensor:
         """The codes that this flow, or its own, carries the noise to."""
-        x, steps = noise, self.sampling_steps
-        for remaining in range(steps, 0, -1):
-            x = x - (flow or self.flow)(x, torch.full_like(x[:, 0], remaining / steps)) / steps
+        x = noise * self.start_scale
+        for now, then in pairwise(self.times):
+            x = x - (flow or self.flow)(x, torch.full_like(x[:, 0], now)) * (now - then)
         return x
 
-    @staticmethod
-    def as_images(codes: Tensor) -> Tensor:
-        """Codes as methods see them: code_size×1×1 images in [-1, 1]."""
+    def transition(
+        self, velocity: Tensor, x: Tensor, t: Tensor, level: float
+    ) -> tuple[Tensor, Tensor]:
+        """The mean and the deviation of one step of an SDE that has the ODE's marginals.
+
+        σ² = level²·t/(1 − t). A base whose `times` are uneven overrides this.
+        """
+        h, t = 1 / self.sampling_steps, t[:, None]
+        variance = level**2 * t / (1 - t).clamp(min=h)
+        drift = velocity + variance / (2 * t) * (x + (1 - t) * velocity)
+        return x - h * drift, (variance * h).sqrt()
+
+    def as_images(self, codes: Tensor) -> Tensor:
+        """Codes as methods see them: by default, code_size×1×1 images in [-1, 1]."""
         return (codes / SPREAD).clamp(-1, 1)[:, :, None, None]
 
-    @staticmethod
-    def as_codes(images: Tensor) -> Tensor:
+    def as_codes(self, images: Tensor) -> Tensor:
         return SPREAD * images.flatten(1)
+
+    def stored(self, images: Tensor) -> Tensor:
+        """Those images as a task holds them, for `to_float` to read."""
+        return to_uint8(images)

@@ -41,3 +41,9 @@ class Conventions:
     """The one that `sweep` and `plugin check` take, and that messages suggest."""
     base_methods: tuple[str, ...] = ()
     """In place of `methods`, on a base."""
+    with_votes: Defaults = Defaults()
+    """In place of `defaults`, with `--votes`."""
+    with_reward: Defaults = Defaults()
+    """With `--reward`. They overrule the dataset's."""
+    with_large_images: Defaults = Defaults()
+    """On a pretrained base of more than 64 px."""

@@ -41,7 +41,7 @@ class ImageSet(Protocol):
 
     @property
     def images(self) -> Tensor:
-        """uint8."""
+        """uint8, reduced to at most 64 px. Rankers and the encoder see them whole."""
 
     @property
     def features(self) -> Tensor:
@@ -60,11 +60,14 @@ class ImageSet(Protocol):
 
     @property
     def codes(self) -> Tensor:
-        """The base's encoding of each image, if `setting.on_base`."""
+        """If `setting.on_base`, each image's code; or its `features`, where codes are large."""
 
     @property
     def misfit(self) -> Tensor:
-        """How strange each code is to the base's flow, if `setting.on_base`. Smears are high."""
+        """How strange each code is to the base's flow, if `setting.on_base`. Smears are high.
+
+        It is zero where the codes are large.
+        """
 
     @property
     def labels(self) -> Tensor:

@@ -47,6 +47,8 @@ class Ranker(Plugin, nn.Module, ABC):
     """Whether it knows more than the comparisons say, and so cannot be the proxy."""
     convex: ClassVar[bool] = False
     """Whether every seed gives the same fit. The validator then learns from resampled pairs."""
+    differentiable: bool = True
+    """Whether gradients reach the images. If not, methods that need them are skipped."""
 
     def __init__(self, options: Options, subject: Subject) -> None:
         nn.Module.__init__(self)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from garbench.core.images import Shape, to_float
+from garbench.core.images import Shape, to_float, to_uint8
 from garbench.core.layout import layout, moved
 from garbench.interfaces.backbone import Backbone
 from garbench.interfaces.base import Base
@@ -123,6 +123,10 @@ class Task:
     def pixels(self, images: Tensor) -> Tensor:
         """Float images as people see them: on a base, decoded."""
         return images if self.base is None else self.base.decode(self.base.as_codes(images))
+
+    def stored(self, images: Tensor) -> Tensor:
+        """Float images in the form of `pool`, which for some bases' codes is finer than uint8."""
+        return to_uint8(images) if self.base is None else self.base.stored(images)
 
     def for_group(self, group: int) -> "Task":
         """The unconditional task of one group alone."""

@@ -4,11 +4,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from pydantic import Field
+
+from garbench.core import limits
 from garbench.core.errors import InputError, unknown
+from garbench.core.images import Shape
+from garbench.interfaces import options
+from garbench.interfaces.corpus import Corpus
 from garbench.interfaces.dataset import Dataset, Location
 from garbench.planning.choice import Choice, assign
 from garbench.planning.registry import installed
 from garbench.planning.spec import Spec
+from garbench.storage.results import BASE_SAMPLES
 
 
 class Goal(NamedTuple):
@@ -19,8 +26,31 @@ class Goal(NamedTuple):
     reversed: bool
 
 
-def open_dataset(spec: Spec, data: Path, cache: Path) -> tuple[Choice[Dataset], Dataset]:
-    """The dataset that a spec names, with the options that `--set` gives it. Loads nothing."""
+class BaseSamples(Dataset):
+    """A pretrained base's own samples, which stand for real images where there is no dataset."""
+
+    name = BASE_SAMPLES
+    version = 1
+
+    class Options(options.Options):
+        images: int = Field(2048, ge=50, le=limits.SAMPLES)
+
+    presets = {"smoke": {"images": 128}, "paper": {"images": 10_000}}
+
+    def attributes(self) -> Sequence[str]:
+        return ()
+
+    def load(self) -> Corpus:
+        raise NotImplementedError("the base draws them, on the training device")
+
+
+def open_dataset(
+    spec: Spec, data: Path, cache: Path, shape: Shape | None = None
+) -> tuple[Choice[Dataset], Dataset]:
+    """The dataset that a spec names, with the options that `--set` gives it. Loads nothing.
+
+    `shape` is that of a pretrained base's images.
+    """
     registry = installed()
     conventions = registry.conventions(spec.preset)
     name = spec.dataset or conventions.dataset
@@ -29,7 +59,12 @@ def open_dataset(spec: Spec, data: Path, cache: Path) -> tuple[Choice[Dataset], 
     else:
         location = _own_data(spec, name, cache)
         name = conventions.folder_dataset
-    choice: Choice[Dataset] = Choice.of("dataset", registry.get("dataset", name), spec.preset)
+    plugin: type[Dataset] = registry.get("dataset", name)
+    choice = Choice.of(
+        "dataset", BaseSamples if shape and not spec.dataset else plugin, spec.preset
+    )
+    if shape:
+        choice = choice.advised({"size": shape.height, "channels": shape.channels})
     own = {key: value for key, value in spec.set.items() if key.split(".")[0] in ("dataset", name)}
     [choice] = assign([choice], own)
     return choice, choice.plugin(choice.options, location)
@@ -44,9 +79,9 @@ def _own_data(spec: Spec, name: str, cache: Path) -> Location:
         if folder.name != name or folder.exists():
             raise InputError(f"--dataset {name} is not a folder.")
         raise unknown("dataset", name, installed().plugins["dataset"])
-    if spec.comparisons is None:
+    if spec.comparisons is None and spec.reward is None:
         raise InputError(f"{name} is a folder: name its preferences with --comparisons FILE.")
-    comparisons = spec.comparisons.expanduser().resolve()
+    comparisons = spec.comparisons and spec.comparisons.expanduser().resolve()
     return Location(folder=folder.resolve(), cache=cache, comparisons=comparisons)
 
 

@@ -1,12 +1,16 @@
 """Settles every name, option and default of a Spec."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import torch
+
+from garbench.core import limits
 from garbench.core.errors import InputError, printable
-from garbench.core.images import Shape
+from garbench.core.images import SMALL, Shape
 from garbench.interfaces.backbone import Backbone
 from garbench.interfaces.base import Base
 from garbench.interfaces.corpus import Corpus
@@ -18,9 +22,11 @@ from garbench.interfaces.metric import Metric
 from garbench.interfaces.plugin import Plugin
 from garbench.interfaces.preferences import PreferenceSource
 from garbench.interfaces.ranker import Ranker
+from garbench.interfaces.reward import Reward
 from garbench.planning.choice import Choice, assign
-from garbench.planning.datasets import Goal, find_goals, open_dataset
+from garbench.planning.datasets import BaseSamples, Goal, find_goals, open_dataset
 from garbench.planning.registry import installed
+from garbench.planning.rewards import find_reward, names_reward
 from garbench.planning.spec import Spec
 
 KIND_OF_ROLE = {
@@ -41,9 +47,13 @@ class Plan:
     preferences: Choice[PreferenceSource]
     proxy: Choice[Ranker]
     judge: Choice[Ranker]
+    validator: Choice[Ranker]
+    """Stands in for the judge wherever an option is chosen."""
     encoder: Choice[Encoder]
     backbone: Choice[Backbone]
     base: Choice[Base] | None
+    native_shape: Shape | None
+    """Of the base's images, if it is pretrained."""
     metrics: tuple[Choice[Metric], ...]
     named_methods: tuple[Choice[Method], ...]
     """Without the backbone's advice, which needs the data. See `methods`."""
@@ -57,18 +67,34 @@ class Plan:
     def corpus(self) -> Corpus:
         return load_checked(self.source)
 
+    @property
+    def shape(self) -> Shape:
+        """Of the images. A base's own samples need not be drawn for it."""
+        if self.native_shape is None or self.dataset.plugin is BaseSamples:
+            return self.native_shape or self.corpus.shape
+        if self.corpus.shape != self.native_shape:
+            drawn, given = ("×".join(map(str, s)) for s in (self.native_shape, self.corpus.shape))
+            raise InputError(
+                f"{self.base_name} draws images of {drawn}, and those of {self.dataset_name} are "
+                f"{given}. Drop --dataset, or give a folder, which is read at the base's size."
+            )
+        return self.native_shape
+
     @cached_property
     def networks(self) -> Backbone:
-        shape = self.corpus.shape
+        shape = self.shape
         if self.base:
             try:
-                shape = Shape(self.base.plugin(self.base.options, shape).code_size, 1, 1)
+                base = self.base.plugin(self.base.options, shape)
             except InputError as error:
+                if self.native_shape:
+                    raise
                 way_out = (
                     "Give --set dataset.size=N, or drop" if self.dataset.has("size") else "Drop"
                 )
                 problem = f"{self.base.name} does not fit {self.dataset_name}: {error}."
                 raise InputError(f"{problem} {way_out} --base.") from None
+            shape = Shape(*base.as_images(torch.zeros(1, base.code_size)).shape[1:])
         return self.backbone.plugin(self.backbone.options, shape)
 
     @cached_property
@@ -81,8 +107,16 @@ class Plan:
 
     @property
     def dataset_name(self) -> str:
-        location = self.source.location
-        return printable(location.folder.name) if location.comparisons else self.dataset.name
+        own = self.dataset.name == installed().conventions(self.spec.preset).folder_dataset
+        return printable(self.source.location.folder.name) if own else self.dataset.name
+
+    @property
+    def base_name(self) -> str | None:
+        """With a folder's name in place of its path."""
+        name, colon, source = (self.spec.base or "").partition(":")
+        folder = Path(source).expanduser()
+        source = folder.resolve().name if source and folder.is_dir() else source
+        return printable(name + colon + source) or None
 
 
 def make_plan(spec: Spec, data: Path, cache: Path) -> Plan:
@@ -90,31 +124,47 @@ def make_plan(spec: Spec, data: Path, cache: Path) -> Plan:
     registry = installed()
     conventions = registry.conventions(spec.preset)
     usual = conventions.conditional_methods if spec.conditional else conventions.methods
-    base: type[Base] | None = registry.get("base", spec.base) if spec.base else None
+    base, native_shape = _base(spec)
     usual = (base and conventions.base_methods) or usual
     methods = [registry.method(named) for named in spec.methods or usual]
-    dataset, source = open_dataset(spec, data, cache)
+    dataset, source = open_dataset(spec, data, cache, native_shape)
     declared = source.defaults(spec.preset)
-    for_codes = base.defaults(spec.preset) if base else Defaults()
+    for_codes = base.plugin.defaults(spec.preset) if base else Defaults()
+    layers = [  # the strongest first
+        *[conventions.with_reward] * bool(spec.reward),
+        for_codes,
+        declared,
+        *[conventions.with_votes] * bool(spec.votes),
+        *[conventions.with_large_images] * (max(native_shape or [0]) > SMALL),
+        conventions.defaults,
+    ]
 
-    def setting(name: str) -> Any:
-        layers = (spec, for_codes, declared, conventions.defaults)
-        return next((v for layer in layers if (v := getattr(layer, name, None)) is not None), None)
+    def setting(name: str, given: Spec | None = spec) -> Any:
+        values = (getattr(layer, name, None) for layer in (given, *layers))
+        return next((value for value in values if value is not None), None)
 
-    def choose(role: str, plugin: type[Plugin]) -> Choice[Any]:
+    def choose(role: str, plugin: type[Plugin], own: Mapping[str, str] = {}) -> Choice[Any]:
         choice = Choice.of(role, plugin, spec.preset)
-        for defaults in (conventions.defaults, declared, for_codes):
+        for defaults in reversed(layers):
             choice = _advised(choice, defaults)
-        return choice
+        return choice.advised(own)
+
+    def shared(role: str) -> Choice[Any]:
+        if role == "proxy" and spec.reward:
+            return choose(role, *find_reward(spec.reward))
+        if role == "judge" and spec.judge and names_reward(spec.judge):
+            return choose(role, *find_reward(spec.judge))
+        return choose(role, registry.get(KIND_OF_ROLE[role], setting(role)))
 
     metrics = spec.metrics or (*registry.default_metrics(), *declared.metrics)
     guards = [name for name, m in registry.plugins["metric"].items() if getattr(m, "guard", False)]
     guards.append(_roles(spec)["quality"])  # on which the flag `poor` rests
+    self_judged = spec.reward and not spec.judge
     choices = assign(
         [
             dataset,
-            *(choose(r, registry.get(kind, setting(r))) for r, kind in KIND_OF_ROLE.items()),
-            *([choose("base", base)] if base else []),
+            *(shared(role) for role in KIND_OF_ROLE if not (role == "judge" and self_judged)),
+            *([choose("base", base.plugin, base.defaults)] if base else []),
             *(choose("method", method) for method in methods),
             *(
                 choose("metric", registry.get("metric", m))
@@ -124,14 +174,27 @@ def make_plan(spec: Spec, data: Path, cache: Path) -> Plan:
         spec.set,
     )
     by_role: dict[str, Any] = {choice.role: choice for choice in choices}
-    attributes = source.attributes()
+    proxy = by_role["proxy"]
+    validator = by_role.setdefault("judge", replace(proxy, role="judge"))
+    if issubclass(validator.plugin, Reward):  # which cannot be trained again, apart from itself
+        learned = choose("judge", registry.get("ranker", setting("judge", None)))
+        validator = replace(proxy, role="judge") if spec.reward else learned
+    attributes = [proxy.plugin.attribute(proxy.options)] if spec.reward else source.attributes()
+    if not attributes:
+        raise InputError(
+            f"Say what is preferred: add --reward ({', '.join(registry.plugins['reward'])} or "
+            "FILE.py:FUNCTION), or votes with --dataset FOLDER --comparisons FILE."
+        )
+    first = attributes[0] if spec.reward else declared.attr or attributes[0]
     plan = Plan(
         spec=spec,
         source=source,
-        goals=find_goals(spec.attr or [declared.attr or attributes[0]], attributes),
+        goals=find_goals(spec.attr or [first], attributes),
         dataset=dataset,
         **{role: by_role[role] for role in KIND_OF_ROLE},
+        validator=validator,
         base=by_role.get("base"),
+        native_shape=native_shape,
         metrics=tuple(choice for choice in choices if choice.role == "metric"),
         named_methods=tuple(choice for choice in choices if choice.role == "method"),
         **{n: setting(n) for n in ("steps", "samples", "batch_size", "ema", "preferred_fraction")},
@@ -139,6 +202,18 @@ def make_plan(spec: Spec, data: Path, cache: Path) -> Plan:
     _check(plan)
     _check_base(plan, conventions.base, for_codes.backbone)
     return plan
+
+
+def _base(spec: Spec) -> tuple[Choice[Base] | None, Shape | None]:
+    """Before `--set`, and the shape of its images if it is pretrained."""
+    if not spec.base:
+        return None, None
+    found: tuple[type[Base], dict[str, str]] = installed().with_source("base", spec.base)
+    base = Choice.of("base", found[0], spec.preset).advised(found[1])
+    shape = base.plugin.native_shape(base.options)
+    if shape and max(shape) > limits.BASE_SIDE:
+        raise InputError(f"{spec.base} draws {max(shape)} px, and the limit is {limits.BASE_SIDE}.")
+    return base, shape
 
 
 def _roles(spec: Spec) -> dict[object, str]:
@@ -169,6 +244,11 @@ def _check(plan: Plan) -> None:
         raise InputError("--conditional needs two or more attributes, as in --attr open,not-open.")
     if not plan.spec.conditional and len({g.attribute for g in plan.goals}) < len(plan.goals):
         raise InputError("No image satisfies both an attribute and its reverse: add --conditional.")
+    if plan.spec.votes and "limit" in plan.preferences.overrides:
+        raise InputError("--votes and preferences.limit both limit the comparisons. Drop one.")
+    for flag in ("proxy", "votes", "comparisons") if plan.spec.reward else ():
+        if getattr(plan.spec, flag):
+            raise InputError(f"--reward says what is preferred, in place of --{flag}. Drop one.")
     if plan.proxy.plugin.privileged:
         raise InputError(
             f"{plan.proxy.name} knows more than the comparisons say, so it cannot be the proxy."

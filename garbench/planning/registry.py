@@ -22,12 +22,14 @@ from garbench.interfaces.options import Options
 from garbench.interfaces.plugin import Plugin, Preset
 from garbench.interfaces.preferences import PreferenceSource
 from garbench.interfaces.ranker import Ranker
+from garbench.interfaces.reward import Reward
 
 KINDS: dict[str, type[Plugin]] = {
     "method": Method,
     "dataset": Dataset,
     "preferences": PreferenceSource,
     "backbone": Backbone,
+    "reward": Reward,  # before its parent
     "ranker": Ranker,
     "encoder": Encoder,
     "base": Base,
@@ -66,6 +68,17 @@ class Registry:
         if name not in (known := self.known(kind)):
             raise unknown(kind, name, known)
         return cast("type[P]", known[name])
+
+    def with_source(self, kind: str, text: str) -> tuple[type[P], dict[str, str]]:
+        """For NAME or NAME:SOURCE, the plugin, and the option that the text sets."""
+        name, _, source = text.partition(":")
+        plugin: type[P] = self.get(kind, name)
+        field = plugin.Options.model_fields.get("source")
+        if source and not field:
+            raise InputError(f"The {kind} {name} takes nothing after a colon, as {text} has.")
+        if field and field.is_required() and not source:
+            raise InputError(f"Write {name}:SOURCE. {field.description}")
+        return plugin, {"source": source} if source else {}
 
     def method(self, named: str | type) -> type[Method]:
         """An installed method by its name, or any usable Method class."""

@@ -4,6 +4,7 @@ from typing import Any
 
 from garbench.core.digest import digest
 from garbench.planning.choice import Choice
+from garbench.planning.datasets import BaseSamples
 from garbench.planning.plan import Plan
 
 
@@ -18,6 +19,7 @@ def terms_of(plan: Plan) -> str:
     """Equal for plans that can use the same PreparedTask."""
     return digest(
         plan.spec.model_dump(exclude={"methods", "seeds", "set", "tuned", "drift"}),
+        plan.spec.draw,
         [choice.identity for choice in shared_choices(plan)],
     )
 
@@ -25,5 +27,6 @@ def terms_of(plan: Plan) -> str:
 def share_images(plan: Plan, loaded: dict[str, Plan]) -> Plan:
     """Load each dataset once, however many plans name it. `loaded` notes which plan did."""
     source = digest(plan.dataset.identity, plan.spec.dataset, plan.spec.comparisons)
-    vars(plan)["corpus"] = loaded.setdefault(source, plan).corpus  # fills a cached_property
+    if plan.dataset.plugin is not BaseSamples:
+        vars(plan)["corpus"] = loaded.setdefault(source, plan).corpus  # fills a cached_property
     return plan

@@ -96,7 +96,10 @@ class Spec(Request):
     set: Annotated[dict[str, Any], assignments("NAME.OPTION=VALUE")] = {}
     """Plugin options, keyed like `garnet.d`."""
     base: str | None = None
+    reward: str | None = None
     queries: int | None = Field(None, ge=0, le=limits.QUERIES)
+    votes: int | None = Field(None, ge=1, le=limits.QUERIES)
+    """Methods get so many of the collected comparisons. Each seed has its own draw of them."""
     preferences: str | None = None
     backbone: str | None = None
     proxy: str | None = None
@@ -118,6 +121,17 @@ class Spec(Request):
         if abs(sum(shares) - 1) > 0.011:  # leaves room for rounding, as in 0.33,0.33,0.33
             raise ValueError(f"the shares sum to {sum(shares):g}, not 1")
         return tuple(share / sum(shares) for share in shares)
+
+    @property
+    def draw(self) -> int | None:
+        return self.seeds[0] if self.votes else None
+
+    def on_draw(self, seed: int) -> Self:
+        """With the votes that this seed gets. Without `votes`, every seed has the same task."""
+        return self.model_copy(update={"seeds": (seed,)}) if self.votes else self
+
+    def by_draw(self) -> list[Self]:
+        return [self.on_draw(seed) for seed in self.seeds] if self.votes else [self]
 
 
 class Resources(Request):

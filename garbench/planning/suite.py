@@ -15,6 +15,7 @@ from garbench.interfaces.faults import find_fault
 from garbench.interfaces.plugin import Preset
 from garbench.planning.plan import Plan
 from garbench.planning.registry import installed
+from garbench.planning.rewards import FILE
 from garbench.planning.sharing import shared_choices
 from garbench.planning.spec import Resources, Spec
 from garbench.storage.formats import SUITE
@@ -136,6 +137,10 @@ def _setting(name: str, value: object, folder: Path) -> Any:
     if name == "comparisons" or (name == "dataset" and parsed not in installed().plugins[name]):
         beside = folder / Path(parsed).expanduser()
         return beside if name == "comparisons" or beside.is_dir() else parsed
+    if name in ("reward", "judge") and FILE.fullmatch(parsed):
+        return str(folder / Path(parsed).expanduser())
+    if name == "base" and (source := parsed.partition(":")[2]) and (folder / source).is_dir():
+        return parsed.removesuffix(source) + str(folder / source)
     return parsed
 
 
@@ -170,7 +175,8 @@ def _checked(settings: Settings, planner: Callable[[Spec], Plan]) -> Spec:
     # Only a plan knows which plugins the preset and the dataset choose.
     bare = spec_for(set())
     usual = installed().conventions(bare.preset)
-    named = {*map(str, bare.methods or ()), bare.dataset or usual.dataset, str(bare.base)}
+    named = {*map(str, bare.methods or ()), bare.dataset or usual.dataset}
+    named |= {str(bare.base).partition(":")[0]}
     spec = spec_for(named | ({usual.folder_dataset} if bare.comparisons else set()))
     try:
         with contained():

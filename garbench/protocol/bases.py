@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -22,6 +23,7 @@ from garbench.protocol.rankers import Track
 from garbench.storage.files import (
     DamagedFileError,
     lock_for,
+    read_facts,
     read_tensors,
     write_bytes,
     write_tensors,
@@ -38,6 +40,15 @@ class Pretraining:
     choice: Choice[Base]
     images: Tensor
     shipped: Path | None = None
+    ready: FrozenNetwork[Base] | None = None
+    """One that came pretrained. The workspace keeps a copy, since its source may change."""
+
+    @classmethod
+    def pretrained(cls, choice: Choice[Base], shape: Shape) -> "Pretraining":
+        blank = cls(choice, torch.empty(0, *shape))
+        base = blank.build().eval().requires_grad_(False)
+        identity = _identity(base.state_dict(), choice.identity)
+        return replace(blank, ready=FrozenNetwork(base, identity))
 
     @classmethod
     def of(cls, choice: Choice[Base], images: Tensor, shipped: Path | None) -> "Pretraining":
@@ -47,21 +58,25 @@ class Pretraining:
 
     @cached_property
     def key(self) -> str:
+        if self.ready:
+            return self.ready.identity
         if self.shipped:
             return digest(file_digest(self.shipped))
         return digest(self.choice.identity, self.images, *raised("protocol"))
 
     def fetch(self, workspace: Workspace) -> None:
-        if not (self.shipped or workspace.base(self.key).exists()):
+        if not (self.ready or self.shipped or workspace.base(self.key).exists()):
             self.build().fetch()
 
     def stored(self, workspace: Workspace) -> FrozenNetwork[Base] | None:
         with suppress(DamagedFileError):
-            return load_base(workspace.base(self.key))
+            return self.ready or load_base(workspace.base(self.key))
         return None
 
     def fit(self, workspace: Workspace, device: torch.device, track: Track) -> FrozenNetwork[Base]:
         with lock_for(path := workspace.base(self.key)):
+            if self.ready and read_facts(path, BASE).get("base") != self.choice.identity:
+                self.write(path, self.ready.network.state_dict())
             if base := self.stored(workspace):
                 return base
             if path.exists():
@@ -98,4 +113,10 @@ def load_base(path: Path) -> FrozenNetwork[Base]:
     plugin: type[Base] = installed().get("base", facts["base"]["name"])
     base = plugin(Choice("base", plugin, facts["base"]["options"]).options, Shape(*facts["shape"]))
     base.load_state_dict(weights)
-    return FrozenNetwork(base.eval().requires_grad_(False), digest(weights, facts["base"]))
+    return FrozenNetwork(base.eval().requires_grad_(False), _identity(weights, facts["base"]))
+
+
+def _identity(weights: dict[str, Tensor], base: dict[str, Any]) -> str:
+    """The weights stand for the place that they came from."""
+    options = {name: value for name, value in base["options"].items() if name != "source"}
+    return digest(weights, base | {"options": options})

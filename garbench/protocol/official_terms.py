@@ -1,5 +1,6 @@
 """Whether a plan is on an official task, and which of the shipped rankers serve it."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +18,9 @@ class Standing:
     """How a plan stands to its dataset's official tasks."""
 
     def __init__(self, plan: Plan, corpus: Corpus) -> None:
-        on_base = OfficialTasks.of(plan.dataset.plugin, plan.spec.base)
-        self.plan, self.tasks = plan, on_base or OfficialTasks.of(plan.dataset.plugin)
+        of, spec = partial(OfficialTasks.of, plan.dataset.plugin), plan.spec
+        base = plan.base.name if plan.base else None
+        self.plan, self.tasks = plan, of(base, spec.votes) or of(base) or of()
         self.base_file: Path | None = None
         """The shipped base, if it is the plan's."""
         self.departures: list[str] = []
@@ -38,6 +40,9 @@ class Standing:
         """The shipped ranker for a role, if it learned from what this plan's would."""
         if not self.tasks or ("proxy" if role == "proxy" else "judge") not in self._shipped:
             return None
+        if role == "proxy" and self.plan.spec.votes:
+            name = self.tasks.draws.get(digest(collected.items))
+            return self.tasks.ranker(role, name) if name else None
         other_pairs = digest(collected.items) != self.tasks.proxy_pairs[attribute]
         if role == "proxy" and self.departures and other_pairs:
             return None
@@ -76,6 +81,7 @@ def terms(plan: Plan) -> dict[str, Any]:
         "--preset": spec.preset,
         "--precision": spec.precision,
         "--queries": spec.queries,
+        "--votes": spec.votes,
         "--target-shares": spec.target_shares,
         **{f"--{name.replace('_', '-')}": getattr(plan, name) for name in budget},
         "protocol version": HARNESS["protocol"],

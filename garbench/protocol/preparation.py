@@ -1,24 +1,34 @@
 """From a plan to the Task that every method gets, and to what each ranker learns from."""
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor
 
+from garbench.core.digest import digest
 from garbench.core.errors import InputError, warn
-from garbench.core.images import Shape, to_uint8
+from garbench.core.images import Shape
+from garbench.core.isolation import CPU
 from garbench.core.seeding import generator_for
 from garbench.interfaces.base import Base
-from garbench.interfaces.corpus import Corpus, Part
+from garbench.interfaces.corpus import Attribute, Corpus, Part
 from garbench.interfaces.lists import PADDING, Lists
 from garbench.interfaces.preferences import PreferenceSource
 from garbench.interfaces.ranker import Ranker, Subject
+from garbench.interfaces.reward import Reward
 from garbench.interfaces.task import Proxy, Task
+from garbench.planning.choice import Choice
+from garbench.planning.datasets import BaseSamples
 from garbench.planning.plan import Plan
 from garbench.protocol import preferences
+from garbench.protocol.base_samples import base_samples
 from garbench.protocol.bases import Pretraining
 from garbench.protocol.copies import count_copies
 from garbench.protocol.frozen_network import FrozenNetwork
-from garbench.protocol.official_terms import Standing
-from garbench.protocol.rankers import Fitting, Shipped
+from garbench.protocol.official_terms import Standing, terms
+from garbench.protocol.rankers import Fitting, Shipped, Track
+from garbench.protocol.rewards import Given, checked
+from garbench.protocol.slow_bases import warn_if_slow
 from garbench.protocol.split import MOST_PAIRS, indices, true_pairs, with_parts
 from garbench.protocol.stored_tasks import store_task
 from garbench.storage.workspace import Workspace
@@ -30,11 +40,29 @@ TRUSTED_PAIRS = 100  # held out; fewer leave an accuracy uncertain by more than 
 class TaskPreparation:
     """Building this checks whatever can be checked without training."""
 
-    def __init__(self, plan: Plan, workspace: Workspace) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        workspace: Workspace,
+        device: torch.device = CPU,
+        track: Track = lambda steps, _: steps,
+    ) -> None:
         self.plan, self.workspace = plan, workspace
-        self.corpus = corpus = with_parts(plan.corpus)
-        _check_size(corpus)
         _ = plan.methods  # builds the backbone, which may refuse the images' shape
+        pretrained = (
+            plan.base and plan.native_shape and Pretraining.pretrained(plan.base, plan.shape)
+        )
+        if pretrained and pretrained.ready:
+            warn_if_slow(plan, pretrained.ready.network, device)
+        if pretrained and pretrained.ready and plan.dataset.plugin is BaseSamples:
+            count = plan.dataset.options.images
+            drawn = base_samples(pretrained.ready, count, device, workspace, track=track)
+            corpus = with_parts(Corpus(images=drawn, attributes={}, distinct=True))
+        else:
+            corpus = with_parts(plan.corpus)
+        self.standing = Standing(plan, corpus)
+        self.corpus = corpus = self._with_reward(corpus, device) if plan.spec.reward else corpus
+        _check_size(corpus)
         drawable = indices(corpus, Part.TRAIN, drawable=True)
         self.drawable = len(drawable)
         self.train = corpus.subset(
@@ -42,13 +70,17 @@ class TaskPreparation:
         )
         self.source: PreferenceSource = plan.preferences.plugin(plan.preferences.options)
         attributes = list(dict.fromkeys(goal.attribute for goal in plan.goals))
-        for attribute in attributes:
+        for attribute in () if plan.spec.reward else attributes:
             _warn_if_few(corpus, attribute)
-        self.collected = {a: preferences.collect(self.source, self.train, a) for a in attributes}
+        self.collected = {
+            a: preferences.collect(self.source, self.train, a, plan.spec) for a in attributes
+        }
         self.classes = self.source.classes(self.train, attributes[0])
-        self.standing = Standing(plan, corpus)
-        self.pretraining = plan.base and Pretraining.of(
-            plan.base, self.train.images[: self.drawable], self.standing.base_file
+        self.pretraining = pretrained or (
+            plan.base
+            and Pretraining.of(
+                plan.base, self.train.images[: self.drawable], self.standing.base_file
+            )
         )
         self.base: FrozenNetwork[Base] | None = None
         """Set before a task is made."""
@@ -68,6 +100,18 @@ class TaskPreparation:
         stored = (self.plan.backbone, files, identities, base, self.train.images)
         return task, store_task(self.workspace, task, *stored)
 
+    def across_draws(self, *more: object) -> str:
+        """With `--votes`, stands for all that the tasks of different seeds have in common."""
+        plan, base = self.plan, self.pretraining and self.pretraining.key
+        return digest(terms(plan), plan.proxy.identity, self.train.images, base, *more)
+
+    def study_key(self, task_key: str) -> str:
+        """What options are tuned for: with `--votes`, any draw, and any official attribute."""
+        if not (spec := self.plan.spec).votes:
+            return task_key
+        goals = [self.plan.goals, spec.conditional] if self.standing.departures else []
+        return self.across_draws(*goals)
+
     def task(self, rankers: list[FrozenNetwork[Ranker]], device: torch.device) -> Task:
         plan, proxies, columns = self.plan, [], []
         groups: list[Lists] = []
@@ -84,9 +128,11 @@ class TaskPreparation:
         items, list_groups = preferences.stack(groups)
         pool = self.train.images
         if self.base:
-            pool = to_uint8(
-                Base.as_images(self.base.measure(pool, device, self.workspace, "encode"))
+            base, codes = (
+                self.base.network,
+                self.base.measure(pool, device, self.workspace, "encode"),
             )
+            pool = base.stored(base.as_images(codes))
         return Task(
             pool=pool,
             proxy_scores=torch.stack(columns, 1),
@@ -107,6 +153,16 @@ class TaskPreparation:
             query_limit=plan.spec.queries,
         )
 
+    def _with_reward(self, corpus: Corpus, device: torch.device) -> Corpus:
+        """The reward's scores are then all that is known of the images."""
+        subject = Subject(shape=corpus.shape, attribute=self.plan.goals[0].attribute)
+        given = Given.of(self.plan.proxy, subject, corpus.images)
+        reward = given.fit(self.workspace, device, lambda steps, _: steps)
+        scores = checked(reward.measure(corpus.images, device, self.workspace), subject.attribute)
+        return replace(
+            corpus, attributes={subject.attribute: Attribute(scores=scores)}, labels=None
+        )
+
     def _shipped_or_fitted(self, role: str, attribute: str) -> Fitting:
         file = self.standing.shipped(role, attribute, self.collected[attribute])
         fitting = self.fitting(role, attribute)
@@ -114,27 +170,30 @@ class TaskPreparation:
 
     def fitting(self, role: str, attribute: str) -> Fitting:
         corpus, plan = self.corpus, self.plan
+        choice: Choice[Ranker] = getattr(plan, role)
+        if issubclass(choice.plugin, Reward):
+            return Given.of(choice, Subject(shape=corpus.shape, attribute=attribute), corpus.images)
         if role == "proxy":
             collected, known = self.collected[attribute], self.train.attributes[attribute]
-            whole = len(collected) == len(known.comparisons or ())  # no limit has cut them
+            whole = len(collected) == len(known.comparisons or ()) and not plan.spec.votes
             pairs = _with_ties(collected.pairs(MOST_PAIRS), known.ties if whole else None)
             subject = Subject(shape=corpus.shape, attribute=attribute)
             used, pairs = pairs.unique(return_inverse=True)
-            return Fitting(role, plan.proxy, subject, self.train.images[used], pairs)
+            return Fitting(role, choice, subject, self.train.images[used], pairs)
         class_scores = corpus.attributes[attribute].class_scores
         subject = Subject(shape=corpus.shape, attribute=attribute, class_scores=class_scores)
         pairs = true_pairs(corpus, attribute, Part.TRAIN, Part.WITHHELD)
         if (ties := corpus.attributes[attribute].ties) is not None:
             learned = torch.isin(ties, indices(corpus, Part.TRAIN, Part.WITHHELD)).all(1)
             pairs = _with_ties(pairs, ties[learned])
-        if role == "validator" and plan.judge.plugin.convex and len(pairs):
+        if role == "validator" and choice.plugin.convex and len(pairs):
             pairs = pairs[torch.randint(len(pairs), (len(pairs),), generator=generator_for(role))]
         used = (
             pairs.unique() if corpus.labels is None else indices(corpus, Part.TRAIN, Part.WITHHELD)
         )
         labels = None if corpus.labels is None else corpus.labels[used]
         new_index = torch.full((len(corpus),), PADDING).index_put_((used,), torch.arange(len(used)))
-        return Fitting(role, plan.judge, subject, corpus.images[used], new_index[pairs], labels)
+        return Fitting(role, choice, subject, corpus.images[used], new_index[pairs], labels)
 
 
 def _with_ties(pairs: Tensor, ties: Tensor | None) -> Tensor:

@@ -18,6 +18,7 @@ from garbench.core.layout import moved
 from garbench.core.seeding import seed_everything
 from garbench.interfaces.corpus import Corpus, Part
 from garbench.interfaces.ranker import Evidence, Ranker, Subject
+from garbench.interfaces.reward import Reward
 from garbench.planning.choice import Choice
 from garbench.planning.registry import installed
 from garbench.protocol.frozen_network import FrozenNetwork
@@ -25,7 +26,7 @@ from garbench.protocol.split import indices, true_pairs
 from garbench.storage.files import DamagedFileError, lock_for, read_tensors, write_tensors
 from garbench.storage.formats import RANKER
 from garbench.storage.keys.versions import raised
-from garbench.storage.results import RankerReport
+from garbench.storage.results import GIVEN, RankerReport
 from garbench.storage.workspace import Workspace
 
 Track = Callable[[range, str], Iterable[int]]
@@ -96,8 +97,10 @@ class Fitting:
         weights = ranker.state_dict()
         if not all(tensor.isfinite().all() for tensor in weights.values()):
             raise InputError(f"The {self.role} ({self.choice.label}) diverged. Lower its rate.")
-        facts = {"ranker": self.choice.identity, "subject": asdict(self.subject)}
-        write_tensors(path, RANKER, weights, **facts)
+        write_tensors(path, RANKER, weights, **self._facts(ranker, device))
+
+    def _facts(self, trained: Ranker, device: torch.device) -> dict[str, Any]:
+        return {"ranker": self.choice.identity, "subject": asdict(self.subject)}
 
 
 @dataclass(frozen=True)
@@ -123,11 +126,25 @@ class Shipped(Fitting):
         write_tensors(path, RANKER, weights, **facts | {"subject": asdict(self.subject)})
 
 
+class Absent(Reward):
+    """Stands for a user's function, whose code is never stored. Most runs sample without it."""
+
+    name = "absent"
+
+    def forward(self, images: Tensor) -> Tensor:
+        raise InputError(
+            "This run asks its reward as it samples. Give the same one again, with --reward or "
+            "`reward=`."
+        )
+
+
 def load_ranker(path: Path) -> FrozenNetwork[Ranker]:
     weights, facts = read_tensors(path, RANKER)
     choice, subject = check_ranker(facts)
     ranker = choice.plugin(choice.options, subject)
-    ranker.load_state_dict(weights)
+    ranker.load_state_dict(weights, strict=choice.plugin is not Absent)
+    if "reward" in facts:
+        ranker.differentiable = facts["reward"]["differentiable"]
     return FrozenNetwork(ranker.eval().requires_grad_(False), ranker_identity(weights, facts))
 
 
@@ -137,8 +154,12 @@ def ranker_identity(weights: dict[str, Tensor], facts: dict[str, Any]) -> str:
 
 def check_ranker(facts: dict[str, Any]) -> tuple[Choice[Ranker], Subject]:
     """What a stored ranker is built from, with every size within its limit."""
-    plugin: type[Ranker] = installed().get("ranker", facts["ranker"]["name"])
-    choice = Choice("ranker", plugin, facts["ranker"]["options"])
+    name, options = facts["ranker"]["name"], facts["ranker"]["options"]
+    if "reward" in facts and name not in installed().known("reward"):
+        choice: Choice[Ranker] = Choice("ranker", Absent)
+    else:
+        plugin: type[Ranker] = installed().get("reward" if "reward" in facts else "ranker", name)
+        choice = Choice("ranker", plugin, options)
     subject, _ = TypeAdapter(Subject).validate_python(facts["subject"]), choice.options
     if max(subject.shape) > limits.SIDE:
         raise InputError(f"Its images' side is over the limit of {limits.SIDE:,}.")
@@ -154,6 +175,13 @@ def examine(
 ) -> RankerReport:
     """Accuracy on a held-out part: of a classifier's labels, or of a ranker's comparisons."""
     network = ranker.network
+    if (
+        isinstance(network, Reward)
+        and corpus.attributes[network.subject.attribute].scores is not None
+    ):
+        return RankerReport(
+            name=network.name, weights=ranker.identity, accuracy=None, tested_on=0, unit=GIVEN
+        )
     if network.classifies() and corpus.labels is not None:
         members = indices(corpus, part)
         seen = ranker.measure(corpus.images[members], device, workspace, "classify")

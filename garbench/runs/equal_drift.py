@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from garbench.core.digest import digest
 from garbench.core.errors import warn
-from garbench.evaluation.image_set import Images
 from garbench.evaluation.prepared_task import PreparedTask
 from garbench.execution.job import Job
 from garbench.interfaces.method import Method, strength_of
@@ -15,6 +14,7 @@ from garbench.planning.strength import StrengthSearch
 from garbench.storage.results import SEARCH_SEED, Aim, Result
 
 Work = Sequence[tuple[Job, PreparedTask]]
+Aimed = list[tuple[Choice[Method], Aim | None]]
 
 
 def aim(
@@ -23,9 +23,12 @@ def aim(
     drift: float,
     execute: Callable[[Work], list[Result]],
     say: Callable[[str], None],
-) -> list[tuple[Choice[Method], Aim | None]]:
-    """Each method at the strength that gives that drift. The searches advance side by side."""
-    blind, metric = _without_judge(prepared), prepared.board.drift or ""
+) -> Aimed:
+    """Each method at the strength that gives that drift. The searches advance side by side.
+
+    `prepared` is the validator's side of the task.
+    """
+    blind, metric = _drift_alone(prepared), prepared.board.drift or ""
     searches = [StrengthSearch(m, drift) if strength_of(m.plugin)[0] else None for m in methods]
     while due := [(s, v) for s in searches if s and (v := s.next_value) is not None]:
         results = execute([(Job.of(blind, s.at(value), SEARCH_SEED), blind) for s, value in due])
@@ -33,7 +36,7 @@ def aim(
             search.tried[value] = found = result.values.get(metric, math.inf)
             outcome = "; ".join(result.problems) or f"{metric} {found:.2f}"
             say(f"{search.method.name} at {search.option}={value:g}: {outcome}")
-    aimed: list[tuple[Choice[Method], Aim | None]] = []
+    aimed: Aimed = []
     for method, ended in zip(methods, searches, strict=True):
         if method.plugin.learns_from == "nothing" and not ended:
             aimed.append((method, None))
@@ -49,24 +52,8 @@ def aim(
     return aimed
 
 
-def _without_judge(prepared: PreparedTask) -> PreparedTask:
-    """It measures the drift alone, and the proxy stands wherever the judge did."""
+def _drift_alone(prepared: PreparedTask) -> PreparedTask:
     setup = prepared.setup
-    networks = replace(setup.networks, judges=setup.networks.proxies)
-
-    def blind(images: Images) -> Images:
-        return replace(images, networks=networks)
-
-    assert setup.base is not None
-    return replace(
-        prepared,
-        setup=replace(
-            setup,
-            networks=networks,
-            real=blind(setup.real),
-            base=blind(setup.base),
-            references={},
-            metrics=[each for each in setup.metrics if each.name == prepared.board.drift],
-            key=digest(setup.key, "drift alone"),
-        ),
-    )
+    metrics = [each for each in setup.metrics if each.name == prepared.board.drift]
+    key = digest(setup.key, "drift alone")
+    return replace(prepared, setup=replace(setup, metrics=metrics, key=key))

@@ -84,7 +84,7 @@ def _equally_many(files: Files, wanted: int) -> Files:
 
 
 def _read(files: Files, plan: Plan) -> ByCondition:
-    shape = plan.corpus.shape
+    shape = plan.shape
     images = {condition: read_images(found, shape) for condition, found in files.items()}
     headers = read_headers([path for found in files.values() for path in found])
     sizes = Counter(header.size for header in headers.values())

@@ -40,7 +40,7 @@ class Rehearsal(Preparation):
     """A task with the stored proxies, or else with untrained ones, which cost the same to run."""
 
     def __init__(self, plan: Plan, workspace: Workspace, device: torch.device) -> None:
-        super().__init__(plan, workspace)
+        super().__init__(plan, workspace, device=device)
         self.device, self._paces = device, dict[str, float | None]()
         fittings = [self.fittings["proxy", goal.attribute] for goal in plan.goals]
         proxies = [proxy for fitting in fittings if (proxy := fitting.stored(workspace))]

@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from garbench.core.digest import digest
 from garbench.core.errors import InputError, contained, describe, warn
 from garbench.core.isolation import CPU, isolated
 from garbench.core.machine import usable_threads
@@ -73,6 +74,7 @@ class Runner:
         self._workers_named = bool(self.resources.ray or (self.resources.jobs or 1) > 1)
         self._shares_cores = use_idle_cores and self.device == CPU and not self._workers_named
         self._cleanup, self._loaded = ExitStack(), dict[str, Plan]()
+        self._aims: dict[str, equal_drift.Aimed] = {}
 
     def __enter__(self) -> Self:
         self._cleanup.enter_context(at_work(self.workspace))
@@ -100,14 +102,15 @@ class Runner:
         return make_plan(spec, self.data, self.workspace.cache)
 
     def prepare(self, plan: Plan, assessor: Assessor = "judge") -> PreparedTask:
-        return self._finish(self.check(plan, assessor))
+        return self.finish(self.check(plan, assessor))
 
     def run(self, specs: Sequence[Spec], published: bool = False) -> Outcome:
         failures: list[str] = []
+        specs = [each for spec in specs for each in spec.by_draw()]
         plans = list(_each(self.plan, dict(enumerate(specs)), failures).values())
         # Every task is checked, and only then is the first ranker trained.
         checked = _each(self.check, {terms_of(plan): plan for plan in plans}, failures)
-        ready = _each(self._finish, checked, failures, started=True)
+        ready = _each(self.finish, checked, failures, started=True)
         plans = [plan for plan in plans if terms_of(plan) in ready]
         tasks = [ready[terms_of(plan)] for plan in plans]
         _check_metrics(tasks)
@@ -118,13 +121,14 @@ class Runner:
         work = {
             job.blank.subject: (job, prepared)
             for plan, prepared, jobs in planned
-            for job in (self._aimed(jobs, prepared, plan.spec.drift) if plan.spec.drift else jobs)
+            for job in (self._aimed(jobs, prepared, plan.spec) if plan.spec.drift else jobs)
         }
         outcome = self.conclude(self.execute(work.values()), tasks, published)
         return Outcome(outcome.leaderboards, failures + outcome.failures)
 
     def forecast(self, specs: Sequence[Spec]) -> list[Forecast]:
         """What `run` would have to train."""
+        specs = [each for spec in specs for each in spec.by_draw()]
         plans = [share_images(self.plan(spec), self._loaded) for spec in specs]
         forecasts: dict[tuple[str, str], Forecast] = {}
         for terms in dict.fromkeys(all_terms := [terms_of(plan) for plan in plans]):
@@ -132,8 +136,9 @@ class Runner:
             self.display.update("forecast", alike[0].dataset_name, Progress("timing a few steps"))
             rehearsal = Rehearsal(alike[0], self.workspace, self.device)
             self.display.say_once(rehearsal.notice)
+            study = rehearsal.study_key(rehearsal.task_key)
             for plan in alike:
-                for method, _ in self._methods(plan, rehearsal.stand_in, rehearsal.task_key):
+                for method, _ in self._methods(plan, rehearsal.stand_in, study):
                     forecasts |= {(terms, f.key): f for f in rehearsal.forecasts(plan, method)}
         if not forecasts:
             raise InputError("None of the methods can do this task.")
@@ -142,7 +147,7 @@ class Runner:
     def jobs(self, plan: Plan, prepared: PreparedTask) -> list[Job]:
         return [
             Job.of(prepared, method, seed, trials)
-            for method, trials in self._methods(plan, prepared.task, prepared.task_key)
+            for method, trials in self._methods(plan, prepared.task, prepared.study_key)
             for seed in plan.spec.seeds
         ]
 
@@ -224,17 +229,30 @@ class Runner:
         if self._workers_named:
             _ = self.executor  # they start meanwhile
         self.display.update("prepare", "data", Progress("loading"))
-        preparation = Preparation(share_images(plan, self._loaded), self.workspace, assessor)
+        preparation = Preparation(
+            share_images(plan, self._loaded),
+            self.workspace,
+            assessor,
+            self.device,
+            self.display.track,
+        )
         self.display.say_once(preparation.notice)
         return preparation
 
-    def _aimed(self, jobs: Sequence[Job], prepared: PreparedTask, drift: float) -> list[Job]:
+    def _aimed(self, jobs: Sequence[Job], prepared: PreparedTask, spec: Spec) -> list[Job]:
         """The same jobs, each at the strength that gives its method that drift."""
         methods = list({job.method.name: job.method for job in jobs}.values())
-        found = equal_drift.aim(methods, prepared, drift, self.execute, self.display.say)
+        plan = self.plan(spec.on_draw(0))  # the seeds of a row must all get the same strength
+        if (
+            key := digest(terms_of(plan), spec.drift, [m.identity for m in methods])
+        ) not in self._aims:
+            validated, say = self.prepare(plan, "validator"), self.display.say
+            self._aims[key] = equal_drift.aim(
+                methods, validated, spec.drift or 0, self.execute, say
+            )
         return [
             Job.of(prepared, method, job.seed, job.blank.trials, aim)
-            for method, aim in found
+            for method, aim in self._aims[key]
             for job in jobs
             if job.method.name == method.name
         ]
@@ -248,7 +266,7 @@ class Runner:
     def _is_trained(self, job: Job) -> bool:
         return (self.workspace.job(job.key) / WEIGHTS).exists()
 
-    def _finish(self, preparation: Preparation) -> PreparedTask:
+    def finish(self, preparation: Preparation) -> PreparedTask:
         _ = self.mlflow  # which checks its settings before any long work
         self.display.remove("prepare")
         prepared = preparation.finish(self.device, self.display.track)

@@ -13,6 +13,7 @@ from garbench.interfaces.method import Method
 from garbench.interfaces.plugin import Plugin
 from garbench.planning.choice import Choice
 from garbench.planning.registry import installed, kind_of
+from garbench.planning.rewards import Function, admit, find_reward
 from garbench.protocol.stored_tasks import load_task
 from garbench.runs.finished_runs import FinishedRun, find_run
 from garbench.storage import formats
@@ -65,19 +66,23 @@ def load(
     *,
     method: type[Method] | None = None,
     plugins: Sequence[type[Plugin]] = (),
+    reward: str | Function | None = None,
     workspace: str | Path | None = None,
     device: str = "auto",
 ) -> Sampler:
     """Load a finished run: by its key or a prefix, its MLflow run id, or its method if unambiguous.
 
     No code is stored with a run, so a method that is not installed needs its class: as `run`, or
-    beside a key as `method`. So do its backbone and its proxy, in `plugins`.
+    beside a key as `method`. So do its backbone and its proxy, in `plugins`, and a method that asks
+    a function as it samples needs that `reward` again.
     """
     target = find_device(device)
     with isolated(target):
         for plugin in plugins:
             if (kind := kind_of(plugin)) != "method":
                 installed().admit(kind, plugin)
+        if reward is not None:
+            find_reward(reward if isinstance(reward, str) else admit(reward))
         if isinstance(run, type):
             method, run = run, installed().method(run).name
         if not isinstance(run, str):

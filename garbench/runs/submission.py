@@ -32,14 +32,14 @@ def submit(runner: Runner, spec: Spec, file: Path, published: bool) -> Outcome:
     if any(result.problems for result in results):
         return outcome
     trained = partial(load, workspace=runner.workspace.root, device=str(runner.device))
-    prepared = runner.prepare(runner.plan(spec))
-    # Whether a validator was at hand is a fact of this workspace, and not of the board.
-    rankers = {role: prepared.board.rankers[role] for role in ("proxy", "judge")}
-    board = prepared.board.model_copy(update={"rankers": rankers})
-    samples = {}
+    tasks, samples = tasks_by_seed(runner, spec), {}
     # Once more, since a method may not draw the same samples twice.
     for done, result in enumerate(results):
         runner.display.update("submit", "submission", Progress("scoring", done, len(results)))
+        prepared = tasks[result.seed]
+        # Whether a validator was at hand is a fact of this workspace, and not of the board.
+        rankers = {role: prepared.board.rankers[role] for role in ("proxy", "judge")}
+        board = prepared.board.model_copy(update={"rankers": rankers})
         samples[result.key] = trained(result.key).sample(result.samples)
         found = measure_official(prepared, official.metrics, samples[result.key], runner.device)
         for each in prepared.setup.metrics:
@@ -58,6 +58,11 @@ def submit(runner: Runner, spec: Spec, file: Path, published: bool) -> Outcome:
         write_bytes(file, text.encode())
     runner.display.say(f"Wrote {file}, and its samples to {sheets_beside(file)}.")
     return outcome
+
+
+def tasks_by_seed(runner: Runner, spec: Spec) -> dict[int | None, PreparedTask]:
+    draws = [(each.seeds, runner.prepare(runner.plan(each))) for each in spec.by_draw()]
+    return {seed: prepared for seeds, prepared in draws for seed in seeds}
 
 
 def measure_official(

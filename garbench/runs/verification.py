@@ -10,7 +10,7 @@ from garbench.planning.spec import Spec
 from garbench.reporting.boards.leaderboard import make_leaderboards
 from garbench.runs.results_file import read_export
 from garbench.runs.runner import Runner
-from garbench.runs.submission import measure_official
+from garbench.runs.submission import measure_official, tasks_by_seed
 from garbench.storage.official import OfficialTasks
 from garbench.storage.results import Board, Measurement, Result
 from garbench.storage.sample_sheets import read_sheet, sheets_beside
@@ -30,29 +30,28 @@ def verify(runner: Runner, file: Path, sheets: Path | None) -> list[str]:
         return [f"A submission is for one board, and {file} is not."]
     claimed = results[0].board
     dataset = installed().plugins["dataset"].get(claimed.dataset)
-    official = OfficialTasks.of(dataset, claimed.base_name) if dataset else None
+    official = OfficialTasks.of(dataset, claimed.base_name, claimed.votes) if dataset else None
     if not official or claimed.key not in map(official.board_key, official.attributes):
         return [f"{claimed.title} is not one of this garbench's official boards."]
     if faults := list(_seed_faults(results, official)):
         return faults
     if not (sheets := sheets or sheets_beside(file)).is_file():
         raise InputError(f"There is no {sheets}. Name the submission's samples with --samples.")
-    spec = Spec.parse(
-        dataset=claimed.dataset, attr=claimed.attr, base=official.base, metrics=official.metrics
-    )
-    prepared = runner.prepare(runner.plan(spec))
-    if not prepared.board.official:
+    terms = {name: getattr(official, name) for name in ("base", "votes", "metrics", "seeds")}
+    tasks = tasks_by_seed(runner, Spec.parse(dataset=claimed.dataset, attr=claimed.attr, **terms))
+    if not all(prepared.board.official for prepared in tasks.values()):
         raise InputError("This machine does not make the official board, so it cannot check one.")
-    if faults := list(_term_faults(claimed, prepared.board)):
+    wrong = (fault for r in results for fault in _term_faults(r.board, tasks[r.seed].board))
+    if faults := list(dict.fromkeys(wrong)):
         return faults
-    setup, seen = prepared.setup, dict[str, str]()
+    setup, seen = tasks[results[0].seed].setup, dict[str, str]()
     unconfirmed = {each.name for each in setup.metrics if each.plugin.from_weights}
     for result in results:
         runner.display.update("verify", result.label, Progress("scoring its samples"))
         images = read_sheet(sheets, result.key, setup.samples, setup.train.shape)
         if (twin := seen.setdefault(digest(images), result.label)) != result.label:
             faults.append(f"{result.label} has the samples of {twin}.")
-        measured = measure_official(prepared, official.metrics, images, runner.device)
+        measured = measure_official(tasks[result.seed], official.metrics, images, runner.device)
         found = _number_faults(result, measured, unconfirmed)
         faults += [f"{result.label}: {fault}." for fault in found]
     runner.display.remove("verify")

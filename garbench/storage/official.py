@@ -1,7 +1,7 @@
 """What a dataset ships for its official tasks. `benchmarks/official.py` writes it."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -11,8 +11,9 @@ from garbench.core.digest import digest
 MANIFEST, MARKS, PUBLISHED = "tasks.json", "marks.safetensors", "published"
 
 
-def manifest_of(base: str | None) -> str:
-    return f"{quote(base, safe='')}-{MANIFEST}" if base else MANIFEST
+def manifest_of(base: str | None, votes: int | None = None) -> str:
+    parts = quote(base or "", safe=""), f"{votes}-votes" if votes else "", MANIFEST
+    return "-".join(filter(None, parts))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,11 +35,17 @@ class OfficialTasks:
     """By attribute, a hash of the comparisons that its proxy learned from."""
     base: str | None = None
     """The shipped one that methods start from. Its tasks have the same data and rankers."""
+    votes: int | None = None
+    """The comparisons that methods get, if not all. Options are tuned on the first attribute."""
+    draws: dict[str, str] = field(default_factory=dict)
+    """By a hash of a draw of those, the name of the proxy that learned from it."""
 
     @classmethod
-    def of(cls, dataset: type, base: str | None = None) -> "OfficialTasks | None":
+    def of(
+        cls, dataset: type, base: str | None = None, votes: int | None = None
+    ) -> "OfficialTasks | None":
         folder = vars(dataset).get("_official")
-        if folder is None or not (file := folder / manifest_of(base)).is_file():
+        if folder is None or not (file := folder / manifest_of(base, votes)).is_file():
             return None
         return cls(folder=folder, **json.loads(file.read_bytes()))
 
@@ -57,6 +64,5 @@ class OfficialTasks:
 
     def board_key(self, attribute: str) -> str:
         """Declared, since whatever is computed may differ between machines in its last digit."""
-        return digest(
-            "official", self.folder.name, attribute, self.version, *filter(None, [self.base])
-        )
+        kind = filter(None, [self.base, self.votes])
+        return digest("official", self.folder.name, attribute, self.version, *kind)

@@ -13,6 +13,8 @@ from garbench.storage.workspace import PLAIN_KEY
 CURVE = "curve/"  # begins the names of a history's points that a metric measured
 CHECKED = CURVE + "flagged"  # 1 where the samples failed a check, and so were not measured
 REAL = "real"
+BASE_SAMPLES = "base-samples"  # the dataset of a board that has none
+GIVEN = "none"  # the unit of a reward's report: it is what is preferred, and so is never wrong
 SEARCH_SEED = -1 - limits.TRIALS  # on which `--drift` finds a strength; below those of tuning
 
 Key = Annotated[str, Field(pattern=PLAIN_KEY)]
@@ -37,6 +39,8 @@ class RankerReport(BaseModel):
 
     @property
     def summary(self) -> str:
+        if self.unit == GIVEN:
+            return "a given reward"
         if self.accuracy is None:
             return f"untested, with no held-out {self.unit}"
         return f"{self.accuracy:.1%} right on {self.tested_on:,} held-out {self.unit}"
@@ -78,17 +82,26 @@ class Board(BaseModel):
     """The metric of the distance from that base."""
     queries: int | None = Field(None, ge=0, le=limits.QUERIES)
     """Each method's limit."""
+    votes: int | None = Field(None, ge=1, le=limits.QUERIES)
+    """The comparisons that methods got. Each seed has its own draw of them, and its own proxy."""
 
     @property
     def base_name(self) -> str | None:
-        return self.base and self.base.partition(" ")[0]
+        return self.base and self.base.rpartition(" ")[0]
+
+    @property
+    def self_judged(self) -> bool:
+        proxy, judge = self.rankers.get("proxy"), self.rankers.get("judge")
+        return bool(proxy and proxy.unit == GIVEN and proxy == judge)
 
     @property
     def title(self) -> str:
         attr = f"{self.attr} (conditional)" if self.conditional else self.attr
         official = f" · official v{self.official}" if self.official else ""
         base = f" · on {self.base_name}" if self.base else ""
-        return f"{self.dataset} · {attr} · {self.preset}{base}{official}"
+        judged = " · the reward judges itself" * self.self_judged
+        votes = f" · {self.votes:,} votes" if self.votes else ""
+        return f"{self.dataset} · {attr} · {self.preset}{base}{votes}{judged}{official}"
 
 
 class Measurement(BaseModel):

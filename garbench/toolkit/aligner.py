@@ -6,6 +6,7 @@ most of E[r] − β·KL(p ‖ p_ref), which p ∝ p_ref·exp(r/β) reaches.
 
 import copy
 from collections.abc import Callable, Mapping
+from itertools import pairwise
 from typing import Annotated, ClassVar, Literal
 
 import torch
@@ -43,6 +44,7 @@ class Aligner(Method):
         assert task.base is not None
         vars(self)["base"] = task.base  # no submodule, so that no checkpoint holds it
         self.size, self.steps = task.base.code_size, task.base.sampling_steps
+        self._times = torch.tensor(task.base.times, device=task.device)
         if self.trains:
             self.flow = copy.deepcopy(task.base.flow).requires_grad_()
             self.average = Average(self.flow, task.ema)
@@ -66,6 +68,10 @@ class Aligner(Method):
 
     def noise(self, n: int) -> Tensor:
         return torch.randn(n, self.size, device=self.task.device)
+
+    def start(self, n: int) -> Tensor:
+        """n states before the sampler's first step."""
+        return self.noise(n) * self.base.start_scale
 
     def generate(self, n: int, flow: Flow) -> Tensor:
         """n codes, by the ODE."""
@@ -91,24 +97,22 @@ class Aligner(Method):
     ) -> tuple[Tensor, Tensor]:
         """The mean and the deviation of one step of an SDE that has the ODE's marginals.
 
-        σ² = level²·t/(1 − t). At a `level` of √2 the result forgets its starting noise.
+        At a noise `level` of √2 the result forgets its starting noise.
         """
-        h, t = 1 / self.steps, t[:, None]
-        variance = level**2 * t / (1 - t).clamp(min=h)
-        drift = velocity + variance / (2 * t) * (x + (1 - t) * velocity)
-        return x - h * drift, (variance * h).sqrt()
+        return self.base.transition(velocity, x, t, level)
 
     def rollout(self, n: int, level: float) -> Tensor:
         """The tuned flow's paths under that SDE, from noise to codes: (steps + 1)×n×D."""
-        path = [self.noise(n)]
-        for step in range(self.steps):
-            x, t = path[-1], self.time_of(torch.full_like(path[0][:, 0], step))
+        path = [self.start(n)]
+        for now, then in pairwise(self.base.times):
+            x, t = path[-1], torch.full_like(path[0][:, 0], now)
             mean, deviation = self.transition(self.flow(x, t), x, t, level)
-            path.append(mean + deviation * self.noise(n))
+            path.append(mean + deviation * self.noise(n) * (then >= self.base.quiet_below))
         return torch.stack(path)
 
     def time_of(self, step: Tensor) -> Tensor:
-        return 1 - step / self.steps
+        """At which each of these steps of the sampler begins."""
+        return self._times[step.long()]
 
     def pick(self, n: int, among: int) -> Tensor:
         """n random indices."""

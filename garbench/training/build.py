@@ -16,6 +16,8 @@ def why_skipped(plugin: type[Method], options: Options, task: Task) -> str | Non
         return "it cannot be conditioned"
     if task.base is not None and plugin.works_on == "pixels":
         return "it needs pixels, and on a base methods see codes"
+    if plugin.learns_from == "gradients" and not all(p.ranker.differentiable for p in task.proxies):
+        return "it follows the reward's gradients, and this reward has none"
     return plugin.unsupported(options, task.for_group(0) if _is_split(plugin, task) else task)
 
 

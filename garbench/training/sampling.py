@@ -6,12 +6,17 @@ import torch
 from torch import Tensor
 
 from garbench.core.errors import warn
-from garbench.core.images import to_uint8
+from garbench.core.images import room_for, to_uint8
 from garbench.core.seeding import seed_everything
 from garbench.interfaces.method import Method
+from garbench.interfaces.task import Task
 from garbench.training.stepping import DivergedError
 
 BATCH = 128
+
+
+def batch_size(task: Task) -> int:
+    return task.base.batch_size if task.base else BATCH
 
 
 @torch.no_grad()
@@ -19,16 +24,16 @@ def draw(method: Method, n: int, condition: int | None, *purpose: object) -> Ten
     """n uint8 images on the CPU. A longer draw begins with the images of a shorter one."""
     method.eval()
     task, shape = method.task, method.task.shape
-    images = torch.empty(n, *(task.base.shape if task.base else shape), dtype=torch.uint8)
+    images, size = room_for(n, task.base.shape if task.base else shape), batch_size(task)
     low, high = math.inf, -math.inf
-    for start in range(0, n, BATCH):
+    for start in range(0, n, size):
         seed_everything("sample", *purpose, condition, start)
-        batch = method.sample(BATCH, condition)
-        if batch.shape != (BATCH, *shape):
-            raise ValueError(f"sample({BATCH}) gave {tuple(batch.shape)}, not {(BATCH, *shape)}")
+        batch = method.sample(size, condition)
+        if batch.shape != (size, *shape):
+            raise ValueError(f"sample({size}) gave {tuple(batch.shape)}, not {(size, *shape)}")
         if not batch.isfinite().all():
             raise DivergedError("its samples hold NaN or infinity")
-        images[start : start + BATCH] = to_uint8(task.pixels(batch[: n - start].float()))
+        images[start : start + size] = to_uint8(task.pixels(batch[: n - start].float()))
         low, high = min(low, float(batch.min())), max(high, float(batch.max()))
     if meant := _other_range(method, low, high, batch.is_floating_point()):
         warn(
@@ -43,6 +48,8 @@ def _other_range(method: Method, low: float, high: float, floats: bool) -> str |
         return "integers, such as uint8"
     if method.updates < method.task.steps:  # an early generator may draw anything
         return None
+    if method.task.base and method.task.base.native_shape(method.task.base.options):
+        return None  # its codes are on a scale of its own
     if max(-low, high) > 3:
         return "on a much wider scale"
     return "in [0, 1]" if low >= 0 and method.task.pool.min() < 64 else None
@@ -53,5 +60,5 @@ def queries_per_sample(method: Method) -> float:
     task = method.task
     with task.queries.apart():
         for condition in range(len(task.groups)) if task.conditional else [None]:
-            draw(method, BATCH, condition, "queries")
-        return task.queries.count / BATCH
+            draw(method, batch_size(task), condition, "queries")
+        return task.queries.count / batch_size(task)

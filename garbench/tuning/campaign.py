@@ -58,7 +58,7 @@ class Campaign:
         added = directions_of([keys[chosen]] if chosen in keys else []).keys()
         blank = Study(
             key=chosen,
-            task=prepared.task_key,
+            task=prepared.study_key,
             method=method.name,
             code=method.code,
             defaults=method.values,

@@ -20,6 +20,7 @@ from garbench.tuning.space import Space, check_names, space_of, why_nothing_to_s
 from garbench.tuning.study import Study, Trial, strictest
 
 POLL_SECONDS = 0.5  # between looks at the trials that other commands hold
+DRAW = -1  # with --votes, trials get the votes of a seed that no row has
 
 
 @dataclass
@@ -53,9 +54,17 @@ def tune(runner: Runner, spec: Spec, tuning: Tuning) -> Findings:
 def _prepare(runner: Runner, spec: Spec, tuning: Tuning) -> list[Campaign]:
     if spec.metrics:
         spec = spec.model_copy(update={"metrics": (*spec.metrics, *leading_metrics(spec))})
-    plan = runner.plan(spec)
+    plan = runner.plan(spec.on_draw(DRAW))
     objective, spaces = Objective.of(plan, tuning), _spaces(plan, tuning)
-    prepared = runner.prepare(plan, assessor="validator")
+    preparation = runner.check(plan, assessor="validator")
+    if (official := preparation.official) and official.votes:
+        first = official.attributes[0]
+        if plan.goals[0].name != first:
+            raise InputError(
+                f"The validator knows votes that methods on this board may not have. Tune with "
+                f"--attr {first}: `run --tuned` takes those options for every attribute."
+            )
+    prepared = runner.finish(preparation)
     if missing := objective.directions.keys() - {AT_BUDGET, *directions_of(prepared.setup.metrics)}:
         raise InputError(f"Cannot tune by {', '.join(sorted(missing))}: it does not apply here.")
     campaigns = [

@@ -46,5 +46,8 @@ class ImagenetInput(nn.Module):
         self.register_buffer("std", torch.tensor(IMAGENET_STD).view(3, 1, 1) * 2, False)
 
     def forward(self, images: Tensor) -> Tensor:
-        resized = F.interpolate((images - self.mean) / self.std, self.size, mode=self.mode)
+        shrinks = max(images.shape[2:]) > max(self.size, 64)  # by enough to alias
+        resized = F.interpolate(
+            (images - self.mean) / self.std, self.size, mode=self.mode, antialias=shrinks
+        )
         return laid_out(resized)

@@ -8,6 +8,7 @@ from garbench.reporting.boards.names import PUBLISHED
 from garbench.reporting.boards.numbers import OLD
 from garbench.reporting.boards.people import people_lines
 from garbench.reporting.boards.rows import Row
+from garbench.storage.results import BASE_SAMPLES
 from garbench.storage.rules import AT_BUDGET, BLURRED, BUDGET, SHARP, WIN_RATE
 
 NEAR_AIM = 0.8, 1.1  # as shares of --drift, the least and the most that count as reaching it
@@ -22,6 +23,11 @@ def findings(leaderboard: Leaderboard, timed: bool = True) -> list[str]:
             f"Ranked by {AT_BUDGET}, the {WIN_RATE} at {BUDGET:g} nats of drift: a row that drifts "
             "further is mixed with the base."
         )
+    if board.dataset == BASE_SAMPLES:
+        lines.append("There is no dataset: the base's own samples stand for the real images.")
+    if board.self_judged:
+        guards = "the drift budget and the flags" if leaderboard.has_budget else "the flags"
+        lines.append(f"Only {guards} guard against gaming the reward. Add a --judge.")
     if leaderboard.tie_from is not None:
         tied = sum(map(leaderboard.ties_at_top, rows))
         lines.append(
@@ -84,6 +90,11 @@ def terms(leaderboard: Leaderboard) -> list[str]:
         lines.insert(1, _RECIPE.format(**dict(board)))
     if board.base:
         lines.append(f"Every method starts from the base {board.base}.")
+    if board.votes:
+        lines.append(
+            f"Each seed has its own draw of {board.votes:,} votes, and its own proxy, of which one "
+            "is named here. Rows with the same seeds are compared draw by draw."
+        )
     if board.queries is not None:
         lines.append(f"Each may have the proxy score {board.queries:,} images.")
     if board.target_shares:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
 from statistics import fmean, median, stdev, variance
 from typing import NamedTuple
 
@@ -109,12 +108,11 @@ class Difference:
         return 1 - MISSES / 2 / self.comparisons
 
 
-def comparisons_among(rows: Sequence[Seeds]) -> int:
+def comparisons_among(pairs: Sequence[tuple[Seeds, Seeds]]) -> int:
     """What a gap is corrected for: every pair, or half of them once the other half are told apart.
 
     That is one step of Holm's. His further ones would claim too much of a noisy row.
     """
-    pairs = list(combinations(rows, 2))
     untold = sum(not Difference(*pair, len(pairs)).real for pair in pairs)
     half = (len(pairs) + 1) // 2
     return max(1, half if untold <= half else len(pairs))

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field, replace
 from itertools import combinations
 
 from garbench.core.direction import Direction
-from garbench.reporting.boards.differences import Difference, Prior, Seeds, comparisons_among
+from garbench.reporting.boards.differences import Difference
 from garbench.reporting.boards.names import board_names
 from garbench.reporting.boards.rows import Row, make_rows
+from garbench.reporting.boards.significance import Test
 from garbench.storage.results import Board, Result
 from garbench.storage.rules import AT_BUDGET, BLURRED, SHARP, WIN_RATE, is_poor
 
@@ -32,7 +33,7 @@ class Leaderboard:
     shown: Sequence[Row] = ()
     """The rows that a table lists: all, unless the user chose some."""
     chosen_columns: Sequence[str] | None = None
-    _tests: dict[str, tuple[dict[Row, Seeds], int]] = field(default_factory=dict, init=False)
+    _tests: dict[str, Test] = field(default_factory=dict, init=False)
 
     @property
     def best(self) -> Row | None:
@@ -83,13 +84,9 @@ class Leaderboard:
     def difference(self, row: Row, other: Row, metric: str) -> Difference:
         """The one test behind rank ranges, `compare` and a paper's table."""
         if metric not in self._tests:
-            seen = {each: each.spread(metric) for each in self.rows if metric in each.metrics}
-            rivals = [each for each in self.rivals if each in seen]
-            prior = Prior.of([seen[each] for each in rivals])
-            seen = {each: prior.moderate(seeds) for each, seeds in seen.items()}
-            self._tests[metric] = seen, comparisons_among([seen[each] for each in rivals])
-        seeds, comparisons = self._tests[metric]
-        return Difference(seeds[row], seeds[other], comparisons)
+            rivals = [each for each in self.rivals if metric in each.metrics]
+            self._tests[metric] = Test(rivals, metric)
+        return self._tests[metric].difference(row, other)
 
 
 def make_leaderboards(

@@ -99,12 +99,14 @@ class Row:
         return [result.values[metric] for result in self.finished]
 
     def spread(self, metric: str) -> Seeds:
+        return Seeds.of(self.values(metric), self.least_variance(metric))
+
+    def least_variance(self, metric: str) -> float:
         """Seeds may agree to the last digit on a share, but each drew only so many samples."""
         mean, samples = self.metrics[metric].mean, self.first.samples
         is_share = metric.startswith(self.first.board.sort_by) and 0 <= mean <= 1 and samples
         # About the variance of one sample's chance to win, which vanishes at either end.
-        least = (min(mean, 1 - mean) / 2) ** 2 / samples if is_share else 0
-        return Seeds.of(self.values(metric), least)
+        return (min(mean, 1 - mean) / 2) ** 2 / samples if is_share else 0
 
 
 def make_rows(

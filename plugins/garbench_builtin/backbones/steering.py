@@ -32,7 +32,8 @@ class Steering(Backbone):
         return SteeringGenerator(self.base, self.options.width, code_size)
 
     def critic(self, outputs: int = 1) -> Critic:
-        return CodeCritic(self.shape.channels, self.options.width, outputs)
+        assert self.base is not None
+        return CodeCritic(self.base, self.options.width, outputs)
 
     def method_defaults(self) -> Mapping[str, Any]:
         return {"rate": 2e-3}
@@ -54,13 +55,14 @@ class SteeringGenerator(Generator):
 
 
 class CodeCritic(Critic):
-    def __init__(self, code_size: int, width: int, outputs: int) -> None:
+    def __init__(self, base: Base, width: int, outputs: int) -> None:
         super().__init__()
         self.feature_size, self.head = width, nn.Linear(width, outputs)
-        self.layers = nn.Sequential(*_hidden(code_size, width))
+        self.layers = nn.Sequential(*_hidden(base.code_size, width))
+        self.as_codes: Callable[[Tensor], Tensor] = lambda images: base.as_codes(images)
 
     def features(self, images: Tensor) -> Tensor:
-        features: Tensor = self.layers(Base.as_codes(images))
+        features: Tensor = self.layers(self.as_codes(images))
         return features
 
 

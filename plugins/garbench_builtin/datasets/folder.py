@@ -54,7 +54,7 @@ class Folder(Dataset):
     version = 1
 
     class Options(SheetOptions):
-        size: int = Field(32, ge=16, le=64)
+        size: int = Field(32, ge=16, le=256)
         """The side, in pixels, of the white square that each image is fitted into."""
         channels: int = 3
         """3 for colour, 1 for grey."""
@@ -78,10 +78,14 @@ class Folder(Dataset):
         return list(self._sheet.votes)
 
     def defaults(self, preset: Preset) -> Defaults:
+        if self.location.comparisons is None:  # a reward takes their place
+            return Defaults()
         scored = any(votes.scores for votes in self._sheet.votes.values())
         return Defaults(preferences="scores" if scored else None)
 
     def load(self) -> Corpus:
+        if self.location.comparisons is None:
+            return Corpus(images=self._images, attributes={})
         return self._corpus
 
     def describe(self, attribute: str | None = None) -> Description:

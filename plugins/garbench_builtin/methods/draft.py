@@ -1,5 +1,6 @@
 """Direct reward fine-tuning (Clark et al. 2023), with a penalty that holds it to the base."""
 
+from itertools import pairwise
 from typing import Annotated
 
 import torch
@@ -30,12 +31,12 @@ class Draft(Aligner):
     options: Options
 
     def loss(self) -> Tensor:
-        x, states = self.noise(max(2, self.task.batch_size // 4)), []
-        for step in range(self.steps):
-            t = self.time_of(torch.full_like(x[:, 0], step))
+        x, states = self.start(max(2, self.task.batch_size // 4)), []
+        for step, (now, then) in enumerate(pairwise(self.base.times)):
+            t = torch.full_like(x[:, 0], now)
             states.append((x.detach(), t))
             with torch.set_grad_enabled(step >= self.steps - self.options.last_steps):
-                x = x - self.flow(x, t) / self.steps
+                x = x - self.flow(x, t) * (now - then)
         visited, times = (torch.cat(each) for each in zip(*states, strict=True))
         drift = self.error(self.flow, visited, times, self.reference(visited, times))
         return self.options.penalty * drift.mean() - self.reward(x).mean()

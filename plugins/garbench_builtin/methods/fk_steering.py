@@ -42,12 +42,12 @@ class FkSteering(Aligner):
 
     def sample(self, n: int, condition: int | None = None) -> Tensor:
         o, device = self.options, self.task.device
-        x, last = self.noise(n * o.particles), torch.zeros(n * o.particles, device=device)
+        x, last = self.start(n * o.particles), torch.zeros(n * o.particles, device=device)
         due = {round(self.steps * k / o.resamplings) for k in range(1, o.resamplings + 1)} - {0}
         firsts = o.particles * torch.arange(n, device=device)[:, None]
         for step in range(self.steps + 1):
             t = self.time_of(torch.full_like(last, step))
-            velocity = self.reference(x, t)
+            velocity = self.reference(x, t) if step < self.steps else torch.zeros_like(x)
             if step in due:
                 reward = self.reward(x - t[:, None] * velocity)
                 weights = ((reward - last) / o.beta).view(n, -1).softmax(1)
@@ -56,5 +56,6 @@ class FkSteering(Aligner):
             if step < self.steps:
                 mean, deviation = self.transition(velocity, x, t, o.noise_level)
                 # The last step adds no noise, which nothing would take out again.
-                x = mean + deviation * torch.randn_like(x) * (step < self.steps - 1)
+                noisy = self.base.times[step + 1] > self.base.quiet_below
+                x = mean + deviation * torch.randn_like(x) * noisy
         return self.base.as_images(x[:: o.particles])

@@ -30,6 +30,8 @@ class ExactKl(Metric):
     def compute(self, evaluation: Evaluation) -> dict[str, float]:
         if (flows := evaluation.flows) is None or flows.base.code_size > LARGEST_CODE:
             return {}
+        if flows.base.native_shape(flows.base.options):  # its steps are uneven, and dear
+            return {}
         base, rng = flows.base, torch.Generator().manual_seed(0)
         noise = torch.randn(SAMPLES, base.code_size, generator=rng).to(evaluation.device)
         ratios = log_ratios(flows.tuned, base.flow, noise, base.sampling_steps)

@@ -19,7 +19,7 @@ class Kl(Metric):
 
     name = "kl"
     display_name = "KL"
-    version = 2
+    version = 3
     role = "drift"
     direction = {"kl": "lower"}
     per_attribute = True
@@ -51,7 +51,7 @@ class OptimumShare(Metric):
 
     name = "of_optimum"
     display_name = "Share of optimum"
-    version = 2
+    version = 3
     default, order = True, 14
     direction = "higher"
     per_attribute = True
@@ -77,7 +77,8 @@ def reach(pool: int) -> float:
 def drift(evaluation: Evaluation) -> float:
     def estimate() -> float:
         own, base = evaluation.samples, evaluation.base
-        signs = [torch.stack([each.proxy_scores, each.misfit], 1) for each in (own, base)]
+        # With the judge's score too, or a method with a critic of its own would gain unseen.
+        signs = [torch.stack([s.proxy_scores, s.scores, s.misfit], 1) for s in (own, base)]
         return divergence(own.codes, signs[0], base.codes, signs[1])
 
     return evaluation.shared("kl", estimate)

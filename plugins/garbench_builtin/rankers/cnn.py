@@ -27,10 +27,12 @@ class Cnn(Ranker):
         super().__init__(options, subject)
         widths = [subject.shape.channels, *(options.width * k for k in (1, 2, 4, 4))]
         layers: list[nn.Module] = []
+        first = math.ceil(max(subject.shape[1:]) / 64)  # the stride that leaves at most 64 px
         for before, after in pairwise(widths):
-            convolution = nn.Conv2d(before, after, 3, 2 if layers else 1, 1, bias=False)
+            stride, reach = (2, 1) if layers else (first, first)
+            convolution = nn.Conv2d(before, after, 2 * reach + 1, stride, reach, bias=False)
             layers += [convolution, nn.BatchNorm2d(after), nn.ReLU(inplace=True)]
-        cells = math.prod(math.ceil(side / 8) for side in subject.shape[1:])
+        cells = math.prod(math.ceil(side / (8 * first)) for side in subject.shape[1:])
         head = (nn.Flatten(), nn.Dropout(0.3), nn.Linear(widths[-1] * cells, 1))
         self.layers = laid_out(nn.Sequential(*layers, *head))
 

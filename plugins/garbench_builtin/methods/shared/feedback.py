@@ -8,7 +8,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from garbench import PlainGan, Search, Task, to_float, to_uint8
+from garbench import PlainGan, Search, Task, to_float
 
 
 class FeedbackGan(PlainGan):
@@ -64,8 +64,10 @@ class FeedbackGan(PlainGan):
 
     @torch.no_grad()
     def generated(self, n: int) -> Tensor:
-        """n uint8 samples from the averaged generator, which draws the better ones."""
+        """n samples for the pool, from the averaged generator, which draws the better ones."""
         self.eval()
-        images = torch.cat([to_uint8(self.sample(min(128, n - i))) for i in range(0, n, 128)])
+        images = torch.cat(
+            [self.task.stored(self.sample(min(128, n - i))) for i in range(0, n, 128)]
+        )
         self.train()
         return images

@@ -1,0 +1,102 @@
+"""From a reward's name, file or function to a plugin."""
+
+import re
+import sys
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor
+
+from garbench.core.digest import digest
+from garbench.core.errors import InputError, contained, describe, unknown
+from garbench.interfaces.reward import Reward
+from garbench.planning.registry import installed
+from garbench.storage.keys.fingerprint import fingerprint
+
+Function = Callable[[Tensor], Any]
+FILE = re.compile(r"(?P<path>.+\.py)(?::(?P<name>[^/\\]*))?")
+
+
+class FunctionReward(Reward):
+    """A user's function. `admit` makes a subclass for each."""
+
+    title: ClassVar[str]
+    function: ClassVar[Callable[[], Function]]
+
+    @classmethod
+    def attribute(cls, options: Any) -> str:
+        return cls.title
+
+    def forward(self, images: Tensor) -> Tensor:
+        # A copy, which it may change, in the layout that `view` and NumPy expect.
+        given = images.clone(memory_format=torch.contiguous_format)
+        scores = torch.as_tensor(type(self).function()(given), device=images.device).float()
+        if not scores.isfinite().all():
+            raise InputError(f"The reward {self.title} gave NaN or infinity.")
+        return scores
+
+
+def names_reward(text: str) -> bool:
+    """As a `--judge`, where a name may also be that of a ranker."""
+    known = text in installed().known("reward") and text not in installed().known("ranker")
+    return known or ":" in text or bool(FILE.fullmatch(text))
+
+
+def find_reward(text: str) -> tuple[type[Reward], dict[str, str]]:
+    """The plugin of NAME, NAME:SOURCE or FILE.py:FUNCTION, and the options that the text sets."""
+    if not (match := FILE.fullmatch(text)):
+        return installed().with_source("reward", text)
+    if not match["name"]:
+        raise InputError(f"Name the function too, as in {match['path']}:my_reward.")
+    path = Path(match["path"]).expanduser().resolve()
+    try:
+        source = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read the reward in {path}: {error.strerror}.") from None
+    return _from_file(path, source, match["name"]), {}
+
+
+def admit(function: Function) -> str:
+    """The name by which this process then finds it."""
+    title = getattr(function, "__name__", type(function).__name__)
+    return _subclass(title, function, lambda: function).name
+
+
+@cache
+def _from_file(path: Path, source: bytes, name: str) -> type[Reward]:
+    # A worker runs the same source again, since what it defines may not survive pickling.
+    load = partial(_defined, path, source, name)
+    return _subclass(name, load(), load)
+
+
+def _subclass(title: str, function: Function, load: Callable[[], Function]) -> type[Reward]:
+    title = re.sub(r"\W", "", title, flags=re.ASCII).strip("_") or "reward"
+    # Its source and the values that it uses, before any call can change them.
+    version = digest(fingerprint(_holding(function)))
+    members = {"name": f"{title.lower()}-{version[:6]}", "version": version, "title": title}
+    plugin = type(title, (FunctionReward,), {**members, "function": staticmethod(load)})
+    return installed().get("reward", installed().admit("reward", plugin))
+
+
+def _holding(function: Function) -> type:
+    """Any callable, as something that has a fingerprint."""
+    return type("Holder", (), {"function": function, "__module__": "__main__"})
+
+
+@cache
+def _defined(path: Path, source: bytes, name: str) -> Function:
+    names: dict[str, Any] = {"__name__": "reward_file", "__file__": str(path)}
+    if str(path.parent) not in sys.path:  # it may import the files beside it
+        sys.path.append(str(path.parent))
+    try:
+        with contained():
+            exec(compile(source, path, "exec"), names)
+    except Exception as error:
+        raise InputError(f"{path} failed to load: {describe(error)}") from error
+    functions: dict[str, Function] = {k: v for k, v in names.items() if callable(v)}
+    if name not in functions:
+        raise unknown(f"function in {path.name}", name, functions)
+    return functions[name]

@@ -1,0 +1,53 @@
+"""Draws the base's pool of samples, as a method that changes nothing would draw them."""
+
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from garbench.core.digest import digest
+from garbench.core.images import room_for, to_uint8
+from garbench.core.layout import moved
+from garbench.core.seeding import generator_for
+from garbench.interfaces.base import Base
+from garbench.protocol.frozen_network import FrozenNetwork
+from garbench.protocol.rankers import Track
+from garbench.storage.files import cached_tensor
+from garbench.storage.keys.versions import raised
+from garbench.storage.workspace import Workspace
+
+
+def base_samples(
+    frozen: FrozenNetwork[Base],
+    count: int,
+    device: torch.device,
+    workspace: Workspace | None,
+    rows: Tensor | None = None,
+    track: Track = lambda steps, _: steps,
+) -> Tensor:
+    """uint8 images: so many, or only these ascending rows of them. More begin with the same.
+
+    A workspace keeps each whole batch, so an interruption loses little.
+    """
+    base, rng = frozen.network, generator_for("base samples")
+    rows = torch.arange(count) if rows is None else rows
+    images, size = room_for(len(rows), base.shape), 2 * base.batch_size
+
+    @torch.no_grad()
+    def draw(noise: Tensor) -> Tensor:
+        codes = base.as_images(moved(base, device).generate(noise.to(device)))
+        return to_uint8(base.decode(base.as_codes(codes))).cpu()
+
+    try:
+        for start in track(range(0, int(rows[-1]) + 1, size), "the base's samples"):
+            noise = torch.randn(size, base.code_size, generator=rng)[: count - start]
+            wanted = (rows >= start) & (rows < start + size)
+            key = digest("samples", start, len(noise), *raised("protocol"))
+            file = workspace and workspace.measured(frozen.identity) / f"{key}.safetensors"
+            if file and (len(rows) == count or file.exists()):
+                images[wanted] = cached_tensor(file, partial(draw, noise))[rows[wanted] - start]
+            elif wanted.any():
+                images[wanted] = draw(noise[rows[wanted] - start])
+    finally:
+        base.cpu()
+    return images

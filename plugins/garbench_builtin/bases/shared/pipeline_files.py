@@ -1,0 +1,109 @@
+"""Finds and reads a diffusers pipeline. Only JSON and safetensors are opened, and no code."""
+
+import json
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from garbench import InputError, Shape
+
+INDEX = "model_index.json"
+WEIGHTS = "diffusion_pytorch_model"
+FETCHED = ["*.json", f"*{WEIGHTS}.safetensors", f"*{WEIGHTS}-*.safetensors"]
+AUTOENCODERS = {"vqvae": ("VQModel", "AutoencoderKL"), "vae": ("AutoencoderKL", "VQModel")}
+
+
+class PipelineFiles:
+    """Building this refuses a pipeline that cannot be used, and loads no weights."""
+
+    def __init__(self, source: str) -> None:
+        if not (find_spec("diffusers") and find_spec("peft")):
+            raise InputError("A diffusers model needs more: pip install 'garbench[diffusers]'")
+        self.source = source
+        self.folder = Path(source) if Path(source).is_dir() else _download(source, [INDEX])
+        index = _read(self.folder / INDEX)
+        self.classes = {
+            k: v[1] for k, v in index.items() if isinstance(v, list) and v[1:] != [None]
+        }
+        if any("token" in part or "text_encoder" in part for part in self.classes):
+            raise InputError(f"{source} needs a prompt, and garbench takes unconditional models.")
+        self.autoencoder = next((part for part in AUTOENCODERS if part in self.classes), None)
+        usable = {"unet": ("UNet2DModel",), **AUTOENCODERS}
+        for part in filter(None, ["unet", self.autoencoder]):
+            if self.classes.get(part) not in usable[part] or index[part][0] != "diffusers":
+                raise InputError(
+                    f"The {part} of {source} is {self.classes.get(part, 'missing')}, and garbench "
+                    f"takes diffusers' own {usable[part][0]}, which needs no prompt and no class."
+                )
+        if not Path(source).is_dir():
+            self.folder = _download(source, FETCHED)
+        if any(self.config("unet").get(key) for key in ("num_class_embeds", "class_embed_type")):
+            raise InputError(f"{source} needs a class, and garbench takes unconditional models.")
+
+    @property
+    def code_shape(self) -> Shape:
+        unet = self.config("unet")
+        if not (size := unet.get("sample_size")):
+            raise InputError(f"The unet of {self.source} does not give its sample_size.")
+        return Shape(unet.get("in_channels", 3), *([size, size] if isinstance(size, int) else size))
+
+    @property
+    def image_shape(self) -> Shape:
+        if not self.autoencoder:
+            return self.code_shape
+        config, (_, height, width) = self.config(self.autoencoder), self.code_shape
+        scale = 2 ** (len(config["block_out_channels"]) - 1)
+        return Shape(config.get("out_channels", 3), scale * height, scale * width)
+
+    def config(self, part: str) -> dict[str, Any]:
+        """Without the notes of who saved it."""
+        name = "scheduler_config.json" if part == "scheduler" else "config.json"
+        return {k: v for k, v in _read(self._place(part) / name).items() if not k.startswith("_")}
+
+    def load(self, part: str) -> Any:
+        import diffusers
+
+        if not any(self._place(part).glob(f"{WEIGHTS}*.safetensors")):
+            raise InputError(
+                f"The {part} of {self.source} has no safetensors, and other files of weights can "
+                "run code. If you trust it, load it and call save_pretrained(FOLDER)."
+            )
+        try:
+            model, notes = getattr(diffusers, self.classes[part]).from_pretrained(
+                self._place(part), use_safetensors=True, output_loading_info=True
+            )
+        except Exception as error:  # diffusers raises many kinds
+            raise InputError(f"Cannot load the {part} of {self.source}: {error}") from error
+        if missing := notes["missing_keys"]:
+            raise InputError(f"The {part} of {self.source} lacks the weights {min(missing)}.")
+        return model.float().eval().requires_grad_(False)
+
+    def _place(self, part: str) -> Path:
+        """Early pipelines have no subfolders."""
+        return self.folder / part if (self.folder / part).is_dir() else self.folder
+
+
+def _download(name: str, patterns: list[str]) -> Path:
+    from huggingface_hub import snapshot_download
+
+    with suppress(Exception):  # ask the network only if they are not here yet
+        folder = Path(snapshot_download(name, allow_patterns=patterns, local_files_only=True))
+        if any(folder.rglob(patterns[-1] if patterns == [INDEX] else "*.safetensors")):
+            return folder
+    try:
+        return Path(snapshot_download(name, allow_patterns=patterns))
+    except Exception as error:
+        raise InputError(
+            f"{name} is no folder, and cannot be downloaded from huggingface.co "
+            f"({type(error).__name__})."
+        ) from error
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(
+            f"Cannot read {path} ({type(error).__name__}). A pipeline's save_pretrained writes it."
+        ) from None
