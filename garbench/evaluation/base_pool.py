@@ -10,7 +10,7 @@ from garbench.core.images import SMALL
 from garbench.evaluation.image_set import Images, MeasuringNetworks
 from garbench.protocol.base_samples import base_samples
 from garbench.protocol.frozen_network import FrozenNetwork
-from garbench.protocol.rankers import Track
+from garbench.protocol.rankers import Track, unseen
 from garbench.storage.files import read_tensors
 from garbench.storage.formats import TENSOR
 from garbench.storage.official import OfficialTasks
@@ -26,7 +26,7 @@ def base_pool(
     device: torch.device,
     workspace: Workspace,
     shipped: Path | None,
-    track: Track,
+    track: Track = unseen,
 ) -> Images:
     """With its codes and scores, so that no worker computes them again."""
     assert networks.base is not None

@@ -26,7 +26,7 @@ from garbench.planning.choice import Choice
 from garbench.planning.plan import Plan, drift_metric, leading_metrics
 from garbench.protocol.frozen_network import FrozenNetwork
 from garbench.protocol.preparation import TaskPreparation
-from garbench.protocol.rankers import Shipped, Track, examine
+from garbench.protocol.rankers import Shipped, Track, examine, unseen
 from garbench.protocol.rewards import Given, checked
 from garbench.storage.files import read_tensors
 from garbench.storage.formats import TENSOR
@@ -59,7 +59,7 @@ class Preparation(TaskPreparation):
         workspace: Workspace,
         assessor: Assessor = "judge",
         device: torch.device = CPU,
-        track: Track = lambda steps, _: steps,
+        track: Track = unseen,
     ) -> None:
         _check_memory(plan)
         self.encoder = _load_encoder(plan)

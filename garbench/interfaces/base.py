@@ -61,6 +61,10 @@ class Base(Plugin, nn.Module, ABC):
         """That of its images, if it is pretrained."""
         return None
 
+    @property
+    def pretrained(self) -> bool:
+        return type(self).fit is Base.fit
+
     def fetch(self) -> None:
         """Get what `fit` will need, such as pretrained weights, or raise `InputError`."""
 

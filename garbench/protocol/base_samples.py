@@ -11,7 +11,7 @@ from garbench.core.layout import moved
 from garbench.core.seeding import generator_for
 from garbench.interfaces.base import Base
 from garbench.protocol.frozen_network import FrozenNetwork
-from garbench.protocol.rankers import Track
+from garbench.protocol.rankers import Track, unseen
 from garbench.storage.files import cached_tensor
 from garbench.storage.keys.versions import raised
 from garbench.storage.workspace import Workspace
@@ -23,7 +23,7 @@ def base_samples(
     device: torch.device,
     workspace: Workspace | None,
     rows: Tensor | None = None,
-    track: Track = lambda steps, _: steps,
+    track: Track = unseen,
 ) -> Tensor:
     """uint8 images: so many, or only these ascending rows of them. More begin with the same.
 

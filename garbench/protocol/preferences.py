@@ -8,21 +8,26 @@ from garbench.core.seeding import generator_for
 from garbench.interfaces.corpus import Corpus
 from garbench.interfaces.lists import PADDING, Lists
 from garbench.interfaces.preferences import PreferenceSource
-from garbench.planning.spec import Spec
 
 
-def collect(source: PreferenceSource, train: Corpus, attribute: str, spec: Spec) -> Lists:
+def collect(
+    source: PreferenceSource,
+    train: Corpus,
+    attribute: str,
+    votes: int | None = None,
+    draw: int | None = None,
+) -> Lists:
     """The comparisons after the limit, noise and annotators: all that the proxy may learn from."""
     lists = _checked(source.collect(train, attribute, generator_for("collect")), source, train)
     limit, noise = getattr(source.options, "limit", None), getattr(source.options, "noise", 0)
-    if (spec.votes or 0) > len(lists):
+    if (votes or 0) > len(lists):
         raise InputError(
-            f"--votes {spec.votes} is more than the {len(lists):,} comparisons of {attribute!r} "
+            f"--votes {votes} is more than the {len(lists):,} comparisons of {attribute!r} "
             "among the training images. To use them all, drop --votes."
         )
-    if limit := spec.votes or limit:
+    if limit := votes or limit:
         # One order for each draw, so that a smaller limit keeps a subset of a larger one's.
-        rng = generator_for("votes", attribute, spec.draw) if spec.votes else generator_for("limit")
+        rng = generator_for("votes", attribute, draw) if votes else generator_for("limit")
         kept = torch.randperm(len(lists), generator=rng)[:limit]
         lists = Lists(lists.items[kept.sort().values])
     wrong = torch.randperm(len(lists), generator=generator_for("noise")) < round(noise * len(lists))

@@ -26,7 +26,7 @@ from garbench.protocol.bases import Pretraining
 from garbench.protocol.copies import count_copies
 from garbench.protocol.frozen_network import FrozenNetwork
 from garbench.protocol.official_terms import Standing, terms
-from garbench.protocol.rankers import Fitting, Shipped, Track
+from garbench.protocol.rankers import Fitting, Shipped, Track, unseen
 from garbench.protocol.rewards import Given, checked
 from garbench.protocol.slow_bases import warn_if_slow
 from garbench.protocol.split import MOST_PAIRS, indices, true_pairs, with_parts
@@ -45,7 +45,7 @@ class TaskPreparation:
         plan: Plan,
         workspace: Workspace,
         device: torch.device = CPU,
-        track: Track = lambda steps, _: steps,
+        track: Track = unseen,
     ) -> None:
         self.plan, self.workspace = plan, workspace
         _ = plan.methods  # builds the backbone, which may refuse the images' shape
@@ -73,7 +73,8 @@ class TaskPreparation:
         for attribute in () if plan.spec.reward else attributes:
             _warn_if_few(corpus, attribute)
         self.collected = {
-            a: preferences.collect(self.source, self.train, a, plan.spec) for a in attributes
+            a: preferences.collect(self.source, self.train, a, plan.spec.votes, plan.spec.draw)
+            for a in attributes
         }
         self.classes = self.source.classes(self.train, attributes[0])
         self.pretraining = pretrained or (
@@ -157,7 +158,7 @@ class TaskPreparation:
         """The reward's scores are then all that is known of the images."""
         subject = Subject(shape=corpus.shape, attribute=self.plan.goals[0].attribute)
         given = Given.of(self.plan.proxy, subject, corpus.images)
-        reward = given.fit(self.workspace, device, lambda steps, _: steps)
+        reward = given.fit(self.workspace, device, unseen)
         scores = checked(reward.measure(corpus.images, device, self.workspace), subject.attribute)
         return replace(
             corpus, attributes={subject.attribute: Attribute(scores=scores)}, labels=None

@@ -32,6 +32,11 @@ from garbench.storage.workspace import Workspace
 Track = Callable[[range, str], Iterable[int]]
 
 
+def unseen(steps: range, what: str) -> range:
+    """A `Track` that shows nothing."""
+    return steps
+
+
 @dataclass(frozen=True)
 class Fitting:
     """A ranker and what it is to learn from. The role is its seed."""

@@ -48,7 +48,7 @@ def _other_range(method: Method, low: float, high: float, floats: bool) -> str |
         return "integers, such as uint8"
     if method.updates < method.task.steps:  # an early generator may draw anything
         return None
-    if method.task.base and method.task.base.native_shape(method.task.base.options):
+    if method.task.base and method.task.base.pretrained:
         return None  # its codes are on a scale of its own
     if max(-low, high) > 3:
         return "on a much wider scale"

@@ -69,6 +69,7 @@ def test_they_are_listed(cli, plugins):
         ("method", "my-method", "garbench-my-method 0.1.0"),
         ("method", "gaussian", "garbench-example 0.1.0"),
         ("preferences", "tournament", "garbench-example 0.1.0"),
+        ("reward", "symmetry", "garbench-example 0.1.0"),
         ("metric", "worst_tenth", "garbench-example 0.1.0"),
     }
 
@@ -93,7 +94,7 @@ def test_the_commands_on_the_plugins_page(cli, plugins, example):
     assert len({trial["options"]["temperature"] for trial in trials}) == 2
 
 
-def test_the_examples_three_plugins_run_together(cli, plugins, example):
+def test_three_of_the_examples_plugins_run_together(cli, plugins, example):
     [block] = example("plugins/example/README.md", "sh")
     rows = cli(*shlex.split(block.splitlines()[1])[1:], "--format", "json").rows
     assert rows["gaussian"]["board"]["preferences"] == "tournament"
@@ -102,6 +103,13 @@ def test_the_examples_three_plugins_run_together(cli, plugins, example):
     assert worst["real"] == pytest.approx(0.1, abs=0.06)  # a class's images all tie
     assert worst["real-top"] > 0.8
     assert garbench.check_method("gaussian") == []
+
+
+def test_the_examples_reward_is_raised(cli, plugins, example):
+    [block] = example("plugins/example/README.md", "sh")
+    rows = cli(*shlex.split(block.splitlines()[2])[1:], "--format", "json").rows
+    assert rows["real-top"]["attr"] == "symmetry"
+    assert rows["real-top"]["metrics"]["win_rate"]["mean"] > 0.7
 
 
 def test_a_tournament_is_won_by_the_best(plugins):

@@ -89,7 +89,7 @@ def task(steps=400, batch_size=256):
 @torch.no_grad()
 def samples_of(method, n=8000):
     torch.manual_seed(0)
-    return Base.as_codes(method.eval().sample(n)).flatten()
+    return method.task.base.as_codes(method.eval().sample(n)).flatten()
 
 
 def outcome(name, count=8000, steps=400, **options):

@@ -10,6 +10,7 @@ from garbench import Base
 from garbench_builtin.metrics.exact_kl import ExactKl, log_ratios
 
 SIZE, STEPS = 6, 12
+SAMPLER = SimpleNamespace(times=torch.linspace(1, 0, STEPS + 1).tolist(), start_scale=1)
 
 
 def linear(seed):
@@ -20,14 +21,13 @@ def linear(seed):
     def flow(x, t):
         return x @ matrix * t[:, None] + shift / 2
 
-    sampler = SimpleNamespace(sampling_steps=STEPS)
-    mean = Base.generate(sampler, torch.zeros(1, SIZE), flow)
-    axes = Base.generate(sampler, torch.eye(SIZE), flow) - mean
+    mean = Base.generate(SAMPLER, torch.zeros(1, SIZE), flow)
+    axes = Base.generate(SAMPLER, torch.eye(SIZE), flow) - mean
     return flow, MultivariateNormal(mean[0], axes.T @ axes)
 
 
 def measured(tuned, reference):
-    base = SimpleNamespace(flow=reference, code_size=SIZE, sampling_steps=STEPS)
+    base = SimpleNamespace(flow=reference, code_size=SIZE, sampling_steps=STEPS, pretrained=False)
     evaluation = SimpleNamespace(flows=SimpleNamespace(base=base, tuned=tuned), device="cpu")
     return ExactKl(ExactKl.Options()).compute(evaluation)
 
@@ -35,7 +35,7 @@ def measured(tuned, reference):
 def test_each_ratio_and_their_mean_are_those_of_two_gaussians():
     (tuned, p), (reference, q) = linear(0), linear(1)
     noise = torch.randn(50, SIZE, generator=torch.Generator().manual_seed(2))
-    x = Base.generate(SimpleNamespace(sampling_steps=STEPS), noise, tuned)
+    x = Base.generate(SAMPLER, noise, tuned)
     wanted = p.log_prob(x) - q.log_prob(x)
     assert log_ratios(tuned, reference, noise, STEPS) == pytest.approx(wanted, abs=1e-3)
     found, exact = measured(tuned, reference), float(kl_divergence(p, q))

@@ -84,12 +84,14 @@ def test_tuned_flows_get_their_exact_drift_and_dear_samples_a_mark(original):
     assert dear == {"best-of-n": 4}
 
 
-def test_drift_finds_a_strength_without_the_judge_and_then_runs_the_seeds(cli, place, monkeypatch):
+def test_drift_finds_a_strength_without_the_judge_and_then_runs_the_seeds(
+    cli, original, place, monkeypatch
+):
+    judge = original[1].rows["base"]["board"]["rankers"]["judge"]["weights"]
     judged, measure = [], Samples.measure
 
     def noting(samples, choice):
-        networks = samples.setup.networks
-        judged.append(networks.judges != networks.proxies)
+        judged.append(samples.setup.networks.judges[0].identity == judge)
         return measure(samples, choice)
 
     monkeypatch.setattr(Samples, "measure", noting)

@@ -15,6 +15,7 @@ from garbench.authoring.toy_tasks import on_base
 from garbench.core.digest import digest
 from garbench.planning.choice import Choice
 from garbench.training.stepping import Stepper
+from own_model import pipelines
 from tasks import choose, grey_task, method_on, random_inception_weights
 
 SHAPE, CLASS_SCORES = Shape(3, 16, 16), (0.0, -1.0, -2.0)
@@ -57,6 +58,9 @@ def method(name, folder):
 
 
 def base(name, folder):
+    if name == "diffusers":
+        network = pipelines.base_of(pipelines.save(folder))
+        return summary(network.decode(network.generate(torch.randn(2, network.code_size))))
     choice = choose("base", name, steps=3, flow_steps=3)
     network = choice.plugin(choice.options, SHAPE)
     network.fit(pictures(40), lambda steps, _: steps)
@@ -87,6 +91,13 @@ def ranker(name, folder):
     learned = [] if name == "vgg16" else [t for t in network.buffers() if t.is_floating_point()]
     scores = network.eval()(to_float(pictures(2, seed=1)))
     return summary(scores) + summary(torch.cat([scores, *(t.flatten() for t in learned)]))
+
+
+def reward(name, folder):
+    options = {"source": "test_resnet.r160_in1k:goldfish"} if name == "classifier" else {}
+    choice = choose("reward", name, **options)  # unfetched, so with the seed's weights
+    network = choice.plugin(choice.options, Subject(shape=SHAPE, attribute=name)).eval()
+    return summary(network(to_float(pictures(2))))
 
 
 def encoder(name, folder):
@@ -133,7 +144,9 @@ def metric(name, folder):
         train=corpus(),
         held_out=corpus(seed=4),
         flows=SimpleNamespace(
-            base=SimpleNamespace(flow=lambda x, t: x.sin(), code_size=3, sampling_steps=4),
+            base=SimpleNamespace(
+                flow=lambda x, t: x.sin(), code_size=3, sampling_steps=4, pretrained=False
+            ),
             tuned=lambda x, t: x.sin() + t[:, None],
         ),
         device=torch.device("cpu"),
@@ -201,4 +214,4 @@ def numbers(kind, name, folder):
 def keys(kind, plugin):
     """Under each preset."""
     choices = (Choice.of(kind, plugin, preset) for preset in ("smoke", "quick", "paper"))
-    return [digest(choice.identity) for choice in choices]
+    return [digest(choice.advised({"source": "any"}).identity) for choice in choices]

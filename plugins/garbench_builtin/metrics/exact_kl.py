@@ -28,9 +28,9 @@ class ExactKl(Metric):
         return None if setting.on_base else "it needs --base"
 
     def compute(self, evaluation: Evaluation) -> dict[str, float]:
-        if (flows := evaluation.flows) is None or flows.base.code_size > LARGEST_CODE:
+        if (flows := evaluation.flows) is None or flows.base.pretrained:
             return {}
-        if flows.base.native_shape(flows.base.options):  # its steps are uneven, and dear
+        if flows.base.code_size > LARGEST_CODE:
             return {}
         base, rng = flows.base, torch.Generator().manual_seed(0)
         noise = torch.randn(SAMPLES, base.code_size, generator=rng).to(evaluation.device)
