@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import io
 import json
 import os
@@ -9,6 +10,7 @@ import pytest
 
 # Before torch starts its threads, and inherited by every process that a test starts.
 os.environ["OMP_NUM_THREADS"] = "1"
+gc.set_threshold(100_000, 10, 10)  # as the command line does
 # Tests must never write to a developer's own server or workspace.
 for variable in ("MLFLOW_TRACKING_URI", "GARBENCH_WORKSPACE", "GARBENCH_IMAGES"):
     os.environ.pop(variable, None)
@@ -16,6 +18,12 @@ for variable in ("MLFLOW_TRACKING_URI", "GARBENCH_WORKSPACE", "GARBENCH_IMAGES")
 
 def pytest_addoption(parser):
     parser.addoption("--boards", type=int, default=200, help="Of each kind, to simulate ranks on.")
+
+
+def pytest_collection_modifyitems(items):
+    """The slow files go first, so that no worker is left with one at the end."""
+    slow = {item.path for item in items if item.get_closest_marker("slow")}
+    items.sort(key=lambda item: item.path not in slow)
 
 
 def pytest_runtest_setup(item):

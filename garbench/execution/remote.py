@@ -1,5 +1,6 @@
 """What a local pool and a cluster share: on this side a thread a job, on that side a Guest."""
 
+import gc
 import logging
 import threading
 from abc import ABC, abstractmethod
@@ -101,6 +102,7 @@ class Guest(logging.Handler):
         self.stopping = threading.Event()
         self._prepared: tuple[Parcel[PreparedTask], PreparedTask] | None = None
         keep_freed_memory()
+        gc.set_threshold(100_000, 10, 10)  # as the command line does
         log.addHandler(self)
         log.propagate = False
 
