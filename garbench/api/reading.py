@@ -20,6 +20,7 @@ def leaderboard(
     attr: Names = None,
     preset: Names = None,
     base: Names = None,
+    votes: int | str | None = None,
     board: Names = None,
     main: bool = False,
     published: bool = False,
@@ -32,7 +33,15 @@ def leaderboard(
     """
     with isolated():
         found = recorded_boards(
-            workspace, published, dataset, attr, preset, _listed(board), main, _listed(base)
+            workspace,
+            published,
+            dataset,
+            attr,
+            preset,
+            _listed(board),
+            main,
+            _listed(base),
+            _listed(votes),
         )
     return as_frame(found, per_seed)
 
@@ -44,6 +53,7 @@ def compare(
     attr: Names = None,
     preset: Names = None,
     base: Names = None,
+    votes: int | str | None = None,
     board: Names = None,
     main: bool = False,
     published: bool = False,
@@ -55,7 +65,15 @@ def compare(
     """
     with isolated():
         found = recorded_boards(
-            workspace, published, dataset, attr, preset, _listed(board), main, _listed(base)
+            workspace,
+            published,
+            dataset,
+            attr,
+            preset,
+            _listed(board),
+            main,
+            _listed(base),
+            _listed(votes),
         )
     by_board = compare_named(found, rows, _listed(metrics))
     return pd.DataFrame([each.as_json() for own in by_board for each in own])
@@ -65,5 +83,5 @@ def as_frame(leaderboards: Sequence[Leaderboard], per_seed: bool) -> pd.DataFram
     return headline_first((seed_frame if per_seed else frame)(leaderboards), leaderboards)
 
 
-def _listed(names: Names) -> Sequence[str]:
-    return [names] if isinstance(names, str) else names or ()
+def _listed(names: Names | int) -> Sequence[str]:
+    return [str(names)] if isinstance(names, str | int) else names or ()

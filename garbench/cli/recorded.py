@@ -19,12 +19,14 @@ Dataset = Annotated[Names, Option(metavar="A,B", help="Only these datasets' boar
 Attr = Annotated[Names, Option(metavar="A,B", help="Only these attributes' boards. Repeatable.")]
 Preset = Annotated[Names, Option(metavar="A,B", help="Only these presets' boards.")]
 Bases = Annotated[Names, Option(metavar="NAME|none", help="Only the boards on this base, or none.")]
+Votes = Annotated[Names, Option(metavar="N|all", help="Only the boards with so many votes.")]
 Rows = Annotated[Names, Option(metavar="A,B", help="Only these rows or methods.")]
 BOARDS = {
     "dataset": Dataset,
     "attr": Attr,
     "preset": Preset,
     "base": Bases,
+    "votes": Votes,
     "board": flag(list[str], "NAME|KEY", "Only this board. Repeatable."),
     "main": switch("--main", "Only each task's official board, or else that with most runs."),
 }

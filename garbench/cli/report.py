@@ -22,11 +22,12 @@ def report(
     attr: recorded.Attr = None,
     preset: recorded.Preset = None,
     base: recorded.Bases = None,
+    votes: recorded.Votes = None,
     rows: recorded.Rows = None,
     workspace: flags.WorkspaceDir = None,
 ) -> None:
     """Write the boards as one HTML page, with figures, and as Markdown and LaTeX tables."""
-    from garbench.reporting.boards.choosing import boards_on, narrowed
+    from garbench.reporting.boards.choosing import boards_with, narrowed
     from garbench.reporting.boards.leaderboard import make_leaderboards
     from garbench.reporting.pages.chapter import Chapter
     from garbench.reporting.pages.files import check_room, in_order, report_files, write_report
@@ -50,7 +51,7 @@ def report(
     # Their pictures are public already.
     shipped = on_boards(published_results(official), "none" if images == "none" else "all")
     leaderboards = make_leaderboards(results, shipped, among=boards)
-    leaderboards = narrowed(boards_on(leaderboards, base) if base else leaderboards, rows or (), ())
+    leaderboards = narrowed(boards_with(leaderboards, base or (), votes or ()), rows or (), ())
     with writing_to(out):
         check_room(out)
         chapters = [Chapter.of(each, pdf) for each in in_order(leaderboards)]

@@ -27,7 +27,7 @@ from garbench.planning.plan import Plan, drift_metric, leading_metrics
 from garbench.protocol.frozen_network import FrozenNetwork
 from garbench.protocol.preparation import TaskPreparation
 from garbench.protocol.rankers import Shipped, Track, examine, unseen
-from garbench.protocol.rewards import Given, checked
+from garbench.protocol.rewards import Given, checked_scores
 from garbench.storage.files import read_tensors
 from garbench.storage.formats import TENSOR
 from garbench.storage.official import MARKS, OfficialTasks
@@ -80,8 +80,7 @@ class Preparation(TaskPreparation):
         for key in self.needed:
             self.fittings[key].fetch(workspace)
             if isinstance(given := self.fittings[key], Given):
-                reward = given.fit(workspace, device, track)
-                checked(reward.measure(self.corpus.images, device, workspace), given.choice.name)
+                checked_scores(given, self.corpus.images, device, workspace)
         if self.pretraining:
             self.pretraining.fetch(workspace)
 
@@ -176,7 +175,7 @@ class Preparation(TaskPreparation):
         key = digest(task_key, setup.key, spec.preset, spec.precision, plan.samples)
         if spec.votes:
             measuring = [each.identity for each in setup.networks.judges], self.encoder.identity
-            key = self.across_draws(plan.goals, spec.conditional, measuring)
+            key = digest(self.across_draws(), measuring)
         return Board(
             key=official.board_key(plan.goals[0].name) if official else key,
             official=official.version if official else None,

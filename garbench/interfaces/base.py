@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import torch
 from torch import Tensor, nn
@@ -60,6 +60,13 @@ class Base(Plugin, nn.Module, ABC):
     def native_shape(cls, options: Any) -> Shape | None:
         """That of its images, if it is pretrained."""
         return None
+
+    @classmethod
+    def restored(cls, options: Any, shape: Shape, weights: dict[str, Tensor]) -> Self:
+        """From a stored `state_dict`. A pretrained one overrides this, to need no other file."""
+        base = cls(options, shape)
+        base.load_state_dict(weights)
+        return base
 
     @property
     def pretrained(self) -> bool:

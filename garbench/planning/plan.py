@@ -76,7 +76,8 @@ class Plan:
             drawn, given = ("×".join(map(str, s)) for s in (self.native_shape, self.corpus.shape))
             raise InputError(
                 f"{self.base_name} draws images of {drawn}, and those of {self.dataset_name} are "
-                f"{given}. Drop --dataset, or give a folder, which is read at the base's size."
+                f"{given}. Drop --dataset, or give a folder, which is read as squares of the "
+                "base's height."
             )
         return self.native_shape
 

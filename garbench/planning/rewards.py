@@ -1,22 +1,27 @@
 """From a reward's name, file or function to a plugin."""
 
+import copy
 import re
 import sys
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
+from types import ModuleType
 from typing import Any, ClassVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from garbench.core.digest import digest
 from garbench.core.errors import InputError, contained, describe, unknown
+from garbench.interfaces.options import Options
+from garbench.interfaces.ranker import Subject
 from garbench.interfaces.reward import Reward
 from garbench.planning.registry import installed
 from garbench.storage.keys.fingerprint import fingerprint
 
 Function = Callable[[Tensor], Any]
+MODULE = "reward_file"
 FILE = re.compile(r"(?P<path>.+\.py)(?::(?P<name>[^/\\]*))?")
 
 
@@ -26,6 +31,12 @@ class FunctionReward(Reward):
     title: ClassVar[str]
     function: ClassVar[Callable[[], Function]]
 
+    def __init__(self, options: Options, subject: Subject) -> None:
+        super().__init__(options, subject)
+        given = type(self).function()
+        # As a part of this one, a network is frozen and moved with it.
+        self.network = copy.deepcopy(given) if isinstance(given, nn.Module) else None
+
     @classmethod
     def attribute(cls, options: Any) -> str:
         return cls.title
@@ -33,7 +44,8 @@ class FunctionReward(Reward):
     def forward(self, images: Tensor) -> Tensor:
         # A copy, which it may change, in the layout that `view` and NumPy expect.
         given = images.clone(memory_format=torch.contiguous_format)
-        scores = torch.as_tensor(type(self).function()(given), device=images.device).float()
+        function = type(self).function() if self.network is None else self.network
+        scores = torch.as_tensor(function(given), device=images.device).float()
         if not scores.isfinite().all():
             raise InputError(f"The reward {self.title} gave NaN or infinity.")
         return scores
@@ -88,7 +100,8 @@ def _holding(function: Function) -> type:
 
 @cache
 def _defined(path: Path, source: bytes, name: str) -> Function:
-    names: dict[str, Any] = {"__name__": "reward_file", "__file__": str(path)}
+    sys.modules[MODULE] = module = ModuleType(MODULE)  # where a dataclass looks for its names
+    module.__file__, names = str(path), vars(module)
     if str(path.parent) not in sys.path:  # it may import the files beside it
         sys.path.append(str(path.parent))
     try:
@@ -96,6 +109,8 @@ def _defined(path: Path, source: bytes, name: str) -> Function:
             exec(compile(source, path, "exec"), names)
     except Exception as error:
         raise InputError(f"{path} failed to load: {describe(error)}") from error
+    finally:
+        del sys.modules[MODULE]
     functions: dict[str, Function] = {k: v for k, v in names.items() if callable(v)}
     if name not in functions:
         raise unknown(f"function in {path.name}", name, functions)

@@ -1,6 +1,7 @@
 """Draws the base's pool of samples, as a method that changes nothing would draw them."""
 
 from functools import partial
+from pathlib import Path
 
 import torch
 from torch import Tensor
@@ -42,8 +43,7 @@ def base_samples(
         for start in track(range(0, int(rows[-1]) + 1, size), "the base's samples"):
             noise = torch.randn(size, base.code_size, generator=rng)[: count - start]
             wanted = (rows >= start) & (rows < start + size)
-            key = digest("samples", start, len(noise), *raised("protocol"))
-            file = workspace and workspace.measured(frozen.identity) / f"{key}.safetensors"
+            file = workspace and _batch_file(frozen, workspace, start, count)
             if file and (len(rows) == count or file.exists()):
                 images[wanted] = cached_tensor(file, partial(draw, noise))[rows[wanted] - start]
             elif wanted.any():
@@ -51,3 +51,14 @@ def base_samples(
     finally:
         base.cpu()
     return images
+
+
+def are_stored(frozen: FrozenNetwork[Base], count: int, workspace: Workspace) -> bool:
+    starts = range(0, count, 2 * frozen.network.batch_size)
+    return all(_batch_file(frozen, workspace, start, count).exists() for start in starts)
+
+
+def _batch_file(frozen: FrozenNetwork[Base], workspace: Workspace, start: int, count: int) -> Path:
+    size = min(2 * frozen.network.batch_size, count - start)
+    key = digest("samples", start, size, *raised("protocol"))
+    return workspace.measured(frozen.identity) / f"{key}.safetensors"

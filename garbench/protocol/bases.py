@@ -111,8 +111,8 @@ class Pretraining:
 def load_base(path: Path) -> FrozenNetwork[Base]:
     weights, facts = read_tensors(path, BASE)
     plugin: type[Base] = installed().get("base", facts["base"]["name"])
-    base = plugin(Choice("base", plugin, facts["base"]["options"]).options, Shape(*facts["shape"]))
-    base.load_state_dict(weights)
+    options = Choice("base", plugin, facts["base"]["options"]).options
+    base = plugin.restored(options, Shape(*facts["shape"]), weights)
     return FrozenNetwork(base.eval().requires_grad_(False), _identity(weights, facts["base"]))
 
 

@@ -27,7 +27,7 @@ from garbench.protocol.copies import count_copies
 from garbench.protocol.frozen_network import FrozenNetwork
 from garbench.protocol.official_terms import Standing, terms
 from garbench.protocol.rankers import Fitting, Shipped, Track, unseen
-from garbench.protocol.rewards import Given, checked
+from garbench.protocol.rewards import TRIED, Given, checked_scores
 from garbench.protocol.slow_bases import warn_if_slow
 from garbench.protocol.split import MOST_PAIRS, indices, true_pairs, with_parts
 from garbench.protocol.stored_tasks import store_task
@@ -55,8 +55,7 @@ class TaskPreparation:
         if pretrained and pretrained.ready:
             warn_if_slow(plan, pretrained.ready.network, device)
         if pretrained and pretrained.ready and plan.dataset.plugin is BaseSamples:
-            count = plan.dataset.options.images
-            drawn = base_samples(pretrained.ready, count, device, workspace, track=track)
+            drawn = self._stand_ins(pretrained.ready, plan.dataset.options.images, device, track)
             corpus = with_parts(Corpus(images=drawn, attributes={}, distinct=True))
         else:
             corpus = with_parts(plan.corpus)
@@ -101,17 +100,17 @@ class TaskPreparation:
         stored = (self.plan.backbone, files, identities, base, self.train.images)
         return task, store_task(self.workspace, task, *stored)
 
-    def across_draws(self, *more: object) -> str:
+    def across_draws(self, any_attribute: bool = False) -> str:
         """With `--votes`, stands for all that the tasks of different seeds have in common."""
         plan, base = self.plan, self.pretraining and self.pretraining.key
-        return digest(terms(plan), plan.proxy.identity, self.train.images, base, *more)
+        plugins = [choice.identity for choice in (plan.proxy, plan.preferences, plan.backbone)]
+        votes = [preferences.collect(self.source, self.train, a).items for a in self.collected]
+        asked = [] if any_attribute else [plan.goals, plan.spec.conditional, votes]
+        return digest(terms(plan), plugins, self.train.images, base, *asked)
 
     def study_key(self, task_key: str) -> str:
         """What options are tuned for: with `--votes`, any draw, and any official attribute."""
-        if not (spec := self.plan.spec).votes:
-            return task_key
-        goals = [self.plan.goals, spec.conditional] if self.standing.departures else []
-        return self.across_draws(*goals)
+        return self.across_draws(not self.standing.departures) if self.plan.spec.votes else task_key
 
     def task(self, rankers: list[FrozenNetwork[Ranker]], device: torch.device) -> Task:
         plan, proxies, columns = self.plan, [], []
@@ -154,12 +153,22 @@ class TaskPreparation:
             query_limit=plan.spec.queries,
         )
 
+    def _stand_ins(
+        self, base: FrozenNetwork[Base], count: int, device: torch.device, track: Track
+    ) -> Tensor:
+        """They may take hours, so the rewards are tried on a few first."""
+        few = base_samples(base, count, device, self.workspace, torch.arange(TRIED))
+        subject = Subject(shape=self.plan.shape, attribute=self.plan.goals[0].attribute)
+        for choice in (self.plan.proxy, self.plan.judge):
+            if issubclass(choice.plugin, Reward):
+                Given.of(choice, subject, few).fit(self.workspace, device, track)
+        return base_samples(base, count, device, self.workspace, track=track)
+
     def _with_reward(self, corpus: Corpus, device: torch.device) -> Corpus:
         """The reward's scores are then all that is known of the images."""
         subject = Subject(shape=corpus.shape, attribute=self.plan.goals[0].attribute)
         given = Given.of(self.plan.proxy, subject, corpus.images)
-        reward = given.fit(self.workspace, device, unseen)
-        scores = checked(reward.measure(corpus.images, device, self.workspace), subject.attribute)
+        scores = checked_scores(given, corpus.images, device, self.workspace)
         return replace(
             corpus, attributes={subject.attribute: Attribute(scores=scores)}, labels=None
         )

@@ -57,10 +57,13 @@ class Fitting:
     @cached_property
     def key(self) -> str:
         evidence = (self.images, self.pairs, self.labels)
+        inputs = (self.role, self.choice.identity, asdict(self.subject), evidence)
+        return digest(*inputs, *self._named_files(), *raised("protocol"))
+
+    def _named_files(self) -> list[str]:
+        """The hashes of those in its options, such as initial weights."""
         named = [value.expanduser() for _, value in self.choice.options if isinstance(value, Path)]
-        files = [file_digest(path) for path in named if path.is_file()]  # such as initial weights
-        inputs = (self.role, self.choice.identity, asdict(self.subject), evidence, *files)
-        return digest(*inputs, *raised("protocol"))
+        return [file_digest(path) for path in named if path.is_file()]
 
     def fetch(self, workspace: Workspace) -> None:
         """Fail now, before any ranker trains, if this one cannot."""

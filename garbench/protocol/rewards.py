@@ -13,9 +13,12 @@ from garbench.core.errors import InputError, contained, describe
 from garbench.core.images import to_float
 from garbench.interfaces.ranker import Ranker, Subject
 from garbench.planning.choice import Choice
-from garbench.protocol.rankers import Fitting
+from garbench.protocol.rankers import Fitting, unseen
+from garbench.storage.keys.versions import raised
+from garbench.storage.workspace import Workspace
 
 TRIED = 7  # images; no side or count of channels is as large, so no wrong axis passes
+ROUNDING = 0.02  # of the scores' deviation, by which two devices may differ
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,8 @@ class Given(Fitting):
 
     @cached_property
     def key(self) -> str:
-        return digest("reward", self.choice.identity, asdict(self.subject))
+        inputs = ("reward", self.choice.identity, asdict(self.subject), *self._named_files())
+        return digest(*inputs, *raised("protocol"))
 
     def _facts(self, trained: Ranker, device: torch.device) -> dict[str, Any]:
         trained.eval()
@@ -60,13 +64,24 @@ def _follows(reward: Ranker, images: Tensor) -> bool:
     return False
 
 
-def checked(scores: Tensor, name: str) -> Tensor:
-    """Those of every image."""
+def checked_scores(
+    given: Given, images: Tensor, device: torch.device, workspace: Workspace
+) -> Tensor:
+    """Those of every image. They are stored, so a few are taken again to see that they hold."""
+    reward, name = given.fit(workspace, device, unseen), f"The reward {given.choice.name}"
+    scores = reward.measure(images, device, workspace)
     if not scores.isfinite().all():
-        raise InputError(f"The reward {name} gave NaN or infinity.")
+        raise InputError(f"{name} gave NaN or infinity.")
     if scores.min() == scores.max():
         raise InputError(
-            f"The reward {name} gave all {len(scores):,} images the score {scores[0]:g}, so it "
-            "prefers none. Its images are floats in [-1, 1]."
+            f"{name} gave all {len(scores):,} images the score {scores[0]:g}, so it prefers none. "
+            "Its images are floats in [-1, 1]."
+        )
+    now, again = (reward.measure(images[:TRIED], device) for _ in range(2))
+    noise = (now - again).abs().max()
+    if (now - scores[:TRIED]).abs().max() > 10 * noise + ROUNDING * scores.std():
+        raise InputError(
+            f"{name} now scores the same images differently. If a file that it reads has changed, "
+            "edit the function or use another workspace. A score must not depend on its batch."
         )
     return scores

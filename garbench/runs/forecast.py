@@ -6,22 +6,28 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import torch
+from torch import Tensor
 
 from garbench.core.digest import digest
 from garbench.core.errors import describe, warn
 from garbench.core.isolation import isolated
 from garbench.evaluation.prepared_task import Preparation
 from garbench.execution.job import training_key
+from garbench.interfaces.base import Base
 from garbench.interfaces.method import Method
 from garbench.planning.choice import Choice
 from garbench.planning.plan import Plan
 from garbench.planning.sharing import terms_of
+from garbench.protocol.base_samples import are_stored
+from garbench.protocol.frozen_network import FrozenNetwork
+from garbench.protocol.rankers import Track
 from garbench.storage.workspace import Workspace
 from garbench.training import checkpoints
 from garbench.training.build import build
 from garbench.training.devices import arithmetic
 
 TIMED_STEPS, TIMED_SECONDS = 20, 1.0  # whichever comes first
+FEW_IMAGES = 64
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,13 @@ class Rehearsal(Preparation):
         else:  # then no job on this task has started either
             self.stand_in = self.task([fitting.untrained() for fitting in fittings], device)
             self.task_key = terms_of(plan)
+
+    def _stand_ins(
+        self, base: FrozenNetwork[Base], count: int, device: torch.device, track: Track
+    ) -> Tensor:
+        """Until they are all drawn no job has started, and a few serve to time one."""
+        count = count if are_stored(base, count, self.workspace) else min(count, FEW_IMAGES)
+        return super()._stand_ins(base, count, device, track)
 
     def forecasts(self, plan: Plan, method: Choice[Method]) -> Iterator[Forecast]:
         for seed in plan.spec.seeds:

@@ -69,9 +69,9 @@ def _unused_work(workspace: Workspace, studies: list[Use]) -> dict[Path, str]:
     released = _files_for(gone, workspace, rankers)
     found = {
         path: REMOVED if path in released else UNFINISHED
-        for folder in ("jobs", "tasks", "rankers", "measured")
+        for folder in ("jobs", "tasks", "rankers", "measured", "bases")
         for path in root.glob(f"{folder}/{ANY_KEY}*")
-        if path not in needed
+        if path not in needed and (folder != "bases" or _is_a_copy(path))
     }
     if any(path.parent.name == "jobs" and why == UNFINISHED for path, why in found.items()):
         # A checkpoint is lost with its task's proxy, and need not say which task that is.
@@ -82,6 +82,11 @@ def _unused_work(workspace: Workspace, studies: list[Use]) -> dict[Path, str]:
             if job in released - needed:  # MLflow has a copy of its weights
                 found[copy.parents[1]] = REMOVED
     return found | dict.fromkeys(root.glob(f"bases/{ANY_KEY}-checkpoint-*"), UNFINISHED)
+
+
+def _is_a_copy(base: Path) -> bool:
+    """Of a pretrained model. A base that was trained here took hours, and stays."""
+    return "source" in read_facts(base, formats.BASE).get("base", {}).get("options", ())
 
 
 def _shown_and_gone(workspace: Workspace) -> tuple[list[Use], list[Use]]:
@@ -113,8 +118,9 @@ def _files_for(uses: Iterable[Use], workspace: Workspace, rankers: dict[Path, st
         tasks = {read_facts(job / WEIGHTS, formats.WEIGHTS).get("task") for job in jobs}
         for task in filter(None, tasks | {use.task}):
             files.add(path := workspace.task(task))
-            proxies = read_facts(path, formats.TASK).get("proxies", ())
-            files |= {workspace.ranker(key) for key, *_ in proxies}
+            facts = read_facts(path, formats.TASK)
+            files |= {workspace.ranker(key) for key, *_ in facts.get("proxies", ())}
+            files |= {workspace.base(facts["base"])} if "base" in facts else set()
         if use.board:
             networks |= {report.weights for report in use.board.rankers.values()}
             named = (use.board.encoder, use.board.base or "")

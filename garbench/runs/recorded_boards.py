@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from garbench.core.errors import warn
-from garbench.reporting.boards.choosing import boards_on, main_boards, named_boards
+from garbench.reporting.boards.choosing import boards_with, main_boards, named_boards
 from garbench.reporting.boards.leaderboard import Leaderboard, make_leaderboards
 from garbench.runs.history import open_workspace, recorded_results
 from garbench.runs.published import published_results
@@ -23,6 +23,7 @@ def recorded_boards(
     board: Sequence[str] | None = None,
     main: bool = False,
     base: Sequence[str] | None = None,
+    votes: Sequence[str] | None = None,
 ) -> list[Leaderboard]:
     """`published=None` adds those rows to the recorded boards, and `True` adds their boards too."""
     try:
@@ -37,6 +38,6 @@ def recorded_boards(
     wanted = dict.fromkeys(r.board.key for r in only(results + shipped, dataset, attr, preset))
     if not (found := [by_key[key] for key in wanted]):
         warn(NOTHING_RECORDED)
-    found = boards_on(found, base) if base and found else found
+    found = boards_with(found, base or (), votes or ())
     found = named_boards(found, board) if board else found
     return main_boards(found) if main else found

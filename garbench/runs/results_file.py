@@ -31,7 +31,9 @@ def export_text(results: list[Result], images: str) -> str:
 
     def record(result: Result) -> dict[str, Any]:
         curves = [point for point in result.shown_history() if point.name.startswith(CURVE)]
-        return result.model_dump(mode="json") | {"board": result.board.key, "history": curves}
+        line = result.model_dump(mode="json")
+        own = {"rankers": line["board"]["rankers"]} if result.board.votes else {}  # of its draw
+        return line | own | {"board": result.board.key, "history": curves}
 
     def lines(records: Sequence[object]) -> str:
         return ",\n".join(json.dumps(each, separators=(",", ":")) for each in records)
@@ -60,6 +62,8 @@ def read_export(path: Path) -> list[Result]:
             place = f"{path}, result {number}"
             if (board := boards.get(str(record.get("board")))) is None:
                 raise ValueError("its board is not in the file")
+            if "rankers" in record:
+                board = Board(**dict(board) | {"rankers": record["rankers"]})
             results.append(_checked(Result(**record | {"board": board})))
     except ValidationError as error:
         problem = error.errors()[0]

@@ -226,6 +226,8 @@ class Runner:
 
     def check(self, plan: Plan, assessor: Assessor = "judge") -> Preparation:
         """Whatever can be checked without training. It says which board the plan is on."""
+        if self.resources.capture and plan.spec.reward:
+            raise InputError("--capture cannot replay a --reward, which may leave the GPU.")
         if self._workers_named:
             _ = self.executor  # they start meanwhile
         self.display.update("prepare", "data", Progress("loading"))

@@ -3,11 +3,9 @@
 from functools import partial
 from pathlib import Path
 
-import torch
-from torch import Tensor
-
 from garbench.core.errors import InputError, warn, writing_to
 from garbench.evaluation.prepared_task import PreparedTask
+from garbench.evaluation.preview import make_previews
 from garbench.evaluation.samples import Samples
 from garbench.planning.spec import Spec
 from garbench.runs.results_file import export_text
@@ -15,7 +13,6 @@ from garbench.runs.runner import Outcome, Runner
 from garbench.runs.sampler import load
 from garbench.storage.files import write_bytes
 from garbench.storage.private import SETTING, allowed_images, may_show_samples, seeds_of, shareable
-from garbench.storage.results import Measurement
 from garbench.storage.sample_sheets import sheets_beside, write_sheets
 from garbench.training.events import Progress
 
@@ -33,7 +30,7 @@ def submit(runner: Runner, spec: Spec, file: Path, published: bool) -> Outcome:
         return outcome
     trained = partial(load, workspace=runner.workspace.root, device=str(runner.device))
     tasks, samples = tasks_by_seed(runner, spec), {}
-    # Once more, since a method may not draw the same samples twice.
+    # Samples are not stored, and a method that does not draw the same twice is measured again.
     for done, result in enumerate(results):
         runner.display.update("submit", "submission", Progress("scoring", done, len(results)))
         prepared = tasks[result.seed]
@@ -41,10 +38,15 @@ def submit(runner: Runner, spec: Spec, file: Path, published: bool) -> Outcome:
         rankers = {role: prepared.board.rankers[role] for role in ("proxy", "judge")}
         board = prepared.board.model_copy(update={"rankers": rankers})
         samples[result.key] = trained(result.key).sample(result.samples)
-        found = measure_official(prepared, official.metrics, samples[result.key], runner.device)
-        for each in prepared.setup.metrics:
-            if each.plugin.from_weights and each.name in found:
-                found[each.name] = result.measurements[each.name]
+        drawn = Samples.of(prepared.setup, {None: samples[result.key]}, runner.device)
+        same = make_previews(drawn) == result.previews
+        found = {
+            each.name: result.measurements[each.name]
+            if same or each.plugin.from_weights
+            else drawn.measure(each)
+            for each in prepared.setup.metrics
+            if each.name in official.metrics
+        }
         result.board, result.measurements, result.people = board, found, []
     runner.display.remove("submit")
     rows = {result.key: seeds_of(result, runner.workspace, results) for result in results}
@@ -63,11 +65,3 @@ def submit(runner: Runner, spec: Spec, file: Path, published: bool) -> Outcome:
 def tasks_by_seed(runner: Runner, spec: Spec) -> dict[int | None, PreparedTask]:
     draws = [(each.seeds, runner.prepare(runner.plan(each))) for each in spec.by_draw()]
     return {seed: prepared for seeds, prepared in draws for seed in seeds}
-
-
-def measure_official(
-    prepared: PreparedTask, metrics: list[str], images: Tensor, device: torch.device
-) -> dict[str, Measurement]:
-    """Without another package's metrics, which a reviewer could not measure again."""
-    samples = Samples.of(prepared.setup, {None: images}, device)
-    return {m.name: samples.measure(m) for m in prepared.setup.metrics if m.name in metrics}

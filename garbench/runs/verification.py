@@ -5,12 +5,13 @@ from pathlib import Path
 
 from garbench.core.digest import digest
 from garbench.core.errors import InputError
+from garbench.evaluation.samples import Samples
 from garbench.planning.registry import installed
 from garbench.planning.spec import Spec
 from garbench.reporting.boards.leaderboard import make_leaderboards
 from garbench.runs.results_file import read_export
 from garbench.runs.runner import Runner
-from garbench.runs.submission import measure_official, tasks_by_seed
+from garbench.runs.submission import tasks_by_seed
 from garbench.storage.official import OfficialTasks
 from garbench.storage.results import Board, Measurement, Result
 from garbench.storage.sample_sheets import read_sheet, sheets_beside
@@ -51,7 +52,8 @@ def verify(runner: Runner, file: Path, sheets: Path | None) -> list[str]:
         images = read_sheet(sheets, result.key, setup.samples, setup.train.shape)
         if (twin := seen.setdefault(digest(images), result.label)) != result.label:
             faults.append(f"{result.label} has the samples of {twin}.")
-        measured = measure_official(tasks[result.seed], official.metrics, images, runner.device)
+        samples = Samples.of(tasks[result.seed].setup, {None: images}, runner.device)
+        measured = {m.name: samples.measure(m) for m in setup.metrics if m.name in official.metrics}
         found = _number_faults(result, measured, unconfirmed)
         faults += [f"{result.label}: {fault}." for fault in found]
     runner.display.remove("verify")

@@ -47,6 +47,8 @@ def guard(backbone: Backbone, device: torch.device) -> None:
     """The quick form, once in each process: a step of the backbone's two networks."""
     if device == CPU or (type(backbone), device) in _passed or os.environ.get(TRUST):
         return
+    if backbone.base and backbone.base.pretrained:  # its whole sampler may take the CPU an hour
+        return
     if (error := gradient_error(backbone_training(backbone), device, steps=1) or 0) > TOLERANCE:
         raise InputError(
             f"on {device}, {backbone.name}'s gradients are {error:.0%} off the CPU's. Run "

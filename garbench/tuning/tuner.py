@@ -80,8 +80,12 @@ def _prepare(runner: Runner, spec: Spec, tuning: Tuning) -> list[Campaign]:
 def _spaces(plan: Plan, tuning: Tuning) -> dict[str, Space]:
     check_names(tuning.search or (), plan.named_methods)
     spaces, excuses = {}, []
+    # A pretrained base sizes these to fit the memory, far below the range that a method declares.
+    own = plan.base.plugin.defaults(plan.spec.preset) if plan.base and plan.native_shape else None
+    sized = own.options.get("method", ()) if own and not tuning.search else ()
     for method in plan.named_methods:
-        if space := space_of(method, tuning.search, for_mix=bool(plan.spec.target_shares)):
+        space = space_of(method, tuning.search, for_mix=bool(plan.spec.target_shares))
+        if space := {name: each for name, each in space.items() if name not in sized}:
             spaces[method.name] = space
         else:
             excuses.append(f"Nothing to tune in {method.name}: {why_nothing_to_search(method)}.")

@@ -48,7 +48,7 @@ def garbench_conventions(preset: str) -> Conventions:
         base="latent-flow",
         base_methods=("base", "rwr", "flow-dpo", "garnet"),
         # A wider proxy does no better with 100 votes, and this one is as good with 1,000.
-        with_votes=Defaults(preferences="human", options={"cnn": {"width": 8}}),
+        with_votes=Defaults(preferences="human", options={"proxy": {"width": 8}}),
         with_reward=Defaults(preferences="scores", preferred_fraction=0.5),
         with_large_images=Defaults(
             options={} if preset == "smoke" else {r: {"size": 224} for r in ("encoder", "judge")}

@@ -10,6 +10,7 @@ from garbench.planning.plan import make_plan
 from garbench.planning.registry import installed
 from garbench.planning.spec import Spec
 from garbench.protocol.preparation import TaskPreparation
+from garbench.runs.results_file import read_export
 from garbench.storage.workspace import Workspace
 
 TASK = {"preset": "smoke", "votes": 20, "judge": "cnn", "steps": 3, "samples": 20}
@@ -82,7 +83,29 @@ def test_the_draws_share_a_board_and_a_study(tmp_path):
     rows = run(tmp_path, "gan2", seeds=[0, 1], tuned=True)
     assert set(rows["board_name"]) == {"blocks · bright · smoke · 20 votes"}
     assert (rows["seeds"][0], rows["trials"][0]) == ([0, 1], 1)
-    assert len(list(tmp_path.glob("tasks/*.safetensors"))) == 3
+    run(tmp_path, "gan2", votes=None, preferences="human")
+    assert (
+        garbench.leaderboard(votes=20, workspace=tmp_path)["board"].tolist()
+        == rows["board"].tolist()
+    )
+    assert len(list(tmp_path.glob("tasks/*.safetensors"))) == 4
+
+
+def test_other_votes_make_another_board_and_an_export_keeps_each_draw(cli, tmp_path):
+    first = run(tmp_path, "gan2", seeds=[0, 1])["board"][0]
+    assert cli("export", tmp_path / "rows.json", "--workspace", tmp_path).status == 0
+    rows = [each for each in read_export(tmp_path / "rows.json") if each.kind == "method"]
+    assert len({each.board.rankers["proxy"].weights for each in rows}) == 2
+    one_ranker = {"judge": lambda images: images.mean((1, 2, 3))}
+    changed = [run(tmp_path, "gan2", **one_ranker, set=own) for own in ({}, {"dataset.kept": []})]
+    assert len({first, *(each["board"][0] for each in changed)}) == 3
+
+
+def test_only_the_proxy_is_narrowed_and_labels_are_no_votes(tmp_path):
+    plan = make_plan(Spec.parse(dataset="utzap", votes=100, judge="cnn"), tmp_path, tmp_path)
+    assert (plan.proxy.options.width, plan.judge.options.width) == (8, 24)
+    with pytest.raises(InputError, match="counts people's comparisons"):
+        run(tmp_path, "gan2", dataset="digits")
 
 
 def test_rows_are_compared_draw_by_draw():

@@ -14,8 +14,13 @@ from tasks import choose
 
 TASK = {"preset": "smoke", "steps": 2, "samples": 50, "metrics": "win_rate", "quiet": True}
 FILE = """
-import functools
+from __future__ import annotations
+import dataclasses, functools
 from ink_scale import SCALE
+
+@dataclasses.dataclass
+class Unused:
+    field: int
 
 @functools.cache
 def scale():
@@ -37,6 +42,7 @@ def ink(images):
         (lambda x: x.mean((2, 3)), r"of shape \(7,\) for 7, and gave \(7, 1\)"),
         (lambda x: x.mean(), r"and gave \(\)"),
         (lambda x: np.ones(len(x)), "images the score 1, so it prefers none"),
+        (lambda x: ink(x) - ink(x).mean(), "must not depend on its batch"),
         (lambda x: x[:, 2], "failed on floats in .* IndexError"),
     ],
 )
@@ -81,6 +87,26 @@ def test_tuning_never_calls_the_judge_and_a_run_ranks_by_it(tmp_path):
     assert rows["ms"].tolist() == pytest.approx((-rows["ms_proxy"]).tolist(), abs=1e-5)
     assert set(rows["attr"]) == {"ink"}
     assert "judges itself" not in rows["board_name"][0]
+
+
+def test_scores_are_not_reused_after_a_file_that_it_reads_has_changed(tmp_path):
+    def scaled(images):
+        return float((tmp_path / "scale").read_text()) * ink(images)
+
+    (tmp_path / "scale").write_text("1")
+    garbench.run("best-of-n", reward=scaled, workspace=tmp_path / "w", **TASK)
+    (tmp_path / "scale").write_text("-1")
+    with pytest.raises(InputError, match="scores the same images differently"):
+        garbench.run("best-of-n", reward=scaled, workspace=tmp_path / "w", **TASK)
+
+
+def test_a_network_is_frozen_in_a_copy_and_a_noisy_reward_is_taken(tmp_path):
+    nn = torch.nn
+    network = nn.Sequential(nn.BatchNorm2d(1), nn.AdaptiveAvgPool2d(1), nn.Flatten(0))
+    noisy = {"judge": lambda images: ink(images) + torch.randn(len(images)) / 50}
+    rows = garbench.run("best-of-n", reward=network, workspace=tmp_path, **TASK | noisy)
+    assert rows["win_rate"][rows["method"] == "best-of-n"].notna().all()
+    assert (network.training, int(network[0].num_batches_tracked)) == (True, 0)
 
 
 def test_the_key_follows_the_code_and_the_values_that_it_uses():

@@ -10,7 +10,9 @@ from PIL import Image
 import garbench
 from garbench import Aligner
 from garbench.planning.registry import installed
+from garbench.storage.workspace import Workspace
 from garbench.training import checkpoints
+from garbench.tuning.study_file import studies
 from own_model import pipelines
 
 pytestmark = pytest.mark.slow
@@ -79,12 +81,39 @@ def test_an_interrupted_run_ends_as_an_unbroken_one(run, tmp_path, monkeypatch):
 
 def test_the_key_follows_the_weights_and_a_run_outlives_them(run, model, tmp_path):
     copy = shutil.copytree(model, tmp_path / "copy")
-    first, moved = run("base"), run("base", copy)
+    first, moved = run("base"), run("base", copy, set=BRIEF | {"base.slice_pixels": 500})
     assert first["runs"]["base"] == moved["runs"]["base"]
     before = garbench.load("base", workspace=tmp_path / "w").sample(2)
     pipelines.save(copy, side=12, seed=1)
     assert garbench.load("base", workspace=tmp_path / "w").sample(2).equal(before)
     assert run("base", copy)["board"]["base"] != first["board"]["base"]
+
+
+@pytest.mark.parametrize("latent", [None, "VQModel"])
+def test_a_run_needs_no_folder_and_its_copy_goes_with_it(run, cli, tmp_path, latent):
+    key = run("base", pipelines.save(tmp_path / "model", latent=latent))["runs"]["base"][0]
+    before, place = garbench.load(key, workspace=tmp_path / "w").sample(2), tmp_path / "w"
+    shutil.rmtree(tmp_path / "model")
+    cli("gc", "--remove", "--workspace", place)
+    assert garbench.load(key, workspace=place).sample(2).equal(before)
+    assert cli("remove", "base", "--workspace", place).status == 0
+    cli("gc", "--remove", "--workspace", place)
+    assert not list(place.glob("bases/*.safetensors"))
+
+
+def test_neither_a_dry_run_nor_a_bad_reward_draws_the_stand_ins(run, cli, model, tmp_path):
+    many, place = {"dataset.images": 10**5}, tmp_path / "w"
+    with pytest.raises(garbench.InputError, match="one score an image"):
+        run("base", judge=lambda images: images, set=many)
+    task = ("--preset", "smoke", "--base", f"diffusers:{model}", "--set", "dataset.images=100000")
+    assert cli("run", *task, "--reward", "jpeg", "--dry-run", "--workspace", place).status == 0
+    assert len(list(place.glob("measured/*/*.safetensors"))) < 10
+
+
+def test_tuning_keeps_the_pool_that_fits(model, tmp_path):
+    task = {"base": f"diffusers:{model}", "reward": red, "preset": "smoke", "set": BRIEF}
+    garbench.tune("rwr", trials=1, steps=1, workspace=tmp_path, quiet=True, **task)
+    assert [set(each.space) for each in studies(Workspace.open(tmp_path))] == [{"rate", "beta"}]
 
 
 def test_votes_on_a_folder_align_a_large_model(run, tmp_path):

@@ -31,11 +31,23 @@ def named_boards(leaderboards: Sequence[Leaderboard], texts: Sequence[str]) -> l
     return list({known[name].board.key: known[name] for name in names}.values())
 
 
-def boards_on(leaderboards: Sequence[Leaderboard], bases: Sequence[str]) -> list[Leaderboard]:
-    """Those on these bases; `none` stands for the boards from scratch."""
-    named = [(each.board.base_name or "none", each) for each in leaderboards]
-    wanted = picked("recorded base", bases, {name for name, _ in named})
-    return [each for name, each in named if name in wanted]
+def boards_with(
+    leaderboards: Sequence[Leaderboard], bases: Sequence[str], votes: Sequence[str]
+) -> list[Leaderboard]:
+    """Those on these bases, or on `none`, and with so many votes, or with `all`."""
+    found = list(leaderboards)
+    traits = {
+        "base": (bases, {each.board.key: each.board.base_name or "none" for each in found}),
+        "number of votes": (
+            votes,
+            {each.board.key: str(each.board.votes or "all") for each in found},
+        ),
+    }
+    for what, (texts, by_key) in traits.items():
+        if texts and found:
+            wanted = picked(f"recorded {what}", texts, set(by_key.values()))
+            found = [each for each in found if by_key[each.board.key] in wanted]
+    return found
 
 
 def main_boards(leaderboards: Sequence[Leaderboard]) -> list[Leaderboard]:

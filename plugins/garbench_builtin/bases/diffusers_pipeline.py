@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import torch
 from pydantic import Field, field_validator
@@ -11,7 +11,7 @@ from torch import Tensor
 import garbench
 from garbench import Base, Defaults, Preset, Shape, to_uint8
 from garbench_builtin.bases.shared.denoiser import Denoiser, Schedule, in_slices
-from garbench_builtin.bases.shared.pipeline_files import PipelineFiles
+from garbench_builtin.bases.shared.pipeline_files import PipelineFiles, PipelineSettings
 
 LATENT_SPREAD = 4
 # Steps, samples, lists in a batch, and the samples that a method may keep.
@@ -34,7 +34,7 @@ class Pipeline(Base):
         """Of the LoRA adapter that methods tune. With 0 they tune every weight."""
         batch_size: int = Field(32, ge=10, le=4096)
         """Samples that are drawn at once."""
-        slice_pixels: int = Field(16_384, ge=1, le=2**30)
+        slice_pixels: int = Field(16_384, ge=1, le=2**30, exclude=True)  # changes no result
         """A network is given so many pixels at once, or one image. Raise it on a large GPU."""
 
         @field_validator("source")
@@ -46,14 +46,16 @@ class Pipeline(Base):
     options: Options
     presets = {"smoke": {"sampling_steps": 5, "batch_size": 16}, "paper": {"sampling_steps": 50}}
 
-    def __init__(self, options: Options, shape: Shape) -> None:
+    def __init__(
+        self, options: Options, shape: Shape, stored: PipelineSettings | None = None
+    ) -> None:
         super().__init__(options, shape)
-        files = PipelineFiles(options.source)
+        files = stored or PipelineFiles(options.source)
         self.sampling_steps, self.batch_size = options.sampling_steps, options.batch_size
         self.code_shape = code = files.code_shape
         self.code_size = code.channels * code.height * code.width
         schedule = Schedule(
-            files.classes["scheduler"], files.config("scheduler"), self.sampling_steps
+            files.classes["scheduler"], files.configs["scheduler"], self.sampling_steps
         )
         self.start_scale = 1 / schedule.scale(schedule.times[0])
         self.register_buffer("ends", torch.tensor(schedule.times), persistent=False)
@@ -61,9 +63,16 @@ class Pipeline(Base):
         self.autoencoder: Any = files.autoencoder and files.load(files.autoencoder)
         self.flow = Denoiser(self.unet, schedule, code, options.rank, self._most(code))
         # Among the weights, so that it is part of the base's key.
-        settings = [files.config(part) for part in ("unet", "scheduler", files.autoencoder) if part]
-        self.register_buffer("settings", torch.tensor(list(json.dumps(settings).encode())))
+        settings = json.dumps([files.classes, files.configs])
+        self.register_buffer("settings", torch.tensor(list(settings.encode())))
         self._times: list[float] = schedule.times
+
+    @classmethod
+    def restored(cls, options: Options, shape: Shape, weights: dict[str, Tensor]) -> Self:
+        settings = json.loads(bytes(weights["settings"].tolist()))
+        base = cls(options, shape, PipelineSettings(*settings))
+        base.load_state_dict(weights)
+        return base
 
     @classmethod
     def native_shape(cls, options: Options) -> Shape:

@@ -39,16 +39,20 @@ class GpTilt(Rwr):
 
     def reward(self, codes: Tensor) -> Tensor:
         """Each code's rank among these, since a win rate gains nothing from a wide margin."""
+        views = self._views(torch.cat([codes, self.base.as_codes(to_float(self.task.pool))]))
+        with torch.autocast(codes.device.type, enabled=False):  # the solvers need float32
+            return percentiles(self._worth(views, len(codes))) * 12**0.5
+
+    def _worth(self, views: list[Tensor], samples: int) -> Tensor:
         task, worth = self.task, []
-        views = self._views(torch.cat([codes, self.base.as_codes(to_float(task.pool))]))
-        features = [_kernel_features(view, len(codes)) for view in views]
+        features = [_kernel_features(view, samples) for view in views]
         for group in range(len(task.groups)):
             pairs = Lists(task.lists[task.list_groups == group].cpu()).pairs(MOST_PAIRS)
-            winners, losers = len(codes) + pairs.to(task.device).T
-            fits = [_fit(each[winners] - each[losers], each[: len(codes)]) for each in features]
+            winners, losers = samples + pairs.to(task.device).T
+            fits = [_fit(each[winners] - each[losers], each[:samples]) for each in features]
             means, evidence = map(torch.stack, zip(*fits, strict=True))
             worth.append(evidence.softmax(0) @ means)
-        return percentiles(torch.stack(worth).mean(0)) * 12**0.5
+        return torch.stack(worth).mean(0)
 
     def _views(self, codes: Tensor) -> list[Tensor]:
         images = (self.base.decode(batch).float() for batch in codes.split(128))

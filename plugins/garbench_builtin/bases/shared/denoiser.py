@@ -23,6 +23,8 @@ class Schedule(nn.Module):
 
         super().__init__()
         self.length = config.get("num_train_timesteps", 1000)
+        if steps > self.length:
+            raise InputError(f"base.sampling_steps is more than the scheduler's {self.length}.")
         self.prediction = config.get("prediction_type", "epsilon")
         if name == "FlowMatchEulerDiscreteScheduler" and not config.get("invert_sigmas"):
             sampler: Any = getattr(diffusers, name).from_config(config)

@@ -14,52 +14,63 @@ FETCHED = ["*.json", f"*{WEIGHTS}.safetensors", f"*{WEIGHTS}-*.safetensors"]
 AUTOENCODERS = {"vqvae": ("VQModel", "AutoencoderKL"), "vae": ("AutoencoderKL", "VQModel")}
 
 
-class PipelineFiles:
-    """Building this refuses a pipeline that cannot be used, and loads no weights."""
+class PipelineSettings:
+    """The class and the configuration of each part, from which it can be built."""
 
-    def __init__(self, source: str) -> None:
-        if not (find_spec("diffusers") and find_spec("peft")):
-            raise InputError("A diffusers model needs more: pip install 'garbench[diffusers]'")
-        self.source = source
-        self.folder = Path(source) if Path(source).is_dir() else _download(source, [INDEX])
-        index = _read(self.folder / INDEX)
-        self.classes = {
-            k: v[1] for k, v in index.items() if isinstance(v, list) and v[1:] != [None]
-        }
-        if any("token" in part or "text_encoder" in part for part in self.classes):
-            raise InputError(f"{source} needs a prompt, and garbench takes unconditional models.")
-        self.autoencoder = next((part for part in AUTOENCODERS if part in self.classes), None)
-        usable = {"unet": ("UNet2DModel",), **AUTOENCODERS}
-        for part in filter(None, ["unet", self.autoencoder]):
-            if self.classes.get(part) not in usable[part] or index[part][0] != "diffusers":
-                raise InputError(
-                    f"The {part} of {source} is {self.classes.get(part, 'missing')}, and garbench "
-                    f"takes diffusers' own {usable[part][0]}, which needs no prompt and no class."
-                )
-        if not Path(source).is_dir():
-            self.folder = _download(source, FETCHED)
-        if any(self.config("unet").get(key) for key in ("num_class_embeds", "class_embed_type")):
-            raise InputError(f"{source} needs a class, and garbench takes unconditional models.")
+    def __init__(self, classes: dict[str, str], configs: dict[str, dict[str, Any]]) -> None:
+        _check_installed()
+        self.classes, self.configs = classes, configs
+        self.autoencoder = next((part for part in AUTOENCODERS if part in classes), None)
 
     @property
     def code_shape(self) -> Shape:
-        unet = self.config("unet")
-        if not (size := unet.get("sample_size")):
-            raise InputError(f"The unet of {self.source} does not give its sample_size.")
-        return Shape(unet.get("in_channels", 3), *([size, size] if isinstance(size, int) else size))
+        size, channels = (
+            self.configs["unet"]["sample_size"],
+            self.configs["unet"].get("in_channels", 3),
+        )
+        return Shape(channels, *([size, size] if isinstance(size, int) else size))
 
     @property
     def image_shape(self) -> Shape:
         if not self.autoencoder:
             return self.code_shape
-        config, (_, height, width) = self.config(self.autoencoder), self.code_shape
+        config, (_, height, width) = self.configs[self.autoencoder], self.code_shape
         scale = 2 ** (len(config["block_out_channels"]) - 1)
         return Shape(config.get("out_channels", 3), scale * height, scale * width)
 
-    def config(self, part: str) -> dict[str, Any]:
-        """Without the notes of who saved it."""
-        name = "scheduler_config.json" if part == "scheduler" else "config.json"
-        return {k: v for k, v in _read(self._place(part) / name).items() if not k.startswith("_")}
+    def load(self, part: str) -> Any:
+        """With random weights."""
+        import diffusers
+
+        return getattr(diffusers, self.classes[part]).from_config(self.configs[part])
+
+
+class PipelineFiles(PipelineSettings):
+    """Building this refuses a pipeline that cannot be used, and loads no weights."""
+
+    def __init__(self, source: str) -> None:
+        _check_installed()  # before any download
+        self.source = source
+        self.folder = Path(source) if Path(source).is_dir() else _download(source, [INDEX])
+        index = _read(self.folder / INDEX)
+        classes = {k: v[1] for k, v in index.items() if isinstance(v, list) and v[1:] != [None]}
+        if any("token" in part or "text_encoder" in part for part in classes):
+            raise InputError(f"{source} needs a prompt, and garbench takes unconditional models.")
+        super().__init__(classes, {})
+        usable = {"unet": ("UNet2DModel",), **AUTOENCODERS}
+        for part in (networks := [*filter(None, ["unet", self.autoencoder])]):
+            if classes.get(part) not in usable[part] or index[part][0] != "diffusers":
+                raise InputError(
+                    f"The {part} of {source} is {classes.get(part, 'missing')}, and garbench "
+                    f"takes diffusers' own {usable[part][0]}, which needs no prompt and no class."
+                )
+        if not Path(source).is_dir():
+            self.folder = _download(source, FETCHED)
+        self.configs = {part: self._config(part) for part in (*networks, "scheduler")}
+        if any(self.configs["unet"].get(key) for key in ("num_class_embeds", "class_embed_type")):
+            raise InputError(f"{source} needs a class, and garbench takes unconditional models.")
+        if not self.configs["unet"].get("sample_size"):
+            raise InputError(f"The unet of {source} does not give its sample_size.")
 
     def load(self, part: str) -> Any:
         import diffusers
@@ -79,9 +90,19 @@ class PipelineFiles:
             raise InputError(f"The {part} of {self.source} lacks the weights {min(missing)}.")
         return model.float().eval().requires_grad_(False)
 
+    def _config(self, part: str) -> dict[str, Any]:
+        """Without the notes of who saved it."""
+        name = "scheduler_config.json" if part == "scheduler" else "config.json"
+        return {k: v for k, v in _read(self._place(part) / name).items() if not k.startswith("_")}
+
     def _place(self, part: str) -> Path:
         """Early pipelines have no subfolders."""
         return self.folder / part if (self.folder / part).is_dir() else self.folder
+
+
+def _check_installed() -> None:
+    if not (find_spec("diffusers") and find_spec("peft")):
+        raise InputError("A diffusers model needs more: pip install 'garbench[diffusers]'")
 
 
 def _download(name: str, patterns: list[str]) -> Path:
