@@ -1,5 +1,6 @@
 """`garbench report`."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -26,9 +27,9 @@ def report(
     rows: recorded.Rows = None,
     workspace: flags.WorkspaceDir = None,
 ) -> None:
-    """Write the boards as one HTML page, with figures, and as Markdown and LaTeX tables."""
+    """Write your boards, or else the published ones, as an HTML page and as tables."""
     from garbench.reporting.boards.choosing import boards_with, narrowed
-    from garbench.reporting.boards.leaderboard import make_leaderboards
+    from garbench.reporting.boards.leaderboard import make_leaderboards, published_alone
     from garbench.reporting.pages.chapter import Chapter
     from garbench.reporting.pages.files import check_room, in_order, report_files, write_report
     from garbench.runs.history import open_workspace, recorded_results
@@ -38,20 +39,28 @@ def report(
     from garbench.runs.results_file import read_export
     from garbench.runs.selection import fullest, on_boards, only
     from garbench.storage.private import LEVELS
+    from garbench.storage.workspace import NoWorkspaceError
 
-    place = None if exports else open_workspace(workspace)
-    results = (
-        recorded_results(place) if place else [r for f in exports or () for r in read_export(f)]
-    )
-    if not results:
+    place, results = None, [result for file in exports or () for result in read_export(file)]
+    if not exports:
+        with suppress(NoWorkspaceError):
+            results = recorded_results(place := open_workspace(workspace))
+    if not (results or published):
         raise InputError(NOTHING_RECORDED)
-    boards, results = [result.board for result in results], fullest(results)
-    results = on_boards(only(results, dataset, attr, preset), images)
-    official = {result.board.key for result in results if result.board.official and published}
-    # Their pictures are public already.
-    shipped = on_boards(published_results(official), "none" if images == "none" else "all")
-    leaderboards = make_leaderboards(results, shipped, among=boards)
+    public = "none" if images == "none" else "all"  # their pictures are published already
+    if results:
+        boards, results = [result.board for result in results], fullest(results)
+        results = on_boards(only(results, dataset, attr, preset), images)
+        official = {result.board.key for result in results if result.board.official and published}
+        shipped = on_boards(published_results(official), public)
+        leaderboards = make_leaderboards(results, shipped, among=boards)
+    else:
+        print("No run is recorded here, so these are the published boards.")
+        place, shipped = None, only(published_results(), dataset, attr, preset)
+        leaderboards = published_alone(on_boards(shipped, public))
     leaderboards = narrowed(boards_with(leaderboards, base or (), votes or ()), rows or (), ())
+    if not leaderboards:
+        raise InputError("No method has a row on those boards.")
     with writing_to(out):
         check_room(out)
         chapters = [Chapter.of(each, pdf) for each in in_order(leaderboards)]

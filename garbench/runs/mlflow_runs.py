@@ -101,7 +101,7 @@ def page_run(key: str, leaderboard: Leaderboard, images: str) -> Run:
         from garbench.reporting.pages.page import page
 
         rows = [_shareable(row, images) for row in leaderboard.rows]
-        painters = [trade_off.trade_off, drift.against_drift, drift.fooling]
+        painters = [drift.against_drift, trade_off.trade_off, drift.fooling]
         chapter = Chapter.of(replace(leaderboard, rows=rows, shown=rows), painters=painters)
         texts = tables | {PAGE_FILE: page([chapter], alone=True)}
         figures = {f"figures/{figure.file}": figure.content for figure in chapter.figures}

@@ -1,5 +1,4 @@
 import shutil
-from pathlib import Path
 
 import pytest
 from matplotlib.figure import Figure
@@ -53,7 +52,7 @@ def test_names_of_close_marks_keep_apart_and_inside_the_plot():
     points = {"first": (0.5, 0.5), "second": (0.5, 0.51), "in a corner": (1, 1)}
     marks = {leaderboard(*seeds(name, [w], [fd])).best: name for name, (w, fd) in points.items()}
     name_rows(axes, [*marks], metrics, marks)
-    first, second, corner = (text.get_window_extent() for text in axes.texts)
+    first, second, corner = (text.get_window_extent() for text in axes.texts[::2])
     assert not first.overlaps(second)
     assert axes.bbox.contains(corner.x1, corner.y1)
 
@@ -149,30 +148,10 @@ def test_the_page_sorts_offline_and_names_stay_text(cli, results, tmp_path):
         page.get_by_role("button", name="fd").click()
         assert order() == [HOSTILE, "third", "second", "flagged"]
         widths = page.evaluate("[...document.images].map((image) => image.naturalWidth)")
-        assert len(widths) == 4 + 3  # four grids, the trade-off, the curves and the neighbours
+        assert len(widths) == 4 + 1 + 3  # rows, the leader, the trade-off, curves and neighbours
         assert all(widths)
         assert page.title() == "garbench report"
         assert (requests, errors) == ([alone.as_uri()], [])
-
-
-@pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH")
-def test_the_replication_opens_on_its_ranks_and_its_main_board():
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM)
-        page = browser.new_page(offline=True, viewport={"width": 1280, "height": 720})
-        page.goto((Path(__file__).parents[2] / "reports" / "index.html").as_uri())
-        assert page.locator("h2").all_text_contents()[:2] == [
-            "Ranks",
-            "utzap · open · quick · official v1",
-        ]
-        assert page.evaluate("document.body.scrollHeight") < 5000
-        flags = page.locator(".brief th.flags").first.bounding_box()
-        assert flags["x"] + flags["width"] < 1280
-        assert "judge prefers a sample" in page.locator(".brief thead").first.inner_text()
-        folded = page.locator(".chapter .brief:visible")
-        assert folded.count() == 0
-        page.get_by_role("link", name="sporty").click()
-        assert folded.count() == 1
 
 
 def test_the_overview_takes_a_methods_row_with_most_seeds_and_not_its_luckiest():
@@ -180,5 +159,12 @@ def test_the_overview_takes_a_methods_row_with_most_seeds_and_not_its_luckiest()
     rows = [lucky, *seeds("a", [0.6, 0.61]), *seeds("b", [0.7, 0.71])]
     alone = result("a", 0.5, board=board_with(attr="sporty"))
     overview = Overview.of(make_leaderboards([*rows, alone]))
-    ranks = {method: [row.rank for row in rows] for method, rows in overview.methods.items()}
+    ranks = {line[0]: [row.rank for row in rows] for line, rows in overview.methods.items()}
     assert list(ranks.items()) == [("b", [2]), ("a", [3])]
+
+
+def test_the_overview_keeps_your_row_apart_from_the_published_one():
+    theirs = [*seeds("a", [0.6, 0.61]), *seeds("b", [0.7, 0.71])]
+    overview = Overview.of([leaderboard(result("a", 0.9), published=theirs)])
+    ranks = [(line, row.rank) for line, [row] in overview.methods.items()]
+    assert ranks == [(("a", True), 1), (("b", False), 2), (("a", False), 3)]

@@ -42,10 +42,9 @@ def findings(leaderboard: Leaderboard, timed: bool = True) -> list[str]:
         lines.append(f"poor: its {board.quality} is nearer to {BLURRED}'s than to {SHARP}'s.")
     lines += filter(None, map(_missed_aim, leaderboard.shown))
     lines += people_lines(leaderboard)
-    if any(row.published and row.rank for row in rows):
+    if own := [f"{row.name} ranks {row.rank}" for row in leaderboard.own if row.rank]:
         last = sum(row.rank is not None for row in rows)
-        own = [f"{row.name} ranks {row.rank}" for row in rows if row.rank and not row.published]
-        lines += ["; ".join([f"Your {own[0]} of {last}", *own[1:]]) + "."] if own else []
+        lines.append("; ".join([f"Your {own[0]} of {last}", *own[1:]]) + ".")
     if rewards_blur(leaderboard):
         lines.append(
             f"This judge rewards blur (see real-blurred): read {board.quality} beside "

@@ -1,8 +1,10 @@
-"""What the installed plugins say of themselves: their names in print, and what they measure."""
+"""What the installed plugins say of themselves: their names in print, and what they do."""
 
 import inspect
+import sys
 
 from garbench.reporting.boards.leaderboard import Leaderboard
+from garbench.storage.results import Board, Result
 from garbench.storage.rules import AT_BUDGET, BUDGET, WIN_RATE
 
 
@@ -18,14 +20,35 @@ def display_name(kind: str, name: str) -> str:
 
 
 def meaning(leaderboard: Leaderboard, column: str) -> str:
-    """The first line of the docstring of the metric that gives it."""
+    """From the docstring of the metric that gives it."""
     if column == AT_BUDGET:
         return f"{WIN_RATE}, or past {BUDGET:g} nats that of a mix with the base."
     results = (result for row in leaderboard.rows for result in row.results)
     found = (name for r in results for name, m in r.measurements.items() if column in m.directions)
-    plugin = _plugin("metric", source := next(found))
-    said = inspect.cleandoc(plugin.__doc__ or "").partition("\n")[0] if plugin else ""
-    return said or f"From the metric {source}."
+    return _summary(_plugin("metric", source := next(found))) or f"From the metric {source}."
+
+
+def method_words(result: Result) -> tuple[str, str]:
+    """What it does, by its docstring, and where it is from, by its module's and its package."""
+    plugin = _plugin("method", result.method) if result.kind == "method" else None
+    in_a_file = plugin and plugin.__module__ != "__main__"
+    source = _summary(sys.modules.get(plugin.__module__)) if plugin and in_a_file else ""
+    package = "" if result.package.startswith("garbench ") else result.package
+    return _summary(plugin), " ".join(filter(None, [source, package]))
+
+
+def dataset_words(board: Board) -> tuple[str, str]:
+    """What its pictures are, and what people were asked of them, if it says."""
+    plugin = _plugin("dataset", board.options.get("dataset", {}).get("name", board.dataset))
+    questions = getattr(plugin, "questions", {})
+    data = _summary(plugin) if questions else f"The pictures are those of {board.dataset}."
+    return data, questions.get(board.attr, "")
+
+
+def _summary(documented: object) -> str:
+    """The first paragraph of its own docstring."""
+    text = inspect.cleandoc(documented.__doc__ or "") if documented else ""
+    return " ".join(text.partition("\n\n")[0].split())
 
 
 def _plugin(kind: str, name: str) -> type | None:

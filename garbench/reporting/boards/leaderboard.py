@@ -40,6 +40,12 @@ class Leaderboard:
         return next((row for row in self.rows if row.rank == 1), None)
 
     @property
+    def own(self) -> list[Row]:
+        """The user's rows, where they stand among published ones."""
+        methods = [row for row in self.rows if not row.is_reference]
+        return [r for r in methods if not r.published] if any(r.published for r in methods) else []
+
+    @property
     def headline(self) -> list[str]:
         """Of a brief view: preference, any drift and quality, unless the user chose others."""
         usual = self.ranked_by, self.preference, self.board.drift or "", self.board.quality
@@ -103,6 +109,15 @@ def make_leaderboards(
     boards = {key: (own or theirs)[-1].board for key, (own, theirs) in by_board.items()}
     names = board_names([*among, *boards.values()])
     return [_leaderboard(boards[key], names[key], *sides) for key, sides in by_board.items()]
+
+
+def published_alone(published: Iterable[Result]) -> list[Leaderboard]:
+    """The boards that have a method's row. With no others beside them, rows need no mark."""
+    found = []
+    for each in make_leaderboards((), published):
+        rows = [replace(row, published=False) for row in each.rows]
+        found += [replace(each, rows=rows, shown=rows)] * any(row.seeds for row in rows)
+    return found
 
 
 def _leaderboard(

@@ -8,8 +8,8 @@ from garbench.reporting.figures.canvas import Drawing, Picture, pictures
 
 Painter = Callable[[Leaderboard], Iterator[Drawing]]
 PAINTERS = (
+    drift.against_drift,  # a page opens on the first that it has
     trade_off.trade_off,
-    drift.against_drift,
     drift.fooling,
     curves.learning_curves,
     shares.class_shares,

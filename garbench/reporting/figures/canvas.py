@@ -2,6 +2,7 @@
 
 import io
 import math
+import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -36,6 +37,7 @@ BLUE, RED, GREEN, ORANGE, PINK, SKY = COLOURS = (
     *("#e69f00", "#cc79a7", "#56b4e9"),
 )
 GREY, MARKERS = "#777777", "osD^v"
+_LETTERS_AN_INCH = 11
 
 
 class Drawing(NamedTuple):
@@ -51,6 +53,10 @@ class Picture(NamedTuple):
     title: str
     caption: str
     content: bytes
+
+    @property
+    def is_pdf(self) -> bool:
+        return self.file.endswith(".pdf")
 
 
 def pictures(drawings: Iterator[Drawing], pdf: bool = False) -> list[Picture]:
@@ -86,10 +92,14 @@ def panels(
     for place, row in enumerate(rows, 1):
         first = every[0] if every and shared else None
         axes = figure.add_subplot(lines, columns, place, sharex=first, sharey=first)
-        axes.set_title(name(row))
+        axes.set_title(wrapped(name(row), size[0]))
         axes.tick_params(labelleft=not shared or (place - 1) % columns == 0)
         every.append(axes)
     return figure, every
+
+
+def wrapped(text: str, inches: float) -> str:
+    return textwrap.fill(text, int(inches * _LETTERS_AN_INCH), break_on_hyphens=False)
 
 
 def name(row: Row) -> str:

@@ -1,12 +1,10 @@
 """What methods gain for their drift from the base, and where they start to fool the proxy."""
 
 import math
-import textwrap
 from collections.abc import Iterator
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
 from garbench.reporting.boards.captions import marks
 from garbench.reporting.boards.leaderboard import Leaderboard
@@ -20,64 +18,47 @@ from garbench.reporting.figures.canvas import (
     look,
     panels,
     short,
+    wrapped,
 )
 from garbench.reporting.figures.labels import name_rows
-from garbench.reporting.figures.scatter import MARKS, draw_rows
+from garbench.reporting.figures.scatter import CROWD, MARKS, draw_rows
 from garbench.storage.rules import BUDGET, CEILING
 
 _TICKS = (0, 0.25, 0.5, 1, 2, 3, 4, 6, 8, 12, 16)
-_WIDTH, _HEIGHT = 9, 6.2  # inches, without the legend
-_CHARACTER, _LINE = 0.075, 0.21  # of the legend
 
 
 def against_drift(leaderboard: Leaderboard) -> Iterator[Drawing]:
     metric = leaderboard.preference
     if not (found := [c for c in curves(leaderboard) if all(metric in r.metrics for r in c.rows)]):
         return
-    figure = Figure()
+    figure = Figure((6.4, 4.4) if len(found) < CROWD else (8.4, 5.8))
     axes, drift = figure.subplots(), found[0].drift
-    legend = _guides(axes, leaderboard)
-    beside_published = any(curve.rows[0].published for curve in found)
-    names = {c.rows[-1]: textwrap.fill(c.name, 36, break_on_hyphens=False) for c in found}
-    own = [row for row in names if beside_published and not row.published]
+    names = {curve.rows[-1]: wrapped(curve.name, 3) for curve in found}
     for curve in found:
-        last = curve.rows[-1]
-        line = draw_rows(axes, curve.rows, (drift, metric), *look(leaderboard, last), last in own)
-        legend.append((line, names[last] + " (yours)" * (last in own)))
+        own = curve.rows[-1] in leaderboard.own
+        draw_rows(axes, curve.rows, (drift, metric), *look(leaderboard, curve.rows[-1]), own)
     _drift_axis(axes, found, BUDGET * leaderboard.has_budget)
     axes.set_ylabel(axis_label(leaderboard, metric))
     axes.set_xlabel(f"{short(drift)}, a lower bound on the drift, in nats (square-root scale)")
-    _add_legend(figure, legend)
+    said = [MARKS, "An arrow means that the drift may be far greater."]
+    if leaderboard.has_budget:
+        _draw_guides(axes, leaderboard)
+        figure.legend(loc="outside upper center", ncols=3)
+        said.append("The optimum reweights the base by the proxy, and the ceiling by the judge.")
     figure.draw_without_rendering()  # where a name has room depends on the layout
-    name_rows(axes, [row for curve in found for row in curve.rows], (drift, metric), names, own)
-    guides = "The optimum reweights the base's samples by the proxy, and the ceiling by the judge."
-    said = [guides] * leaderboard.has_budget
-    said += [MARKS, "An arrow means that the drift may be far greater."]
+    rows = [row for curve in found for row in curve.rows]
+    name_rows(axes, rows, (drift, metric), names, leaderboard.own)
     caption = " ".join(said + marks(leaderboard, leaderboard.shown))
     yield Drawing(figure, "drift.png", "Preference against drift", caption)
 
 
-def _guides(axes: Axes, leaderboard: Leaderboard) -> list[tuple[Line2D, str]]:
-    if not leaderboard.has_budget:
-        return []
+def _draw_guides(axes: Axes, leaderboard: Leaderboard) -> None:
     best, ceiling = optimum(leaderboard), leaderboard.reference(CEILING)
-    guides = [
-        (axes.axvline(BUDGET, color=GREY, ls="--", lw=1), f"the budget, {BUDGET:g} nats"),
-        (axes.plot(best["drift"], best["preference"], color="black", lw=1.5)[0], "the optimum"),
-    ]
+    axes.axvline(BUDGET, color=GREY, ls="--", lw=1, label=f"the budget, {BUDGET:g} nats")
+    axes.plot(best["drift"], best["preference"], color="black", lw=1.2, label="the optimum")
     if ceiling and leaderboard.preference in ceiling.metrics:
         height = ceiling.metrics[leaderboard.preference].mean
-        guides.append((axes.plot(BUDGET, height, "*", color="black", ms=11)[0], "the ceiling"))
-    return guides
-
-
-def _add_legend(figure: Figure, entries: list[tuple[Line2D, str]]) -> None:
-    """Below the plot, which keeps its size however long that is."""
-    lines = [line for _, text in entries for line in text.splitlines()]
-    columns = max(1, int(_WIDTH / (_CHARACTER * max(map(len, lines)) + 0.6)))
-    tallest = math.ceil(len(entries) / columns) + len(lines) - len(entries)
-    figure.set_size_inches(_WIDTH, _HEIGHT + _LINE * tallest)
-    figure.legend(*zip(*entries, strict=True), loc="outside lower center", ncols=columns)
+        axes.plot(BUDGET, height, "*", color="black", ms=11, label="the ceiling")
 
 
 def fooling(leaderboard: Leaderboard) -> Iterator[Drawing]:
@@ -85,7 +66,7 @@ def fooling(leaderboard: Leaderboard) -> Iterator[Drawing]:
         return
     figure, every = panels([curve.rows[0] for curve in swept], (2.5, 1.9))
     for axes, curve in zip(every, swept, strict=True):
-        axes.set_title(short(curve.name))
+        axes.set_title(wrapped(short(curve.name), 2.5))
         draw_rows(axes, curve.rows, (curve.drift, PROXY), GREY, "o")
         draw_rows(axes, curve.rows, (curve.drift, JUDGE), BLUE, "o")
         if row := curve.fools_from:

@@ -13,10 +13,10 @@ from garbench.reporting.figures.scatter import Metrics, means
 
 # Offsets in points, in order of preference.
 _SIDES = ((7, 6), (7, -6), (-7, 6), (-7, -6), (9, 0), (-9, 0), (0, 11), (0, -11))
-# Where those are all taken. A line then leads to the mark.
+# Where those are all taken.
 _AFAR = [
     (round(reach * math.cos(turn * math.pi / 6)), round(reach * math.sin(turn * math.pi / 6)))
-    for reach in (22, 36, 54, 80)
+    for reach in (22, 36, 54, 80, 110)
     for turn in range(12)
 ]
 _MARK_PIXELS = 14
@@ -46,9 +46,8 @@ def name_rows(
             if not covered[side]:
                 break
         taken.append(_moved(note, side := min(covered, key=covered.__getitem__)))
-        if side not in _SIDES:
-            line = {"arrowstyle": "-", "color": "#555555", "lw": 0.5, "shrinkA": 1}
-            axes.annotate("", at, side, textcoords="offset points", arrowprops=line)
+        line = {"arrowstyle": "-", "color": "#555555", "lw": 0.5, "shrinkA": 0}
+        axes.annotate("", at, side, textcoords="offset points", arrowprops=line)
 
 
 def _moved(note: Annotation, side: tuple[int, int]) -> Bbox:

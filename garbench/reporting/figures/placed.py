@@ -14,10 +14,12 @@ from garbench.reporting.figures.scores import UNITS, previewed, scores_of
 from garbench.storage.thumbnails import unpack
 
 Spot = tuple[float, float]
+MOST_BANDS = 8
 
 
 def score_axis(leaderboard: Leaderboard) -> Iterator[Drawing]:
     rows, real = previewed(leaderboard), leaderboard.reference("real")
+    rows = [row for place, row in enumerate(rows) if place < MOST_BANDS or row in leaderboard.own]
     bands = [
         (f"{name(row)}\n{short(preview.condition)}".strip(), preview)
         for row in ([real, *rows] if real else rows)
@@ -46,8 +48,8 @@ def score_axis(leaderboard: Leaderboard) -> Iterator[Drawing]:
     axes.spines.left.set_visible(False)
     axes.tick_params(left=False)
     caption = (
-        f"The samples at the 5th, 15th, … 95th percentiles of the first seed. Scores are {UNITS}, "
-        "cut off at ±5. After the paper's Figure 8."
+        "The first rows' samples, at the 5th, 15th, … 95th percentiles of the first seed. Scores "
+        f"are {UNITS}, cut off at ±5. After the paper's Figure 8."
     )
     yield Drawing(figure, "score-axis.jpg", "Samples along the score", caption)
 

@@ -11,13 +11,14 @@ from garbench.reporting.boards.rows import Row
 
 Metrics = tuple[str, str]
 """Across, and up."""
+CROWD = 12  # named marks, from which a plot takes more room
 MARKS = "Bars are 95% intervals over seeds, and hollow marks are flagged."
 
 
 def draw_rows(
     axes: Axes, rows: Sequence[Row], metrics: Metrics, colour: str, marker: str, large: bool = False
-) -> Line2D:
-    """Joined by a line, which it returns for the legend."""
+) -> None:
+    """Joined by a line."""
     size, edge, layer = (11, "black", 3.5) if large else (6, colour, 3)
     joined = "-" if len(rows) > 1 else ""
     [line] = axes.plot(*means(rows, metrics), color=colour, marker=marker, ls=joined, lw=1.2)
@@ -32,7 +33,6 @@ def draw_rows(
             axes.plot(x, y, marker, color=edge, mfc="white", ms=size, zorder=layer)
         if is_out_of_reach(row, metrics[0]):
             axes.plot(x, y, marker=9, color=colour, ms=size + 4)  # a caret, pointing right
-    return line
 
 
 def means(rows: Sequence[Row], metrics: Metrics) -> tuple[list[float], list[float]]:

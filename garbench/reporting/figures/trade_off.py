@@ -4,15 +4,14 @@ from collections.abc import Iterator
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from garbench.reporting.boards.front import pareto_front
 from garbench.reporting.boards.leaderboard import Leaderboard
 from garbench.reporting.boards.rows import Row
-from garbench.reporting.figures.canvas import GREY, Drawing, axis_label, look, name, short
+from garbench.reporting.figures.canvas import GREY, Drawing, axis_label, look, name
 from garbench.reporting.figures.labels import name_rows
-from garbench.reporting.figures.scatter import MARKS, Metrics, draw_rows, means
+from garbench.reporting.figures.scatter import CROWD, MARKS, Metrics, draw_rows, means
 
 
 def trade_off(leaderboard: Leaderboard) -> Iterator[Drawing]:
@@ -21,42 +20,37 @@ def trade_off(leaderboard: Leaderboard) -> Iterator[Drawing]:
     if not (rows and leaderboard.columns.keys() >= {*metrics}):
         return
     sound = [row for row in rows if row.sound]
-    figure = Figure((10.4, 5.2))
     # Real images and failures lie far out, and would squeeze the methods together.
     if 2 < len(sound) < len(rows):
-        whole, near = figure.subplots(1, 2, width_ratios=(1, 2))
+        figure = Figure((10.4, 4.4 if len(rows) < CROWD else 5.8))
+        whole, near = figure.subplots(1, 2, width_ratios=(2, 3))
         whole.set_title("every row")
         near.set_title("the unflagged methods")
         views = [(whole, rows, [row for row in rows if row not in sound]), (near, sound, sound)]
     else:
+        figure = Figure((6.4, 4.4) if len(rows) < CROWD else (8.4, 5.8))
         views = [(figure.subplots(), rows, rows)]
-    legend: dict[str, Line2D] = {}
     for axes, shown, _ in views:
-        legend |= _draw(axes, leaderboard, shown, metrics)
-    figure.legend(legend.values(), legend, loc="outside right upper")
+        _draw(axes, leaderboard, shown, metrics)
     figure.draw_without_rendering()  # where a name has room depends on the layout
     for axes, shown, named in views:
-        name_rows(axes, shown, metrics, {row: name(row) for row in named})
+        name_rows(axes, shown, metrics, {row: name(row) for row in named}, leaderboard.own)
     caption = (
-        f"{MARKS} Those cannot be on the front. Stars are real images. A solid line joins one "
-        "method's settings."
+        f"{MARKS} Circled marks are on the Pareto front, and stars are real images. A solid line "
+        "joins one method's settings."
     )
     yield Drawing(figure, "trade-off.png", "Preference against quality", caption)
 
 
-def _draw(
-    axes: Axes, leaderboard: Leaderboard, rows: list[Row], metrics: Metrics
-) -> dict[str, Line2D]:
-    """Returns the legend's entries."""
-    legend, tried = {}, [row for row in rows if not row.is_reference]
+def _draw(axes: Axes, leaderboard: Leaderboard, rows: list[Row], metrics: Metrics) -> None:
+    tried = [row for row in rows if not row.is_reference]
     axes.plot(*means([row for row in rows if row.is_reference], metrics), "*", color=GREY, ms=9)
     for method in dict.fromkeys(row.first.method for row in tried):
         own = [row for row in tried if row.first.method == method]
-        legend[short(method)] = draw_rows(axes, own, metrics, *look(leaderboard, own[0]))
+        draw_rows(axes, own, metrics, *look(leaderboard, own[0]))
     sound = (row for row in rows if row.sound)
     if front := pareto_front(sound, lambda row: [leaderboard.loss(row, m) for m in metrics]):
-        [line] = axes.plot(*means(front, metrics), "ko:", lw=1, ms=12, mfc="none", mew=0.7)
-        legend["Pareto front"] = line
+        axes.plot(*means(front, metrics), "ko:", lw=1, ms=12, mfc="none", mew=0.7)
     distances, _ = means(rows, metrics)
     if 0 < 8 * min(distances) < max(distances):
         axes.set_xscale("log")
@@ -65,4 +59,3 @@ def _draw(
         axes.xaxis.set_minor_formatter(NullFormatter())
     axes.margins(0.1, 0.08)
     axes.set(xlabel=axis_label(leaderboard, metrics[0]), ylabel=axis_label(leaderboard, metrics[1]))
-    return legend

@@ -3,17 +3,19 @@
 import base64
 import hashlib
 from collections.abc import Sequence
+from functools import partial
 from importlib.resources import files
 
 import jinja2
 from markupsafe import Markup
 
 from garbench.reporting.boards.cells import brief_table, heading, rank_text
-from garbench.reporting.boards.glossary import meaning
+from garbench.reporting.boards.glossary import meaning, method_words
 from garbench.reporting.boards.leaderboard import Leaderboard
 from garbench.reporting.boards.rows import Row
 from garbench.reporting.figures.canvas import Picture
 from garbench.reporting.pages.chapter import Chapter
+from garbench.reporting.pages.opening import highlights, task_in_words
 from garbench.reporting.pages.overview import Overview, last_rank
 
 _ASSETS = files("garbench.reporting.pages") / "assets"
@@ -33,19 +35,22 @@ _MEANINGS = {
 def page(chapters: Sequence[Chapter], alone: bool = False) -> str:
     """A board that stands `alone` gets no introduction."""
     template, style, script = (
-        (_ASSETS / name).read_text("utf-8") for name in ("page.html", "page.css", "sort.js")
+        (_ASSETS / name).read_text("utf-8") for name in ("page.html", "page.css", "page.js")
     )
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
+    leaderboards = [chapter.leaderboard for chapter in chapters]
     return environment.from_string(template).render(
         chapters=chapters,
         alone=alone,
-        in_view=("trade-off.png", "drift.png", "fooling.png"),
+        highlights=partial(highlights, others=leaderboards),
+        task_in_words=task_in_words,
+        method_words=method_words,
         style=Markup(style),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        overview=Overview.of([chapter.leaderboard for chapter in chapters]),
+        overview=Overview.of(leaderboards),
         slugs={chapter.leaderboard.board.key: chapter.slug for chapter in chapters},
         brief_table=brief_table,
         rank_text=rank_text,

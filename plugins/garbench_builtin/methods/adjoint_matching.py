@@ -13,7 +13,7 @@ REUSE = 8  # steps that a batch of paths serves
 
 
 class AdjointMatching(Aligner):
-    """Regresses each step's change on the reward's gradient, carried back along the base's steps.
+    """Teaches each step of the sampler the reward's gradient, carried back from the last step.
 
     L = |(μ − μ_ref)/s − s·q|², where s is a step's deviation. q starts as ∇r/β, and each step
     back multiplies it by the Jacobian of μ_ref.

@@ -1,11 +1,11 @@
-"""The row that every other on a base starts from."""
+"""Every other row starts from it."""
 
 import garbench
 from garbench import Aligner
 
 
 class Untouched(Aligner):
-    """The base, untouched."""
+    """The pretrained generator, untouched."""
 
     name = "base"
     display_name = "Base"

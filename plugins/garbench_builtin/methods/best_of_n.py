@@ -1,4 +1,4 @@
-"""Guidance at sampling time only."""
+"""Selection at sampling time, the usual baseline."""
 
 from collections.abc import Mapping
 from typing import Annotated
@@ -12,7 +12,7 @@ from garbench_builtin.methods.shared.selection import score
 
 
 class BestOfN(PlainGan):
-    """A GAN on all the data, or the base. A sample is the one of n that the proxy rates highest."""
+    """Draws n pictures from the base, or from a GAN on all the data, and keeps the proxy's best."""
 
     name = "best-of-n"
     display_name = "Best-of-N"

@@ -11,7 +11,9 @@ from garbench import Aligner, Search
 
 
 class Draft(Aligner):
-    """Climbs the proxy's gradient through the sampler's last K steps: −r(x) + λ·mse(v − v_ref).
+    """Climbs the proxy's gradient through the sampler's last steps.
+
+    The loss is −r(x) + λ·mse(v − v_ref).
 
     The penalty is taken at every state of the path. Without it the flow collapses.
     """

@@ -12,7 +12,9 @@ GROUP, REUSE = 4, 16  # paths for each list of the task's batch, and the steps t
 
 
 class FlowGrpo(Aligner):
-    """A clipped policy gradient on the SDE's steps: −min(ρA, clip(ρ)·A) + β/std(r)·KL_step.
+    """A policy gradient that treats the sampler's noisy steps as actions.
+
+    The loss is −min(ρA, clip(ρ)·A) + β/std(r)·KL_step.
 
     A is the path's standardised reward, and ρ the step's probability now over that at rollout.
     """

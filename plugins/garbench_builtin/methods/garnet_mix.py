@@ -16,7 +16,9 @@ Share = Annotated[float, Field(ge=0)]
 
 
 class GarnetMix(PlainGan):
-    """Generates the mixture of ranks that is asked for: q = softmax(score vector), or given shares.
+    """A GAN that draws each rank of the data in the share that is asked for.
+
+    The shares are q = softmax(score vector), or given.
 
     Each fake is told a rank and is set against a real image of that rank alone, so the game has no
     reason to move mass between ranks. Sampling draws the ranks from q.

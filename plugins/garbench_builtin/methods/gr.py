@@ -12,7 +12,7 @@ from garbench_builtin.methods.shared.selection import score
 
 
 class Gr(Method):
-    """A generator that only maximises the proxy's score, L_G = −E R(fake), with no critic."""
+    """A generator that only maximises the proxy's score, with no critic."""
 
     name = "gr"
     display_name = "GR"

@@ -11,7 +11,9 @@ from garbench_builtin.methods.shared.selection import weighted_draw
 
 
 class Kto(Aligner):
-    """Learns from single images that are good or bad: 1 − σ(y·B·(g − z)), with g = e_ref − e.
+    """Learns from single images that are good or bad.
+
+    The loss is 1 − σ(y·B·(g − z)), with g = e_ref − e.
 
     z is the batch's mean g, if positive. An image is good if it stands in the upper half of its
     lists on average.

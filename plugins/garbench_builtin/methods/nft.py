@@ -13,7 +13,7 @@ GROUP, REUSE = 4, 16  # samples for each list of the task's batch, and the steps
 
 
 class Nft(Aligner):
-    """Fits v to good samples and its mirror image about the sampling flow to bad ones.
+    """Fits the flow to its good samples, and the flow's mirror image to its bad ones.
 
     L = 5/b·[p·e(v⁺) + (1 − p)·e(v⁻)] + β/std(r)·mse(v − v_ref), where v± = v_old ± b·(v − v_old),
     p = 1/2 + A/10, and A is the standardised reward.

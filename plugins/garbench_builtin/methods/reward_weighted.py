@@ -1,4 +1,4 @@
-"""Reward weighting, applied to a GAN."""
+"""Reward weighting (Peters and Schaal 2007), applied to a GAN."""
 
 from typing import Annotated
 

@@ -11,7 +11,7 @@ from garbench_builtin.methods.shared.selection import weighted_draw
 
 
 class Rwr(Aligner):
-    """Flow matching on the base's own samples, each drawn with weight exp(r/β). One round."""
+    """Fits the flow once to the base's own samples, each weighted by exp(reward/β)."""
 
     name = "rwr"
     display_name = "RWR"

@@ -17,3 +17,8 @@ for (const header of document.querySelectorAll(".board th:has(button)")) {
     for (const body of header.closest("table").tBodies) body.append(...[...body.rows].sort(compare));
   });
 }
+
+// A link to a folded board opens it.
+const unfold = () => document.getElementById(location.hash.slice(1))?.setAttribute("open", "");
+addEventListener("hashchange", unfold);
+unfold();
