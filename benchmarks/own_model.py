@@ -64,5 +64,6 @@ if __name__ == "__main__":
     methods = ",".join([*aligners, "best-of-n", "flow-dpo", "garnet"])
     task = ["--base", f"diffusers:{pipeline}", "--reward", f"{__file__}:ink"]
     budget = ["--steps", "100", "--samples", "256", "--set", "base.sampling_steps=8"]
+    budget += ["--set", "method.rate=0.002"]  # which so small a network can take
     rest = ["--encoder", "random-conv", "--workspace", str(folder / "workspace"), *sys.argv[2:]]
     main(["run", "--methods", methods, *task, *budget, *rest])

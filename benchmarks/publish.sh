@@ -1,6 +1,6 @@
 #!/bin/sh
 # Makes the built-in methods' published rows on one official board, on its base, or swept there:
-#   sh benchmarks/publish.sh DATASET ATTR scratch|base|gans|others|sweep [FLAGS of submit or sweep]
+#   sh benchmarks/publish.sh DATASET ATTR scratch|base|gans|others|votes|sweep [FLAGS of submit or sweep]
 # It resumes where it stopped. The samples stay in submissions/, for `garbench verify`.
 set -eu
 dataset=$1 attr=$2 start=$3
@@ -32,6 +32,13 @@ others/*) # Likewise.
     --set gan0.rate=0.00023 --set gan-rk.rate=0.0013 --set gan-rk.weight=0.2 \
     --set gr.rate=0.000014 --set dicgan.rate=0.0013 --set dicgan.weight=0.45 "$@"
   ;;
+votes/*) # Tuned once, on open shoes. best-of-n has no option here but its strength.
+  methods=gp-tilt,critic-tilt,rwr,flow-dpo,garnet few="--base latent-flow --votes 100"
+  garbench tune --methods $methods $few --dataset "$dataset" --attr open --metrics win_rate \
+    --trials 12 --format md
+  publish latent-flow-100-votes-tuned $methods $few --tuned --drift 2 "$@"
+  publish latent-flow-100-votes-builtin base,best-of-n $few --drift 2 "$@"
+  ;;
 sweep/*) # In a workspace of its own, since the export takes every run.
   export GARBENCH_WORKSPACE="submissions/$dataset/$attr-sweep"
   methods=draft,adjoint-matching,flow-grpo,rwr,garnet,flow-dpo,critic-tilt
@@ -51,7 +58,7 @@ scratch/*) # With the rest of the paper's Table 2.
   publish builtin gan1,gan2,fbgan,garnet,garnet-mix,reward-weighted,gan0,gan-rk,gr "$@"
   ;;
 *)
-  echo "The third argument is scratch, base, gans, others or sweep, not '$start'." >&2
+  echo "The third argument is scratch, base, gans, others, votes or sweep, not '$start'." >&2
   exit 2
   ;;
 esac

@@ -101,7 +101,12 @@ class Plan:
     @cached_property
     def methods(self) -> list[Choice[Method]]:
         advice = self.networks.method_defaults()
-        methods = [m if m.plugin.own_network else m.advised(advice) for m in self.named_methods]
+
+        def ignores_it(method: type[Method]) -> bool:
+            # A GAN's rate suits a small flow too, but washes a pretrained network's pictures out.
+            return method.own_network or bool(self.native_shape and method.works_on == "base")
+
+        methods = [m if ignores_it(m.plugin) else m.advised(advice) for m in self.named_methods]
         # A base's options were chosen with its backbone, so they have the last word.
         tuned = self.base.plugin.defaults(self.spec.preset) if self.base else Defaults()
         return [_advised(method, tuned) for method in methods]

@@ -1,4 +1,4 @@
-"""The class shares at which an adversarial ranking game settles. See docs/score-vectors.md."""
+"""The class shares at which an adversarial ranking game settles. See docs/methods.md."""
 
 import math
 from collections.abc import Sequence

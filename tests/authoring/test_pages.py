@@ -28,11 +28,13 @@ def test_the_method_on_the_plugins_page(example):
     assert rows.errors["moments"] == []
 
 
-def test_the_results_page(example, cli):
-    sample, score = (shlex.split(block)[1:] for block in example("docs/results.md", "sh"))
+def test_samples_and_python_on_the_running_page(example, cli):
+    sample, score = (
+        shlex.split(line)[1:] for line in example("docs/running.md", "sh")[0].splitlines()
+    )
     assert cli(*sample).status == 0
     external = cli(*score, "--format", "json").rows["my-model"]
-    [code] = example("docs/results.md", "python")
+    [code] = example("docs/running.md", "python")
     exec(code, names := {})
     assert (names["images"].shape, names["images"].dtype) == ((16, 1, 16, 16), torch.uint8)
     # The files are the samples that were measured, so every metric agrees exactly.

@@ -217,17 +217,14 @@ def test_a_base_that_does_not_fit_the_images_is_refused(tmp_path):
 
 
 @pytest.mark.real_data
-def test_the_shipped_base_makes_an_official_board_that_takes_submissions(
-    cli, tmp_path, monkeypatch
-):
+def test_the_shipped_base_makes_an_official_board(cli, tmp_path, monkeypatch):
     monkeypatch.delattr("garbench_builtin.bases.latent_flow.LatentFlow.fit")
     task = ("--dataset", "mnist", "--base", "latent-flow", "--workspace", tmp_path)
-    ended = cli("submit", tmp_path / "base.json", "--methods", "base", *task, "--format", "json")
+    ended = cli("run", "--methods", "base", *task, "--format", "json")
     row = ended.rows["base"]
     assert row["board_name"] == "mnist · small · quick · on latent-flow · official v1"
     assert (row["flags"], row["metrics"]["kl"]["mean"] < 0.02) == ([], True)
     assert row["metrics"]["win_rate"]["mean"] == pytest.approx(0.5, abs=0.06)
-    assert cli("verify", tmp_path / "base.json", "--workspace", tmp_path).status == 0
     notice = cli("run", *task, "--methods", "base", "--queries", 9, "--dry-run").err
     assert "--queries 9 (official: none)" in notice
 

@@ -110,10 +110,11 @@ def test_neither_a_dry_run_nor_a_bad_reward_draws_the_stand_ins(run, cli, model,
     assert len(list(place.glob("measured/*/*.safetensors"))) < 10
 
 
-def test_tuning_keeps_the_pool_that_fits(model, tmp_path):
+def test_tuning_keeps_the_pool_that_fits_and_starts_from_an_aligners_own_rate(model, tmp_path):
     task = {"base": f"diffusers:{model}", "reward": red, "preset": "smoke", "set": BRIEF}
     garbench.tune("rwr", trials=1, steps=1, workspace=tmp_path, quiet=True, **task)
-    assert [set(each.space) for each in studies(Workspace.open(tmp_path))] == [{"rate", "beta"}]
+    [study] = studies(Workspace.open(tmp_path))
+    assert (set(study.space), study.defaults["rate"]) == ({"rate", "beta"}, 3e-4)
 
 
 def test_votes_on_a_folder_align_a_large_model(run, tmp_path):

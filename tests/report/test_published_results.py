@@ -1,7 +1,6 @@
 """The exports under reports/ must stay readable, and the pages must say what they say."""
 
 import json
-import re
 from itertools import combinations
 from pathlib import Path
 
@@ -25,11 +24,6 @@ pytestmark = pytest.mark.slow
 REPORTS = Path(__file__).parents[2] / "reports"
 EXPORTS = sorted(REPORTS.glob("results/*.json"))
 SWEEPS = sorted(REPORTS.glob("sweeps/*.json"))
-FROM_SCRATCH = [
-    path
-    for path in sorted(REPORTS.parent.glob("plugins/garbench_builtin/official/*/published/*.json"))
-    if not re.search("^digits/|latent-flow", "/".join(path.parts[-3:]))
-]
 
 
 @pytest.fixture(scope="module")
@@ -39,10 +33,11 @@ def published():
 
 def test_the_tables_come_from_the_exports(cli, tmp_path, monkeypatch):
     monkeypatch.setattr("garbench.reporting.pages.chapter.figures", lambda *_: [])
-    files = (*EXPORTS, *FROM_SCRATCH)
-    assert cli("report", *files, "--no-published", "--out", tmp_path).status == 0
+    assert cli("report", *EXPORTS, "--out", tmp_path).status == 0
     for name in ("tables.md", "tables.tex"):
-        assert (tmp_path / name).read_text("utf-8") == (REPORTS / name).read_text("utf-8")
+        assert (tmp_path / name).read_text("utf-8") == (REPORTS / "replication" / name).read_text(
+            "utf-8"
+        )
 
 
 def test_they_import_into_the_same_boards(cli, published, tmp_path):
