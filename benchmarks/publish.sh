@@ -33,7 +33,7 @@ others/*) # Likewise.
     --set gr.rate=0.000014 --set dicgan.rate=0.0013 --set dicgan.weight=0.45 "$@"
   ;;
 votes/*) # Tuned once, on open shoes. best-of-n has no option here but its strength.
-  methods=gp-tilt,critic-tilt,rwr,flow-dpo,garnet few="--base latent-flow --votes 100"
+  methods=gp-tilt,rwr,flow-dpo,garnet few="--base latent-flow --votes 100"
   garbench tune --methods $methods $few --dataset "$dataset" --attr open --metrics win_rate \
     --trials 12 --format md
   publish latent-flow-100-votes-tuned $methods $few --tuned --drift 2 "$@"

@@ -22,6 +22,7 @@ def hints(
             task = ["--dataset", board.dataset, "--attr", board.attr]
             if board.base_name:
                 task += ["--base", board.base_name, "--drift", f"{BUDGET:g}"]
+            task += ["--votes", str(board.votes)] if board.votes else []
             yield f"Next: garbench run --methods YOURS {shlex.join(task)}"
         return
     if (grid := Workspace.open(workspace).job(own[0].first.key) / GRID).exists():

@@ -1,6 +1,5 @@
 """`garbench report`."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -42,9 +41,11 @@ def report(
     from garbench.storage.workspace import NoWorkspaceError
 
     place, results = None, [result for file in exports or () for result in read_export(file)]
-    if not exports:
-        with suppress(NoWorkspaceError):
-            results = recorded_results(place := open_workspace(workspace))
+    try:
+        results = results if exports else recorded_results(place := open_workspace(workspace))
+    except NoWorkspaceError:
+        if workspace and not workspace.is_dir():  # a typo must not replace the user's report
+            raise
     if not (results or published):
         raise InputError(NOTHING_RECORDED)
     public = "none" if images == "none" else "all"  # their pictures are published already

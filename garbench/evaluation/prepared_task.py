@@ -62,9 +62,8 @@ class Preparation(TaskPreparation):
         track: Track = unseen,
     ) -> None:
         _check_memory(plan)
-        self.encoder = _load_encoder(plan)
+        self.encoder, self.assessor = _load_encoder(plan), assessor
         super().__init__(plan, workspace, device, track)
-        self.assessor = assessor
         first = plan.goals[0].attribute
         roles = {"proxy": "proxy", "judge": assessor}
         self.rankers = {role: self.fittings[own, first].choice for role, own in roles.items()}

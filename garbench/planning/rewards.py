@@ -1,6 +1,5 @@
 """From a reward's name, file or function to a plugin."""
 
-import copy
 import re
 import sys
 from collections.abc import Callable
@@ -9,6 +8,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, ClassVar
 
+import cloudpickle
 import torch
 from torch import Tensor, nn
 
@@ -22,7 +22,7 @@ from garbench.storage.keys.fingerprint import fingerprint
 
 Function = Callable[[Tensor], Any]
 MODULE = "reward_file"
-FILE = re.compile(r"(?P<path>.+\.py)(?::(?P<name>[^/\\]*))?")
+FILE = re.compile(r"(?P<path>.+\.py)(?::(?P<name>[^/\\]*))?", re.IGNORECASE)
 
 
 class FunctionReward(Reward):
@@ -34,8 +34,9 @@ class FunctionReward(Reward):
     def __init__(self, options: Options, subject: Subject) -> None:
         super().__init__(options, subject)
         given = type(self).function()
-        # As a part of this one, a network is frozen and moved with it.
-        self.network = copy.deepcopy(given) if isinstance(given, nn.Module) else None
+        # As a part of this one, a network is frozen and moved with it. Some refuse `deepcopy`.
+        is_network = isinstance(given, nn.Module)
+        self.network = cloudpickle.loads(cloudpickle.dumps(given)) if is_network else None
 
     @classmethod
     def attribute(cls, options: Any) -> str:

@@ -105,7 +105,8 @@ class Pretraining:
     def write(self, path: Path, weights: dict[str, Tensor]) -> None:
         if not all(tensor.isfinite().all() for tensor in weights.values()):
             raise InputError(f"The base ({self.choice.label}) diverged.")
-        write_tensors(path, BASE, weights, base=self.choice.identity, shape=self.images.shape[1:])
+        facts = {"base": self.choice.identity, "shape": self.images.shape[1:]}
+        write_tensors(path, BASE, weights, **facts | ({"copied": True} if self.ready else {}))
 
 
 def load_base(path: Path) -> FrozenNetwork[Base]:

@@ -40,6 +40,9 @@ TRUSTED_PAIRS = 100  # held out; fewer leave an accuracy uncertain by more than 
 class TaskPreparation:
     """Building this checks whatever can be checked without training."""
 
+    assessor = "judge"
+    """The ranker that is to score the samples. Tuning has the validator, and never the judge."""
+
     def __init__(
         self,
         plan: Plan,
@@ -159,7 +162,7 @@ class TaskPreparation:
         """They may take hours, so the rewards are tried on a few first."""
         few = base_samples(base, count, device, self.workspace, torch.arange(TRIED))
         subject = Subject(shape=self.plan.shape, attribute=self.plan.goals[0].attribute)
-        for choice in (self.plan.proxy, self.plan.judge):
+        for choice in (self.plan.proxy, getattr(self.plan, self.assessor)):
             if issubclass(choice.plugin, Reward):
                 Given.of(choice, subject, few).fit(self.workspace, device, track)
         return base_samples(base, count, device, self.workspace, track=track)

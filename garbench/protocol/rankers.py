@@ -103,7 +103,8 @@ class Fitting:
         )
         ranker.train().fit(evidence)
         weights = ranker.state_dict()
-        if not all(tensor.isfinite().all() for tensor in weights.values()):
+        learned = () if isinstance(ranker, Reward) else weights.values()
+        if not all(tensor.isfinite().all() for tensor in learned):
             raise InputError(f"The {self.role} ({self.choice.label}) diverged. Lower its rate.")
         write_tensors(path, RANKER, weights, **self._facts(ranker, device))
 

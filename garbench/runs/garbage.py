@@ -86,7 +86,7 @@ def _unused_work(workspace: Workspace, studies: list[Use]) -> dict[Path, str]:
 
 def _is_a_copy(base: Path) -> bool:
     """Of a pretrained model. A base that was trained here took hours, and stays."""
-    return "source" in read_facts(base, formats.BASE).get("base", {}).get("options", ())
+    return "copied" in read_facts(base, formats.BASE)
 
 
 def _shown_and_gone(workspace: Workspace) -> tuple[list[Use], list[Use]]:

@@ -100,9 +100,12 @@ def test_scores_are_not_reused_after_a_file_that_it_reads_has_changed(tmp_path):
         garbench.run("best-of-n", reward=scaled, workspace=tmp_path / "w", **TASK)
 
 
+@pytest.mark.filterwarnings("ignore:.*weight_norm")
 def test_a_network_is_frozen_in_a_copy_and_a_noisy_reward_is_taken(tmp_path):
     nn = torch.nn
-    network = nn.Sequential(nn.BatchNorm2d(1), nn.AdaptiveAvgPool2d(1), nn.Flatten(0))
+    normed = nn.utils.weight_norm(nn.Conv2d(1, 1, 1))  # which `deepcopy` refuses
+    network = nn.Sequential(nn.BatchNorm2d(1), normed, nn.AdaptiveAvgPool2d(1), nn.Flatten(0))
+    network.register_buffer("mask", torch.tensor(-torch.inf))
     noisy = {"judge": lambda images: ink(images) + torch.randn(len(images)) / 50}
     rows = garbench.run("best-of-n", reward=network, workspace=tmp_path, **TASK | noisy)
     assert rows["win_rate"][rows["method"] == "best-of-n"].notna().all()

@@ -112,7 +112,8 @@ def test_neither_a_dry_run_nor_a_bad_reward_draws_the_stand_ins(run, cli, model,
 
 def test_tuning_keeps_the_pool_that_fits_and_starts_from_an_aligners_own_rate(model, tmp_path):
     task = {"base": f"diffusers:{model}", "reward": red, "preset": "smoke", "set": BRIEF}
-    garbench.tune("rwr", trials=1, steps=1, workspace=tmp_path, quiet=True, **task)
+    unseen = {"judge": lambda images: 1 / 0}
+    garbench.tune("rwr", trials=1, steps=1, workspace=tmp_path, quiet=True, **task | unseen)
     [study] = studies(Workspace.open(tmp_path))
     assert (set(study.space), study.defaults["rate"]) == ({"rate", "beta"}, 3e-4)
 

@@ -10,6 +10,7 @@ import pytest
 from matplotlib.text import Text
 from playwright.sync_api import sync_playwright
 
+from garbench.reporting.boards.choosing import narrowed
 from garbench.reporting.boards.leaderboard import make_leaderboards, published_alone
 from garbench.reporting.figures import PAINTERS
 from garbench.reporting.figures.canvas import STYLE
@@ -38,7 +39,8 @@ def without_plots(page):
 
 def test_it_needs_no_workspace_and_reports_has_it(cli, tmp_path, monkeypatch):
     monkeypatch.setattr("garbench.reporting.pages.chapter.figures", lambda *_: [])
-    ended = cli("report", "--workspace", tmp_path / "none", "--out", tmp_path)
+    assert cli("report", "--workspace", tmp_path / "typo", "--out", tmp_path).status == 2
+    ended = cli("report", "--workspace", tmp_path, "--out", tmp_path)
     assert "these are the published boards" in ended.out
     for name in ("tables.md", "tables.tex", "index.html"):
         ours, kept = (
@@ -86,6 +88,8 @@ def test_the_opening_names_the_best_for_each_reader_and_your_own_rank(boards):
     assert (before.row.name, pairs.row.first.learns_from) == ("base", "pairs")
     assert (reward.row.first.learns_from, reward.on.board.votes) == ("scores", None)
     assert reward.row is reward.on.best
+    [narrow] = narrowed([reward.on], ["gan2"], ())
+    assert highlights(narrow) == []
     theirs = [result for row in boards[0].rows for result in row.results]
     [board] = make_leaderboards(pairs.row.results[:1], theirs)
     [own] = board.own

@@ -131,15 +131,16 @@ def test_every_published_board_on_a_base_fits_eighty_columns(cli, monkeypatch, t
     ended = cli("leaderboard", "--published", "--dataset", "utzap", "--base", "latent-flow")
     lines = ended.out.splitlines()
     headings = [" ".join(line.split()) for line in lines if "method" in line.split()]
-    assert headings == ["rank method at 2 nats ↑ win_rate ↑ kl ↓ fd ↓ needs"] * 4
+    assert headings == ["rank method at 2 nats ↑ win_rate ↑ kl ↓ fd ↓ needs"] * 8
     assert max(len(line) for line in lines if not line.startswith("Next:")) <= 80
     for text in (" gan2° ", " best-of-n° ×27 ", " fk-steering° ×6 ", " rwr°  ", " ceiling "):
         assert text in ended.out
-    assert (ended.out.count("° marks a published row."), ended.err) == (4, "")
+    assert (ended.out.count("° marks a published row."), ended.err) == (8, "")
 
 
 def test_programs_get_the_budget_and_the_ranges(cli):
-    rows = json.loads(cli("leaderboard", *OPEN, "--base", "latent-flow", "--format", "json").out)
+    board = (*OPEN, "--base", "latent-flow", "--votes", "all")
+    rows = json.loads(cli("leaderboard", *board, "--format", "json").out)
     ranked = [row for row in rows if row["rank"]]
     means = [row["metrics"]["win_rate_at_budget"]["mean"] for row in ranked]
     [ceiling] = (row["metrics"]["win_rate_at_budget"] for row in rows if row["name"] == "ceiling")
@@ -152,7 +153,7 @@ def test_programs_get_the_budget_and_the_ranges(cli):
 
 def test_the_papers_table_is_one_tabular_that_names_the_base_and_the_budget(published):
     shoes = [each for each in published if each.board.base and each.board.dataset == "utzap"]
-    for boards in (*([each] for each in shoes), shoes):
+    for boards in (*([each] for each in shoes), [e for e in shoes if not e.board.votes]):
         text = paper_table(boards)
         assert text.count(r"\begin{tabular}") == 1
         assert ("base latent-flow" in text, "budget of 2 nats" in text) == (True, True)
@@ -160,6 +161,7 @@ def test_the_papers_table_is_one_tabular_that_names_the_base_and_the_budget(publ
 
 def test_the_figure_of_drift_is_legible_at_twenty_five_rows():
     theirs = [r for r in published_results() if r.board.base and r.board.attr == "open"]
+    theirs = [result for result in theirs if not result.board.votes]
     name = "an-aligner-with-a-name-that-goes-on-and-on"
     own = [r.model_copy(update={"method": name}) for r in theirs if r.method == "rwr"]
     with matplotlib.rc_context(STYLE):

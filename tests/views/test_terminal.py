@@ -47,7 +47,12 @@ def test_wide_has_the_rest(cli, official):
 
 
 @pytest.mark.parametrize(
-    ("which", "base"), [([], ""), (["--base", "latent-flow"], " --base latent-flow --drift 2")]
+    ("which", "base"),
+    [
+        ([], ""),
+        (["--base", "latent-flow", "--votes", "all"], " --base latent-flow --drift 2"),
+        (["--votes", "100"], " --base latent-flow --drift 2 --votes 100"),
+    ],
 )
 def test_the_command_under_a_published_board_joins_that_board(cli, which, base):
     task = ["--dataset", "utzap", "--attr", "open"]

@@ -90,7 +90,7 @@ def test_one_click_gives_the_table_the_samples_and_the_trade_off(page, address):
     frame = opened.value.frame_locator("iframe")
     expect(frame.locator(".brief td.method")).to_contain_text(RANKED)  # in this order
     for picture in (*(f"Samples of {name}" for name in RANKED), "Preference against quality"):
-        assert frame.get_by_alt_text(picture).evaluate("image => image.naturalWidth") > 100
+        assert frame.get_by_alt_text(picture).first.evaluate("image => image.naturalWidth") > 100
 
 
 def test_another_gives_the_seeds_whose_charts_open_on_the_curves(page, address):

@@ -7,6 +7,7 @@ from garbench.reporting.boards.glossary import dataset_words
 from garbench.reporting.boards.leaderboard import Leaderboard
 from garbench.reporting.boards.numbers import number
 from garbench.reporting.boards.rows import Row
+from garbench.storage.results import BASE_SAMPLES
 from garbench.storage.rules import BUDGET, WIN_RATE
 
 UNTOUCHED_METHOD, MOST_OWN = "base", 3
@@ -19,11 +20,13 @@ class Highlight(NamedTuple):
 
     @property
     def score(self) -> str:
-        metric = self.on.ranked_by
-        mean = self.row.metrics[metric].mean
-        if self.on.preference == WIN_RATE:
-            return f"beats a real picture {mean:.0%} of the time"
-        return f"{metric} {number(mean)}"
+        on, metrics = self.on, self.row.metrics
+        if on.preference != WIN_RATE:
+            return f"{on.ranked_by} {number(metrics[on.ranked_by].mean)}"
+        whole, ranked = (f"{metrics[name].mean:.0%}" for name in (WIN_RATE, on.ranked_by))
+        rival = "the base" if on.board.dataset == BASE_SAMPLES else "a real picture"
+        within = f", or {ranked} within the budget" * (ranked != whole)
+        return f"beats {rival} {whole} of the time{within}"
 
 
 def task_in_words(leaderboard: Leaderboard) -> str:
@@ -58,9 +61,9 @@ def highlights(leaderboard: Leaderboard, others: Sequence[Leaderboard] = ()) -> 
         "Before": [row for row in ranked if row.first.method == UNTOUCHED_METHOD][:1],
         "Best": [row for row in ranked[:1] if row not in shown],
     }
-    own = [Highlight("Yours", row, leaderboard) for row in leaderboard.own if row in ranked]
+    own = [Highlight("Yours", row, leaderboard) for row in leaderboard.own if row.rank]
     first = [Highlight(title, row, leaderboard) for title, rows in groups.items() for row in rows]
-    return first + bests + own[:MOST_OWN]
+    return [each for each in first + bests + own[:MOST_OWN] if each.row in each.on.shown]
 
 
 def _first(title: str, leaderboard: Leaderboard, *needs: str) -> list[Highlight]:
@@ -73,4 +76,4 @@ def _task(leaderboard: Leaderboard) -> tuple[object, ...]:
 
 
 def _ranked(leaderboard: Leaderboard) -> list[Row]:
-    return [row for row in leaderboard.rows if row.rank and row in leaderboard.shown]
+    return [row for row in leaderboard.rows if row.rank]
