@@ -31,18 +31,10 @@ def leaderboard(
 
     `published` adds the official boards' published rows, and needs no workspace.
     """
+    boards, bases, counts = map(_listed, (board, base, votes))
     with isolated():
-        found = recorded_boards(
-            workspace,
-            published,
-            dataset,
-            attr,
-            preset,
-            _listed(board),
-            main,
-            _listed(base),
-            _listed(votes),
-        )
+        task = dataset, attr, preset
+        found = recorded_boards(workspace, published, *task, boards, main, bases, counts)
     return as_frame(found, per_seed)
 
 
@@ -63,18 +55,10 @@ def compare(
 
     The 95% intervals, in `low` and `high`, are corrected for all pairs of the board's rows.
     """
+    boards, bases, counts = map(_listed, (board, base, votes))
     with isolated():
-        found = recorded_boards(
-            workspace,
-            published,
-            dataset,
-            attr,
-            preset,
-            _listed(board),
-            main,
-            _listed(base),
-            _listed(votes),
-        )
+        task = dataset, attr, preset
+        found = recorded_boards(workspace, published, *task, boards, main, bases, counts)
     by_board = compare_named(found, rows, _listed(metrics))
     return pd.DataFrame([each.as_json() for own in by_board for each in own])
 

@@ -39,6 +39,7 @@ def test_they_need_no_data_and_no_workspace(cli, tmp_path, monkeypatch):
 def test_they_are_of_todays_seeds_and_versions():
     for board in make_leaderboards(published_results()):
         assert board.board.official
+        assert board.reference("real")
         assert all(row.seeds in ([11, 12, 13], []) for row in board.rows)
         for row in board.rows:
             kl = row.first.measurements.get("kl")
