@@ -31,7 +31,7 @@ def boards():
 
 def without_plots(page):
     return re.sub(
-        r"(?s)<details><summary>[^<]*</summary><figure>.*?</details>|<figure>.*?</figure>|\s",
+        r"(?s)<details><summary>[^<]*</summary><figure>.*?</details>|<figure>.*?</figure>|base64,[\w+/=]+|\s",
         "",
         page,
     )

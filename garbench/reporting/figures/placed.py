@@ -14,7 +14,7 @@ from garbench.reporting.figures.scores import UNITS, previewed, scores_of
 from garbench.storage.thumbnails import unpack
 
 Spot = tuple[float, float]
-MOST_BANDS = 8
+MOST_BANDS = 6
 
 
 def score_axis(leaderboard: Leaderboard) -> Iterator[Drawing]:
