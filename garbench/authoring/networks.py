@@ -11,6 +11,7 @@ from garbench.authoring.toy_tasks import on_base, toy_tasks
 from garbench.core.errors import InputError
 from garbench.core.images import to_float
 from garbench.core.layout import moved
+from garbench.interfaces.base import Base
 from garbench.interfaces.ranker import Evidence, Subject
 from garbench.interfaces.task import Task
 from garbench.planning.choice import Choice
@@ -20,7 +21,7 @@ from garbench.training.gradient_check import Training, backbone_training
 
 
 def trainings() -> Iterator[tuple[str, Training]]:
-    """Each with its plugin's kind and name. Nothing is downloaded, so encoders are left out."""
+    """Each with its kind and name. Nothing is downloaded: no encoder or pretrained base."""
     tasks = list(toy_tasks(conditional=True).values())
     task = tasks[1]
     tasks.append(coded := on_base(task))
@@ -32,10 +33,10 @@ def trainings() -> Iterator[tuple[str, Training]]:
                 yield label, partial(_backbone, choice, coded if choice.plugin.for_codes else task)
             elif kind == "ranker":
                 yield label, partial(_ranker, choice, task)
-            elif kind == "base":
-                yield label, partial(_base, choice, task)
-            else:
+            elif kind == "method":
                 yield label, partial(_method, choice, tasks)
+            elif choice.plugin.fit is not Base.fit:
+                yield label, partial(_base, choice, task)
 
 
 def _backbone(choice: Choice[Any], task: Task, device: torch.device) -> None:

@@ -106,7 +106,10 @@ def test_drift_finds_a_strength_without_the_judge_and_then_runs_the_seeds(
     assert 1 <= judged.index(True) == ended.err.count("best-of-n at n=") <= 4
     assert len(list(place.glob("results/*/*.json"))) == before + 2
     monkeypatch.delattr("garbench.training.sampling.draw")
-    assert cli(*command).rows == ended.rows
+    again = cli(*command).rows
+    for row in (*again.values(), *ended.rows.values()):
+        row["board"]["rankers"].pop("validator", None)  # which the first search has fitted
+    assert again == ended.rows
 
 
 def test_no_trick_passes_an_honest_row_at_the_budget(place, monkeypatch):

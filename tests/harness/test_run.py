@@ -229,7 +229,7 @@ def test_a_workspace_from_a_later_release_is_refused_and_left_alone(cli, tmp_pat
 
 def test_list_shows_each_plugin_with_its_options_and_package(cli):
     plugins = {(p["kind"], p["name"]): p for p in json.loads(cli("list", "--format", "json").out)}
-    assert len({kind for kind, _ in plugins}) == 8
+    assert len({kind for kind, _ in plugins}) == 9
     garnet = plugins["method", "garnet"]
     assert garnet["package"].startswith("garbench ")
     assert (garnet["options"]["d"]["default"], garnet["options"]["d"]["search"]) == (

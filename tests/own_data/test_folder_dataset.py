@@ -95,10 +95,10 @@ def test_ignored_columns_are_reported(folder, caplog):
     assert message.endswith("votes.csv, ignored columns: 'who', 'note'.")
 
 
-def test_a_folder_needs_a_sheet(folder):
+def test_a_folder_needs_a_sheet_or_a_reward(folder, cli, tmp_path):
     assert folder(None).describe().facts == {"images": 12}
-    with pytest.raises(InputError, match="--comparisons FILE"):
-        folder(None).load()
+    assert folder(None).load().attributes == {}
+    assert "--comparisons FILE" in cli("run", "--dataset", tmp_path, "--workspace", tmp_path).err
 
 
 @pytest.mark.parametrize(("usual", "other"), [("left", "right"), ("right", "left")])

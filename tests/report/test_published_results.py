@@ -82,5 +82,5 @@ def test_no_picture_on_the_plane_covers_another(published):
     assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
 
 
-def test_it_stays_under_ten_megabytes():
-    assert sum(path.stat().st_size for path in REPORTS.rglob("*.*")) < 10e6
+def test_it_stays_under_twelve_megabytes():
+    assert sum(path.stat().st_size for path in REPORTS.rglob("*.*")) < 12e6

@@ -2,16 +2,13 @@
 
 import base64
 import hashlib
-import io
 from collections.abc import Sequence
 from functools import partial
 from importlib.resources import files
 
 import jinja2
 from markupsafe import Markup
-from PIL import Image
 
-from garbench.core.images import encoded
 from garbench.reporting.boards.cells import brief_table, heading, rank_text
 from garbench.reporting.boards.glossary import meaning, method_words
 from garbench.reporting.boards.leaderboard import Leaderboard
@@ -20,7 +17,6 @@ from garbench.reporting.figures.canvas import Picture
 from garbench.reporting.pages.chapter import Chapter
 from garbench.reporting.pages.opening import highlights, task_in_words
 from garbench.reporting.pages.overview import Overview, last_rank
-from garbench.storage.results import Thumbnails
 
 _ASSETS = files("garbench.reporting.pages") / "assets"
 _MEANINGS = {
@@ -62,7 +58,6 @@ def page(chapters: Sequence[Chapter], alone: bool = False) -> str:
         meanings=_meanings,
         sort_values=_sort_values,
         data_url=_data_url,
-        strip_url=_strip_url,
     )
 
 
@@ -84,13 +79,6 @@ def _sort_values(leaderboard: Leaderboard, row: Row) -> dict[str, float | None]:
         "trials": row.first.trials,
         **{heading(leaderboard, metric): row.metrics[metric].mean for metric in metrics},
     }
-
-
-def _strip_url(samples: Thumbnails) -> str:
-    """A page holds hundreds, so it has them at a lower quality than the record."""
-    sheet = Image.open(io.BytesIO(base64.b64decode(samples.jpeg)), formats=["JPEG"])
-    smaller = encoded(sheet, "JPEG", quality=78, subsampling=0, optimize=True)
-    return _data_url(Picture(".jpg", "", "", smaller))
 
 
 def _data_url(picture: Picture) -> str:

@@ -40,7 +40,8 @@ class GpTilt(Rwr):
     def reward(self, codes: Tensor) -> Tensor:
         """Each code's rank among these, since a win rate gains nothing from a wide margin."""
         views = self._views(torch.cat([codes, self.base.as_codes(to_float(self.task.pool))]))
-        with torch.autocast(codes.device.type, enabled=False):  # the solvers need float32
+        kind = "cpu" if codes.is_meta else codes.device.type
+        with torch.autocast(kind, enabled=False):  # the solvers need float32
             return percentiles(self._worth(views, len(codes))) * 12**0.5
 
     def _worth(self, views: list[Tensor], samples: int) -> Tensor:
