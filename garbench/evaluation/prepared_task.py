@@ -78,7 +78,9 @@ class Preparation(TaskPreparation):
         self.needed = [key for key in self.fittings if key[0] in ("proxy", assessor)]
         for key in self.needed:
             self.fittings[key].fetch(workspace)
-            if isinstance(given := self.fittings[key], Given):
+        for given in (self.fittings[assessor, attribute] for attribute in self.collected):
+            # The proxy's reward was checked as it scored the corpus.
+            if isinstance(given, Given) and given.key != self.fittings["proxy", first].key:
                 checked_scores(given, self.corpus.images, device, workspace)
         if self.pretraining:
             self.pretraining.fetch(workspace)

@@ -56,7 +56,7 @@ class Choice(Generic[P]):
         except InputError:  # it has an option with no default
             usual = {}
         changed = {k: v for k, v in self.values.items() if k not in usual or usual[k] != v}
-        return " ".join(f"{key}={_short(value)}" for key, value in changed.items())
+        return spelled(changed)
 
     @property
     def label(self) -> str:
@@ -142,6 +142,11 @@ def assign(choices: Iterable[Choice[Any]], settings: Mapping[str, Any]) -> list[
     return chosen
 
 
+def spelled(options: Mapping[str, Any]) -> str:
+    """As `--set` takes them, such as "d=0.5 reuse=false"."""
+    return " ".join(f"{name}={short(value)}" for name, value in options.items())
+
+
 def _as_json(text: str) -> list[object]:
     try:
         return [json.loads(text)]
@@ -149,7 +154,7 @@ def _as_json(text: str) -> list[object]:
         return []
 
 
-def _short(value: object) -> str:
+def short(value: object) -> str:
     if isinstance(value, list):
-        return ",".join(map(_short, value))
+        return ",".join(map(short, value))
     return f"{value:.4g}" if isinstance(value, float) else json.dumps(value).strip('"')

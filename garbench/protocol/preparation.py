@@ -107,8 +107,8 @@ class TaskPreparation:
         """With `--votes`, stands for all that the tasks of different seeds have in common."""
         plan, base = self.plan, self.pretraining and self.pretraining.key
         plugins = [choice.identity for choice in (plan.proxy, plan.preferences, plan.backbone)]
-        votes = [preferences.collect(self.source, self.train, a).items for a in self.collected]
-        asked = [] if any_attribute else [plan.goals, plan.spec.conditional, votes]
+        votes = (preferences.collect(self.source, self.train, a).items for a in self.collected)
+        asked = [] if any_attribute else [plan.goals, plan.spec.conditional, [*votes]]
         return digest(terms(plan), plugins, self.train.images, base, *asked)
 
     def study_key(self, task_key: str) -> str:

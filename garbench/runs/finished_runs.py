@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from garbench.core.errors import InputError, unknown
+from garbench.planning.choice import spelled
 from garbench.storage import formats
 from garbench.storage.files import read_facts
 from garbench.storage.workspace import WEIGHTS, Workspace
@@ -78,12 +79,8 @@ def _listing(workspace: Workspace, runs: Sequence[FinishedRun]) -> str:
     for run in runs[:MOST_LISTED]:
         name, task = run.method["name"], read_facts(workspace.task(run.facts["task"]), formats.TASK)
         others = [other.method["options"] for other in runs if other.method["name"] == name]
-        options = [
-            f"{option}={value:.4g}" if isinstance(value, float) else f"{option}={value}"
-            for option, value in run.method["options"].items()
-            if any(other.get(option) != value for other in others)
-        ]
-        label = " ".join([name, *options, f"seed {run.facts['seed']}"])
+        own = {k: v for k, v in run.method["options"].items() if any(o.get(k) != v for o in others)}
+        label = f"{name} {spelled(own)}".strip() + f" seed {run.facts['seed']}"
         terms = f"{','.join(task['groups'])}, {task['steps']:,} steps, " if task else ""
         lines.append(f"  {run.key}  {label} ({terms}{run.finished:%Y-%m-%d %H:%M})")
     if len(runs) > MOST_LISTED:

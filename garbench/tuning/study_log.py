@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from garbench.core.digest import digest
+from garbench.planning.choice import spelled
 from garbench.reporting.boards.names import board_names
 from garbench.storage.results import Point
 from garbench.storage.workspace import GRID, TRACEBACK, Workspace
@@ -50,7 +51,7 @@ def _write_study(mlflow: Writer, study: Study) -> None:
         _study_run(study, "FINISHED"),
         tags={
             "best": f"trial {best.number}" if best else "none is feasible",
-            "options": _options(best) if best else None,
+            "options": spelled(best.options) if best else None,
             "best.options": best.options if best else None,
         },
         values=values | {"trials": count},
@@ -93,7 +94,7 @@ def _trial_run(study: Study, trial: Trial, parent: str, workspace: Workspace) ->
         "FAILED" if trial.error else "FINISHED",
         {"method": study.method, "trial": trial.number, "seed": trial.seed}
         | {f"method.{k}": v for k, v in (study.defaults | trial.options).items()},
-        {PARENT: parent, "options": _options(trial), "state": trial.state},
+        {PARENT: parent, "options": spelled(trial.options), "state": trial.state},
     )
     if trial.state == "running":
         return run
@@ -106,11 +107,4 @@ def _trial_run(study: Study, trial: Trial, parent: str, workspace: Workspace) ->
         step=study.steps,
         files=lambda: {file.name: file},
         stamp=trial,
-    )
-
-
-def _options(trial: Trial) -> str:
-    return " ".join(
-        f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"
-        for name, value in trial.options.items()
     )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from garbench.planning.choice import short, spelled
 from garbench.reporting.boards.cells import ARROWS
 from garbench.reporting.boards.numbers import MISSING, decimals_for, number
 from garbench.tuning.study import Study, Trial
@@ -50,7 +51,7 @@ def cells(study: Study) -> list[dict[str, str]]:
                 for n, way in directions.items()
             },
             "notes": ", ".join(_notes(study, trial)),
-            **{name: _text(value) for name, value in trial.options.items()},
+            **{name: short(value) for name, value in trial.options.items()},
         }
         for trial in study.trials
     ]
@@ -62,10 +63,9 @@ def verdict(study: Study, best: Trial) -> str:
     if best is defaults:
         text = f"the defaults are the best of {len(study.finished)} trials, with {found}."
     else:
-        options = " ".join(f"{name}={_text(value)}" for name, value in best.options.items())
         before = f" (defaults: {number(defaults.values[metric])})" if defaults.values else ""
         text = f"trial {best.number} is the best of {len(study.finished)}, with {found}{before}"
-        text += f" at {options}."
+        text += f" at {spelled(best.options)}."
     signs = {"higher": "≥", "lower": "≤"}
     floors = [
         f"{name} {signs[study.objective.directions[name]]} {number(floor)}"
@@ -101,7 +101,3 @@ def _notes(study: Study, trial: Trial) -> list[str]:
     }
     missed = [f"misses {name} floor" for name in study.shortfalls(trial) if trial in study.sound]
     return [*(mark for mark, applies in marks.items() if applies), *trial.flags, *missed]
-
-
-def _text(value: object) -> str:
-    return "null" if value is None else f"{value:g}" if isinstance(value, float) else str(value)

@@ -21,7 +21,7 @@ from garbench.reporting.figures.canvas import (
     wrapped,
 )
 from garbench.reporting.figures.labels import name_rows
-from garbench.reporting.figures.scatter import CROWD, MARKS, draw_rows
+from garbench.reporting.figures.scatter import MARKS, draw_rows, size_for
 from garbench.storage.rules import BUDGET, CEILING
 
 _TICKS = (0, 0.25, 0.5, 1, 2, 3, 4, 6, 8, 12, 16)
@@ -31,7 +31,7 @@ def against_drift(leaderboard: Leaderboard) -> Iterator[Drawing]:
     metric = leaderboard.preference
     if not (found := [c for c in curves(leaderboard) if all(metric in r.metrics for r in c.rows)]):
         return
-    figure = Figure((6.4, 4.4) if len(found) < CROWD else (8.4, 5.8))
+    figure = Figure(size_for(len(found)))
     axes, drift = figure.subplots(), found[0].drift
     names = {curve.rows[-1]: wrapped(curve.name, 3) for curve in found}
     for curve in found:

@@ -11,8 +11,12 @@ from garbench.reporting.boards.rows import Row
 
 Metrics = tuple[str, str]
 """Across, and up."""
-CROWD = 12  # named marks, from which a plot takes more room
 MARKS = "Bars are 95% intervals over seeds, and hollow marks are flagged."
+
+
+def size_for(marks: int) -> tuple[float, float]:
+    """In inches. Many names need more room."""
+    return (6.4, 4.4) if marks < 12 else (8.4, 5.8)
 
 
 def draw_rows(

@@ -11,7 +11,7 @@ from garbench.reporting.boards.leaderboard import Leaderboard
 from garbench.reporting.boards.rows import Row
 from garbench.reporting.figures.canvas import GREY, Drawing, axis_label, look, name
 from garbench.reporting.figures.labels import name_rows
-from garbench.reporting.figures.scatter import CROWD, MARKS, Metrics, draw_rows, means
+from garbench.reporting.figures.scatter import MARKS, Metrics, draw_rows, means, size_for
 
 
 def trade_off(leaderboard: Leaderboard) -> Iterator[Drawing]:
@@ -22,13 +22,13 @@ def trade_off(leaderboard: Leaderboard) -> Iterator[Drawing]:
     sound = [row for row in rows if row.sound]
     # Real images and failures lie far out, and would squeeze the methods together.
     if 2 < len(sound) < len(rows):
-        figure = Figure((10.4, 4.4 if len(rows) < CROWD else 5.8))
+        figure = Figure((10.4, size_for(len(rows))[1]))
         whole, near = figure.subplots(1, 2, width_ratios=(2, 3))
         whole.set_title("every row")
         near.set_title("the unflagged methods")
         views = [(whole, rows, [row for row in rows if row not in sound]), (near, sound, sound)]
     else:
-        figure = Figure((6.4, 4.4) if len(rows) < CROWD else (8.4, 5.8))
+        figure = Figure(size_for(len(rows)))
         views = [(figure.subplots(), rows, rows)]
     for axes, shown, _ in views:
         _draw(axes, leaderboard, shown, metrics)
