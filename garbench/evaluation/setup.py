@@ -44,6 +44,8 @@ class EvaluationSetup:
     samples: int
     key: str
     base: Images | None = None
+    curves: bool = True
+    """Whether samples are measured during training too."""
     quality: str
     quality_scale: dict[int, list[float | None]] = field(default_factory=dict)
     """By their number, the quality of sharp and of blurred real images, once it is known."""

@@ -112,7 +112,7 @@ class Worker:
         with suppress(OSError):  # a full disk must not cost the training
             save_grid(blocks, self.folder / name)
             self.emit(Written(name))
-        if not (followed := [choice for choice in setup.metrics if choice.plugin.curve]):
+        if not (followed := [each for each in setup.metrics if setup.curves and each.plugin.curve]):
             return []
         flagged = would_be_flagged(samples)
         return [Point(CHECKED, method.updates, float(flagged))] + [

@@ -17,7 +17,11 @@ from garbench.planning.plan import make_plan
 from garbench.planning.registry import installed
 from garbench.planning.spec import Spec
 from garbench.planning.sweep import sweep_specs
+from garbench.runs.finished_runs import find_run
 from garbench.runs.recorded_boards import recorded_boards
+from garbench.storage.results import CURVE
+from garbench.storage.workspace import Workspace
+from garbench.tuning.study_file import studies
 from garbench_builtin.datasets.shapes import Shapes
 
 pytestmark = pytest.mark.slow
@@ -154,6 +158,10 @@ def test_tuning_seeks_the_win_rate_at_the_budget_with_no_floor(cli, place):
     [best] = (trial for trial in trials if trial["best"])
     assert best == max(trials, key=lambda trial: trial["metrics"]["win_rate_at_budget"])
     assert ("with win_rate_at_budget" in ended.err, "Floors" in ended.err) == (True, False)
+    workspace = Workspace.open(place)
+    [study] = studies(workspace)
+    history = find_run(workspace, study.best.job).facts["journal"]["history"]
+    assert not any(name.startswith(CURVE) for name, *_ in history)  # none could prune a trial
 
 
 def test_queries_are_capped_in_training_and_in_sampling(cli, place):

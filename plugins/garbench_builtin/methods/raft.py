@@ -20,9 +20,9 @@ class Raft(Aligner):
     strength = {"n": (2, 4, 10, 24)}
 
     class Options(Aligner.Options):
-        rounds: Annotated[int, Search(1, 5)] = Field(1, ge=1, le=10_000)
+        rounds: Annotated[int, Search(1, 3)] = Field(1, ge=1, le=10_000)
         """They compound: k rounds aim at the best of n to the power k."""
-        n: Annotated[int, Search(2, 32, log=True)] = Field(2, ge=2, le=1024)
+        n: Annotated[int, Search(2, 24, log=True)] = Field(2, ge=2, le=1024)
         """It keeps the best of each n samples."""
         kept: int = Field(4096, ge=1, le=1_000_000)
         """Winners in each round."""
