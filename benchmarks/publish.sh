@@ -35,18 +35,22 @@ for name, value in row["options"].items():
 ' "$official/utzap/published/open$board-$1.json"
 }
 
+tuned=""
+case $kind/$dataset/$attr/$methods in
+*/base | */gan0 | */best-of-n | */gr) ;; # They ignore preferences, or have only a strength.
+scratch/utzap/open/garnet,fbgan,gan1,gan2 | base/utzap/open/* | votes/utzap/open/*)
+  tuned=--tuned # From scratch, only methods that are tuned together get the same floors.
+  trials=$(garbench tune --methods "$methods" $task $tuning --metrics win_rate --trials 12 \
+    --format md "$@")
+  echo "$trials" >"$root/reports/trials/$kind-$(echo "$methods" | tr , -).md"
+  ;;
+esac
+
 for method in $(echo "$methods" | tr , ' '); do
-  options=""
-  case $kind/$dataset/$attr/$method in
-  */base | */gan0 | */best-of-n | */gr) ;; # They ignore preferences, or have only a strength.
-  base/utzap/open/* | votes/utzap/open/* | */utzap/open/garnet | */utzap/open/fbgan | */utzap/open/gan[12])
-    trials=$(garbench tune --methods "$method" $task $tuning --metrics win_rate --trials 12 \
-      --format md "$@")
-    echo "$trials" >"$root/reports/trials/$kind-$method.md"
-    options=--tuned
-    ;;
-  base/* | votes/*) options=$(options_on_open_shoes "$method") ;;
-  esac
+  options=$tuned
+  if [ "$kind" != scratch ] && [ "$dataset/$attr" != utzap/open ]; then
+    options=$(options_on_open_shoes "$method")
+  fi
   file=submissions/$dataset/$attr$board-$method.json
   garbench submit "$file" --overwrite --methods "$method" $task $aim $options "$@"
   cp "$file" "$official/$dataset/published/"
