@@ -74,7 +74,7 @@ def own(cli, tmp_path_factory):
 def test_people_see_them_beside_their_own_with_its_rank(cli, own):
     table = cli("leaderboard", *own).out
     assert table.count("official v1") == 1
-    assert "Your garnet ranks 1 of " in table
+    assert "Your garnet (tuned) ranks 1 of " in table
     assert "garnet°" in table
     assert "°" in cli("leaderboard", *own, "--format", "md").out
     assert "published" not in cli("leaderboard", *own, "--no-published").out
@@ -97,4 +97,5 @@ def test_rows_that_tie_share_a_rank_and_flagged_ones_have_none():
         result.measurements["win_rate"].values["win_rate"] = 0.9
         result.measurements["likeness"].flags = ["degenerate"] * (result.method == "gan2")
     [board] = make_leaderboards(results)
-    assert {row.name: row.rank for row in board.rows} == {"garnet": 1, "fbgan": 1, "gan2": None}
+    ranks = {row.first.method: row.rank for row in board.rows}
+    assert ranks == {"garnet": 1, "fbgan": 1, "gan2": None}
