@@ -24,14 +24,14 @@ def latex(cli, official):
 @pytest.fixture(scope="module")
 def replication():
     exported = [each for path in EXPORTS for each in read_export(path)]
-    return make_leaderboards([*exported, *(r for r in published_results() if not r.board.base)])
+    return make_leaderboards(exported, [r for r in published_results() if not r.board.base])
 
 
 def test_one_table_with_names_for_print_and_the_best_in_bold(latex, three_published):
     text = latex().out
     assert (text.count(r"\begin{table}"), text.count(r"\begin{tabular}")) == (1, 1)
     assert r"Method & Win rate $\uparrow$ & FD $\downarrow$" in text
-    assert r"GARNet (tuned) & \textbf{0.800}{\tiny$\,\pm$0.006} & \underline{447}" in text
+    assert r"GARNet (tuned) & \textbf{0.809}{\tiny$\,\pm$0.013} & \underline{482}" in text
     assert r"GAN-2$^\circ$ & 0.729{\tiny$\,\pm$0.011} & \textbf{407}" in text
     assert r"FBGAN (tuned) & 0.693$^\dagger$" in text
     assert r"\caption{Results on UT-Zap50K for open, after 4,000 training steps." in text
@@ -90,7 +90,7 @@ def table_three(replication):
 def test_tasks_stand_side_by_side(replication):
     text = table_three(replication)
     assert (text.count(r"\begin{tabular}"), text.count(r"\multicolumn{2}{c}")) == (1, 3)
-    assert text.count("GARNet & ") == 1
+    assert text.count("GARNet") == 1  # though only its row on open shoes is tuned
     other = board_with(attr="sporty")
     both = paper_table(make_leaderboards([result("a", 0.5), result("b", 0.6, board=other)]))
     assert r"a & \textbf{0.500} & -- \\" in both

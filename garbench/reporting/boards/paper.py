@@ -131,18 +131,17 @@ def _metrics(leaderboard: Leaderboard, beside_others: bool) -> Sequence[str]:
 
 
 def _lines(leaderboards: Sequence[Leaderboard], wording: Wording) -> list[tuple[str, list[Row]]]:
-    """By name. Rows of several boards share one if they have the same options, or equal tuning."""
+    """By name. Rows of several boards share one if they have the same options, or equal tuning.
+
+    A method's published rows always do, since each has the settings that its authors chose.
+    """
     alike: dict[tuple[object, ...], list[Row]] = defaultdict(list)
     for each in leaderboards:
         seen: Counter[object] = Counter()
         for row in each.shown:
             first = _across_tasks(row.first)
-            kind = (
-                first.kind,
-                first.method,
-                first.trials or first.variant,
-                row.published and not row.is_reference,
-            )
+            published = row.published and not row.is_reference
+            kind = (first.kind, first.method, None if published else first.trials or first.variant)
             seen[kind] += 1
             alike[kind, seen[kind]].append(row)
     groups = sorted(alike.values(), key=lambda rows: rows[0].is_reference)
