@@ -97,5 +97,5 @@ def test_rows_that_tie_share_a_rank_and_flagged_ones_have_none():
         result.measurements["win_rate"].values["win_rate"] = 0.9
         result.measurements["likeness"].flags = ["degenerate"] * (result.method == "gan2")
     [board] = make_leaderboards(results)
-    ranks = {row.first.method: row.rank for row in board.rows}
-    assert ranks == {"garnet": 1, "fbgan": 1, "gan2": None}
+    ranks = {row.name: row.rank for row in board.rows}
+    assert ranks == {"garnet (tuned)": 1, "fbgan (tuned)": 1, "gan2 (tuned)": None}
