@@ -11,7 +11,9 @@ official=$root/plugins/garbench_builtin/official
 export GARBENCH_IMAGES=all # `verify` needs the samples of rows that copy their data, too
 
 case $kind in
-scratch) board="" task="" aim="" tuning="--no-prune" ;;
+scratch) # No floor binds, so that tuning seeks what the board ranks by: an unflagged win_rate.
+  board="" task="" aim="" tuning="--no-prune --floor fd=10000 --floor diversity=0"
+  ;;
 base) board=-latent-flow task="--base latent-flow" aim="--drift 2" tuning="--samples 1000" ;;
 votes) board=-latent-flow-100-votes task="--base latent-flow --votes 100" aim="--drift 2" tuning="" ;;
 sweep) # In a workspace of its own, since the export takes every run.
@@ -35,22 +37,20 @@ for name, value in row["options"].items():
 ' "$official/utzap/published/open$board-$1.json"
 }
 
-tuned=""
-case $kind/$dataset/$attr/$methods in
-*/base | */gan0 | */best-of-n | */gr) ;; # They ignore preferences, or have only a strength.
-scratch/utzap/open/garnet,fbgan,gan1,gan2 | base/utzap/open/* | votes/utzap/open/*)
-  tuned=--tuned # From scratch, only methods that are tuned together get the same floors.
-  trials=$(garbench tune --methods "$methods" $task $tuning --metrics win_rate --trials 12 \
-    --format md "$@")
-  echo "$trials" >"$root/reports/trials/$kind-$(echo "$methods" | tr , -).md"
-  ;;
-esac
-
 for method in $(echo "$methods" | tr , ' '); do
-  options=$tuned
-  if [ "$kind" != scratch ] && [ "$dataset/$attr" != utzap/open ]; then
-    options=$(options_on_open_shoes "$method")
-  fi
+  options=""
+  case $kind/$dataset/$attr/$method in
+  */base | */gan0 | */best-of-n | */gr) ;; # They ignore preferences, or have only a strength.
+  scratch/utzap/open/garnet | scratch/utzap/open/fbgan | scratch/utzap/open/gan[12] | \
+    base/utzap/open/* | votes/utzap/open/*)
+    trials=$(garbench tune --methods "$method" $task $tuning --metrics win_rate --trials 12 \
+      --format md "$@")
+    echo "$trials" >"$root/reports/trials/$kind-$method.md"
+    options=--tuned
+    ;;
+  scratch/*) ;;
+  *) options=$(options_on_open_shoes "$method") ;;
+  esac
   file=submissions/$dataset/$attr$board-$method.json
   garbench submit "$file" --overwrite --methods "$method" $task $aim $options "$@"
   cp "$file" "$official/$dataset/published/"

@@ -25,29 +25,44 @@ from garbench.reporting.figures.scatter import MARKS, draw_rows, size_for
 from garbench.storage.rules import BUDGET, CEILING
 
 _TICKS = (0, 0.25, 0.5, 1, 2, 3, 4, 6, 8, 12, 16)
+_ROOTS = (lambda x: abs(x) ** 0.5, lambda x: x**2)  # along which the optimum is nearly straight
+_CROWD = 6
 
 
 def against_drift(leaderboard: Leaderboard) -> Iterator[Drawing]:
     metric = leaderboard.preference
     if not (found := [c for c in curves(leaderboard) if all(metric in r.metrics for r in c.rows)]):
         return
-    figure = Figure(size_for(len(found)))
-    axes, drift = figure.subplots(), found[0].drift
-    names = {curve.rows[-1]: wrapped(curve.name, 3) for curve in found}
-    for curve in found:
-        own = curve.rows[-1] in leaderboard.own
-        draw_rows(axes, curve.rows, (drift, metric), *look(leaderboard, curve.rows[-1]), own)
-    _drift_axis(axes, found, BUDGET * leaderboard.has_budget)
-    axes.set_ylabel(axis_label(leaderboard, metric))
-    axes.set_xlabel(f"{short(drift)}, a lower bound on the drift, in nats (square-root scale)")
-    said = [MARKS, "An arrow means that the drift may be far greater."]
+    drift, said = found[0].drift, [MARKS, "An arrow means that the drift may be far greater."]
+    metrics = drift, metric
+    # Rows that were aimed at the budget land on each other, and are named in a view of their own.
+    near = [c for c in found if all(abs(r.metrics[drift].mean / BUDGET - 1) < 0.2 for r in c.rows)]
+    if leaderboard.has_budget and len(near) >= _CROWD:
+        figure = Figure((6.4, 5.2))
+        whole, close = figure.subplots(1, 2)
+        close.set_title("near the budget")
+        close.axvline(BUDGET, color=GREY, ls="--", lw=1)
+        close.margins(0.25, 0.06)
+        close.set_xscale("function", functions=_ROOTS)
+        views = [(whole, found, [c for c in found if c not in near]), (close, near, near)]
+    else:
+        figure = Figure(size_for(len(found)))
+        views = [(whole := figure.subplots(), found, found)]
+    for axes, shown, _ in views:
+        for curve in shown:
+            last = curve.rows[-1]
+            draw_rows(axes, curve.rows, metrics, *look(leaderboard, last), last in leaderboard.own)
+    _drift_axis(whole, found, BUDGET * leaderboard.has_budget, ticks=11 // len(views))
+    whole.set_ylabel(axis_label(leaderboard, metric))
+    figure.supxlabel(f"{short(drift)}, a lower bound on the drift, in nats (square-root scale)")
     if leaderboard.has_budget:
-        _draw_guides(axes, leaderboard)
+        _draw_guides(whole, leaderboard)
         figure.legend(loc="outside upper center", ncols=3)
         said.append("The optimum reweights the base by the proxy, and the ceiling by the judge.")
     figure.draw_without_rendering()  # where a name has room depends on the layout
-    rows = [row for curve in found for row in curve.rows]
-    name_rows(axes, rows, (drift, metric), names, leaderboard.own)
+    for axes, shown, named in views:
+        names = {curve.rows[-1]: wrapped(curve.name, 3 / len(views)) for curve in named}
+        name_rows(axes, [row for c in shown for row in c.rows], metrics, names, leaderboard.own)
     caption = " ".join(said + marks(leaderboard, leaderboard.shown))
     yield Drawing(figure, "drift.png", "Preference against drift", caption)
 
@@ -55,7 +70,7 @@ def against_drift(leaderboard: Leaderboard) -> Iterator[Drawing]:
 def _draw_guides(axes: Axes, leaderboard: Leaderboard) -> None:
     best, ceiling = optimum(leaderboard), leaderboard.reference(CEILING)
     axes.axvline(BUDGET, color=GREY, ls="--", lw=1, label=f"the budget, {BUDGET:g} nats")
-    axes.plot(best["drift"], best["preference"], color="black", lw=1.2, label="the optimum")
+    axes.plot(best["drift"], best["preference"], "k", lw=1.2, label="the proxy's optimum")
     if ceiling and leaderboard.preference in ceiling.metrics:
         height = ceiling.metrics[leaderboard.preference].mean
         axes.plot(BUDGET, height, "*", color="black", ms=11, label="the ceiling")
@@ -84,9 +99,8 @@ def fooling(leaderboard: Leaderboard) -> Iterator[Drawing]:
 
 
 def _drift_axis(axes: Axes, shown: list[Curve], least: float = 0, ticks: int = 11) -> None:
-    """On a scale of roots, along which the optimum is nearly straight."""
     most = max(1, least, *(row.metrics[c.drift].mean for c in shown for row in c.rows))
-    axes.set_xscale("function", functions=(lambda x: abs(x) ** 0.5, lambda x: x**2))
+    axes.set_xscale("function", functions=_ROOTS)
     within = [tick for tick in _TICKS if tick <= 1.3 * most]
     within = within[:: math.ceil(len(within) / ticks)]
     axes.set_xticks(within, [f"{tick:g}" for tick in within])

@@ -15,11 +15,11 @@ from garbench_builtin.methods.shared.unet import UNet
 
 
 class FlowDpo(Method):
-    """A small flow model, pre-trained on all the data and then tuned on pairs with the DPO loss.
+    """Tunes a flow model on pairs with the DPO loss.
 
     With x_t = (1 − t)x + tε and e(x) the pixel mean of (v(x_t, t) − (ε − x))², tuning minimises
-    softplus(β/2 · [(e − e_ref)(winner) − (e − e_ref)(loser)]). A pair shares t and ε. On a base
-    it tunes that flow, with no pre-training.
+    softplus(β/2 · [(e − e_ref)(winner) − (e − e_ref)(loser)]). A pair shares t and ε. With no
+    base, it first trains a small flow on all the data.
     """
 
     name = "flow-dpo"
