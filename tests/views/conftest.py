@@ -36,7 +36,7 @@ def official(cli, tmp_path_factory):
 @pytest.fixture
 def three_published(monkeypatch):
     """Ranks, bold values and a table's length would change with each row that is published."""
-    kept = ("garnet", "gan2", "fbgan")
+    kept = ("garnet", "gan1", "fbgan")
     monkeypatch.setattr(
         "garbench.runs.results_file.read_export",
         lambda path: [r for r in read_export(path) if r.method in kept or r.kind == "reference"],

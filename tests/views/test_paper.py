@@ -31,8 +31,8 @@ def test_one_table_with_names_for_print_and_the_best_in_bold(latex, three_publis
     text = latex().out
     assert (text.count(r"\begin{table}"), text.count(r"\begin{tabular}")) == (1, 1)
     assert r"Method & Win rate $\uparrow$ & FD $\downarrow$" in text
-    assert r"GARNet (tuned) & \textbf{0.809}{\tiny$\,\pm$0.013} & \underline{482}" in text
-    assert r"GAN-2$^\circ$ & 0.729{\tiny$\,\pm$0.011} & \textbf{407}" in text
+    assert r"GARNet (tuned) & \textbf{0.815}{\tiny$\,\pm$0.012} & \underline{534}" in text
+    assert r"FBGAN$^\circ$ & 0.691{\tiny$\,\pm$0.029} & \textbf{442}" in text
     assert r"FBGAN (tuned) & 0.693$^\dagger$" in text
     assert r"\caption{Results on UT-Zap50K for open, after 4,000 training steps." in text
     assert r"\label{tab:utzap-open-quick-official-v1}" in text

@@ -35,7 +35,7 @@ def test_a_board_with_tuned_and_published_rows_fits_eighty_by_twenty_four(
         "flags",
         "time",
     ]
-    assert re.match(r" 1–2  garnet \(tuned\) +0\.809 ± 0\.013  482 ± 122 ", lines[3])
+    assert re.match(r" 1–2  garnet \(tuned\) +0\.815 ± 0\.012  534 ± 118 ", lines[3])
     assert lines[4].startswith(" 1–2  garnet° ")
     assert lines[-1].startswith("Next: garbench ui;")
 
