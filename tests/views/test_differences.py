@@ -95,6 +95,16 @@ def test_a_range_has_the_places_that_the_seeds_cannot_rule_out():
     assert "About 4 more seeds each would tell close from best." in findings(board)
 
 
+def test_ranges_stay_narrow_on_a_board_of_twenty_four():
+    real_rows = """883 867 877, 868 873 876, 873 875 868, 851 847 851, 844 849 847, 843 843 841,
+        836 839 836, 831 821 820, 811 782 854, 799 785 788, 772 793 806, 788 792 774, 766 764 787,
+        757 753 761, 743 740 747, 718 718 719, 690 694 689, 683 663 689, 660 670 650, 626 628 627,
+        612 619 619, 538 561 548, 516 500 501, 499 488 492"""
+    win_rates = [[int(each) / 1000 for each in row.split()] for row in real_rows.split(",")]
+    board = leaderboard(*(r for n, row in enumerate(win_rates) for r in seeds(f"m{n}", row)))
+    assert np.mean([high - low for low, high in (row.ranks for row in board.rows)]) <= 5
+
+
 def on_digits(*rows):
     board = board_with(rankers={"judge": CLASSIFIER})
     return leaderboard(

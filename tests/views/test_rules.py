@@ -146,8 +146,6 @@ def test_programs_get_the_budget_and_the_ranges(cli):
     [ceiling] = (row["metrics"]["win_rate_at_budget"] for row in rows if row["name"] == "ceiling")
     assert [ceiling["mean"], *means] == sorted([ceiling["mean"], *means], reverse=True)
     assert all(row["rank_low"] <= row["rank"] <= row["rank_high"] for row in ranked)
-    spans = [row["rank_high"] - row["rank_low"] for row in ranked]
-    assert sum(spans) / len(spans) < len(ranked) / 3  # they still tell rows apart
     assert {tuple(row["lower_bounds"]) for row in rows} == {("kl",)}
     assert "on latent-flow" not in cli("leaderboard", *OPEN, "--base", "none").out
 
