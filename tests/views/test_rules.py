@@ -133,7 +133,7 @@ def test_every_published_board_on_a_base_fits_eighty_columns(cli, monkeypatch, t
     headings = [" ".join(line.split()) for line in lines if "method" in line.split()]
     assert headings == ["rank method at 2 nats ↑ win_rate ↑ kl ↓ fd ↓ needs"] * 8
     assert max(len(line) for line in lines if not line.startswith("Next:")) <= 80
-    for text in (" gan2° ", " best-of-n° ×27 ", " fk-steering° ×6 ", " rwr°  ", " ceiling "):
+    for text in (" gan2° ", " best-of-n° ×18 ", " fk-steering° ×8 ", " rwr°  ", " ceiling "):
         assert text in ended.out
     assert (ended.out.count("° marks a published row."), ended.err) == (8, "")
 

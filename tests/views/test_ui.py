@@ -50,7 +50,7 @@ def assert_ranked(page):
         expect(link(page, name)).to_be_visible()
     heights = [link(page, name).bounding_box()["y"] for name in (*RANKED, "fbgan (tuned)")]
     assert heights == sorted(heights)
-    for text in ("win_rate", "0.813", "fd", "534.1"):
+    for text in ("win_rate", "0.813", "fd", "534.056"):
         expect(page.locator(".ag-root").get_by_text(text).first).to_be_attached()
     ranks = page.locator(".ag-cell[col-id*=ranks]").filter(has_text=re.compile(r"\d"))
     ends = ([int(end) for end in text.split("–")] for text in ranks.all_inner_texts())
