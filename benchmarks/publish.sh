@@ -19,7 +19,7 @@ votes) board=-latent-flow-100-votes task="--base latent-flow --votes 100" aim="-
 sweep) # In a workspace of its own, since the export takes every run.
   export GARBENCH_WORKSPACE="submissions/$dataset/$attr-sweep"
   garbench sweep --methods "$methods" --dataset "$dataset" --attr "$attr" --seeds 11 "$@"
-  exec garbench export --overwrite "$root/reports/sweeps/$dataset-$attr.json"
+  exec garbench export --overwrite --images none "$root/reports/sweeps/$dataset-$attr.json"
   ;;
 *)
   echo "The third argument is scratch, base, votes or sweep, not '$kind'." >&2
