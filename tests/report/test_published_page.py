@@ -97,10 +97,10 @@ def test_the_opening_names_the_best_for_each_reader_and_your_own_rank(boards):
 
 
 def test_no_text_of_the_fullest_boards_figures_is_cut_or_covered(boards):
-    crowded, faults = max(boards, key=lambda board: len(board.rows)), []
-    assert len(crowded.rows) >= 25
+    crowded, faults = [board for board in boards if len(board.rows) >= 25], []
+    assert crowded
     with matplotlib.rc_context(STYLE):
-        for drawing in (each for paint in PAINTERS for each in paint(crowded)):
+        for drawing in (each for board in crowded for paint in PAINTERS for each in paint(board)):
             faults += [(drawing.file, *fault) for fault in text_faults(drawing.figure)]
     assert faults == []
 
