@@ -57,6 +57,16 @@ def test_names_of_close_marks_keep_apart_and_inside_the_plot():
     assert axes.bbox.contains(corner.x1, corner.y1)
 
 
+def test_names_that_face_each_other_do_not_read_as_one():
+    for fd in range(55, 80):
+        axes = Figure().subplots()
+        points = {"on the left": fd / 100, "on the right": 1}
+        marks = {leaderboard(*seeds(name, [0.5], [x])).best: name for name, x in points.items()}
+        name_rows(axes, [*marks], ("fd", "win_rate"), marks)
+        left, right = (text.get_window_extent() for text in axes.texts[::2])
+        assert not left.padded(4, 0).overlaps(right)
+
+
 def test_generated_images_exclude_whatever_may_be_real(results):
     def pictures(first, images, *other_seeds):
         [preview] = on_boards([first, *other_seeds], images)[0].previews

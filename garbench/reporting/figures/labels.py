@@ -20,6 +20,7 @@ _AFAR = [
     for turn in range(12)
 ]
 _MARK_PIXELS = 14
+_GAP_PIXELS = 6  # Two names that touch read as one.
 _HALO = withStroke(linewidth=2.5, foreground="white")
 
 
@@ -45,7 +46,8 @@ def name_rows(
             covered[side] = _covered(_moved(note, side), taken, axes.bbox)
             if not covered[side]:
                 break
-        taken.append(_moved(note, side := min(covered, key=covered.__getitem__)))
+        side = min(covered, key=covered.__getitem__)
+        taken.append(_moved(note, side).padded(_GAP_PIXELS, 0))
         line = {"arrowstyle": "-", "color": "#555555", "lw": 0.5, "shrinkA": 0}
         axes.annotate("", at, side, textcoords="offset points", arrowprops=line)
 
