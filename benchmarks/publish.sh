@@ -38,7 +38,7 @@ for name, value in row["options"].items():
 }
 
 for method in $(echo "$methods" | tr , ' '); do
-  options=""
+  options="" inherited=0
   case $kind/$dataset/$attr/$method in
   */base | */gan0 | */best-of-n | */gr) ;; # They ignore preferences, or have only a strength.
   scratch/utzap/open/garnet | scratch/utzap/open/fbgan | scratch/utzap/open/gan[12] | \
@@ -49,9 +49,10 @@ for method in $(echo "$methods" | tr , ' '); do
     options=--tuned
     ;;
   scratch/*) ;;
-  *) options=$(options_on_open_shoes "$method") ;;
+  *) options=$(options_on_open_shoes "$method") inherited=12 ;;
   esac
   file=submissions/$dataset/$attr$board-$method.json
   garbench submit "$file" --overwrite --methods "$method" $task $aim $options "$@"
-  cp "$file" "$official/$dataset/published/"
+  # Options given by --set record no trials, but those from open shoes had them.
+  sed "s/\"trials\":0,/\"trials\":$inherited,/" "$file" >"$official/$dataset/published/${file##*/}"
 done
