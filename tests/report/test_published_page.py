@@ -77,6 +77,10 @@ def test_the_first_screen_has_the_task_pictures_and_the_leader(boards, width, he
         row.scroll_into_view_if_needed()
         assert on_screen(row.locator(".method"))
         assert on_screen(row.locator("img"))
+        rank = row.locator(".rank").inner_text()
+        assert f"rank {rank} of" in first.locator(".highlights a").first.inner_text()
+        for each in first.locator(".brief tbody:not(.reference) td.samples").all():
+            assert each.locator("img").count() != ("withheld" in each.inner_text())
 
         page.get_by_text("Each method's rank on each board").click()
         page.get_by_role("link", name="sporty").first.click()
@@ -94,6 +98,11 @@ def test_the_opening_names_the_best_for_each_reader_and_your_own_rank(boards):
     [board] = make_leaderboards(pairs.row.results[:1], theirs)
     [own] = board.own
     assert highlights(board)[-1] == ("Yours", own, board)
+
+
+def test_a_method_shows_the_same_tuning_on_every_board_on_a_base(boards):
+    rows = [row.first for each in boards if each.board.base for row in each.rows if row.seeds]
+    assert len({(row.method, row.trials) for row in rows}) == len({row.method for row in rows})
 
 
 def test_no_text_of_the_fullest_boards_figures_is_cut_or_covered(boards):

@@ -58,7 +58,10 @@ def against_drift(leaderboard: Leaderboard) -> Iterator[Drawing]:
     if leaderboard.has_budget:
         _draw_guides(whole, leaderboard)
         figure.legend(loc="outside upper center", ncols=3)
-        said.append("The optimum reweights the base by the proxy, and the ceiling by the judge.")
+        said.append(
+            "The ceiling reweights the base by the judge. The optimum does so by the proxy, so a "
+            "method that learns the preference better can pass it."
+        )
     figure.draw_without_rendering()  # where a name has room depends on the layout
     for axes, shown, named in views:
         names = {curve.rows[-1]: wrapped(curve.name, 3 / len(views)) for curve in named}

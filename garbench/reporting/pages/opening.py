@@ -39,6 +39,8 @@ def task_in_words(leaderboard: Leaderboard) -> str:
     start = "starts from one pretrained generator" if board.base else "starts from nothing"
     lines = [data, f"Each method {votes}{start}. It must draw pictures that {aim}"]
     lines[-1] += "" if aim.endswith("”") else "."
+    if board.preferences == "proxy" and not board.self_judged:
+        lines.append("Its comparisons come from a proxy, which has learned the preference.")
     if leaderboard.has_budget:
         lines.append(f"It may drift {BUDGET:g} nats from that generator.")
     unseen = "A judge that no method sees scores them."
@@ -51,7 +53,7 @@ def highlights(leaderboard: Leaderboard, others: Sequence[Leaderboard] = ()) -> 
     # A proxy of a few votes is a poor reward, so that question goes to the board with them all.
     whole = (e for e in others if _task(e) == _task(leaderboard) and not e.board.votes)
     rewarded = next(whole, leaderboard) if board.votes else leaderboard
-    reward = "Best with a reward" + " that knows every vote" * (rewarded is not leaderboard)
+    reward = "Best with a reward" + ", on the board with every vote" * (rewarded is not leaderboard)
     bests = [
         *_first("Best with comparisons alone", leaderboard, "pairs"),
         *_first(reward, rewarded, "scores", "gradients"),
