@@ -20,11 +20,6 @@ BOARD = Board(
 CLASSIFIER = RankerReport(name="x", weights="x", accuracy=1, tested_on=1, unit="labels")
 
 
-def is_earlier_drift(name, found):
-    """Published rows keep these two as they were measured, until they are published again."""
-    return name in ("kl", "of_optimum") and found.edition < 2
-
-
 def board_with(**changes):
     return BOARD.model_copy(update={"key": digest(changes), **changes})
 

@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from boards import is_earlier_drift
 from garbench.evaluation.samples import version_of
 from garbench.execution.job import row_code
 from garbench.planning.choice import Choice
@@ -41,13 +40,9 @@ def test_they_are_of_todays_seeds_and_versions():
         assert board.board.official
         assert board.reference("real")
         assert all(row.seeds in ([11, 12, 13], []) for row in board.rows)
-        for row in board.rows:
-            kl = row.first.measurements.get("kl")
-            assert row.old_drift == bool(kl and is_earlier_drift("kl", kl))
     for result in published_results():
         for name, found in result.measurements.items():
-            current = found.version == version_of(choose("metric", name, "quick"))
-            assert current != is_earlier_drift(name, found)
+            assert found.version == version_of(choose("metric", name, "quick"))
         if result.package.startswith("garbench "):
             method = Choice("method", installed().get("method", result.method), result.options)
             assert row_code(method) == result.code

@@ -7,7 +7,6 @@ from pathlib import Path
 import matplotlib
 import pytest
 
-from boards import is_earlier_drift
 from garbench.evaluation.samples import version_of
 from garbench.execution.job import row_code
 from garbench.planning.choice import Choice
@@ -42,7 +41,7 @@ def test_the_tables_come_from_the_exports(cli, tmp_path, monkeypatch):
 
 def test_they_import_into_the_same_boards(cli, published, tmp_path):
     imported = cli("import", *EXPORTS, *SWEEPS, "--workspace", tmp_path)
-    assert "Imported 154 result(s)" in imported.out
+    assert "Imported 156 result(s)" in imported.out
     printed = cli("leaderboard", "--format", "json", "--no-published", "--workspace", tmp_path).out
     boards = make_leaderboards(published)
     assert (len(boards), json.loads(printed)) == (12, json.loads(render(boards, "json")))
@@ -51,8 +50,7 @@ def test_they_import_into_the_same_boards(cli, published, tmp_path):
 def test_new_seeds_would_join_the_published_rows(published):
     for result in (*published, *read_export(REPORTS.parent / "tests/released/mnist.json")):
         for name, found in result.measurements.items():
-            current = found.version == version_of(choose("metric", name, "quick"))
-            assert current != is_earlier_drift(name, found)
+            assert found.version == version_of(choose("metric", name, "quick"))
         if result.kind == "method":
             method = Choice("method", installed().get("method", result.method), result.options)
             keyed = {k: v for k, v in result.options.items() if k not in result.unkeyed}
