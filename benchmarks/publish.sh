@@ -6,6 +6,7 @@
 set -eu
 dataset=$1 attr=$2 kind=$3 methods=$4
 shift 4
+trial_count=12
 root=$(dirname "$0")/..
 official=$root/plugins/garbench_builtin/official
 export GARBENCH_IMAGES=all # `verify` needs the samples of rows that copy their data, too
@@ -43,13 +44,13 @@ for method in $(echo "$methods" | tr , ' '); do
   */base | */gan0 | */best-of-n | */gr) ;; # They ignore preferences, or have only a strength.
   scratch/utzap/open/garnet | scratch/utzap/open/fbgan | scratch/utzap/open/gan[12] | \
     base/utzap/open/* | votes/utzap/open/*)
-    trials=$(garbench tune --methods "$method" $task $tuning --metrics win_rate --trials 12 \
-      --format md "$@")
+    trials=$(garbench tune --methods "$method" $task $tuning --metrics win_rate \
+      --trials $trial_count --format md "$@")
     echo "$trials" >"$root/reports/trials/$kind-$method.md"
     options=--tuned
     ;;
   scratch/*) ;;
-  *) options=$(options_on_open_shoes "$method") inherited=12 ;;
+  *) options=$(options_on_open_shoes "$method") inherited=$trial_count ;;
   esac
   file=submissions/$dataset/$attr$board-$method.json
   garbench submit "$file" --overwrite --methods "$method" $task $aim $options "$@"
