@@ -40,6 +40,7 @@ def test_they_are_of_todays_seeds_and_versions():
         assert board.board.official
         assert board.reference("real")
         assert all(row.seeds in ([11, 12, 13], []) for row in board.rows)
+        assert not any(row.old_drift for row in board.rows)
     for result in published_results():
         for name, found in result.measurements.items():
             assert found.version == version_of(choose("metric", name, "quick"))
