@@ -89,17 +89,17 @@ def win_rates(real: Images) -> dict[Control, float]:
     return found
 
 
-def warn_of_failures(real: Images) -> None:
+def failed_controls(real: Images) -> list[str]:
     failed = [
         f"{control.name} {rate:.2f} (wanted: {control.wanted})"
         for control, rate in win_rates(real).items()
         if not control.passes(rate)
     ]
-    if failed:
-        warn(
-            f"The judge for {real.networks.goals[real.goal].name!r} can be fooled. These controls' "
-            f"win rates against real images fail: {', '.join(failed)}. `garbench controls` has all."
-        )
+    doubt = (
+        f"The judge for {real.networks.goals[real.goal].name!r} can be fooled. These controls' "
+        f"win rates against real images fail: {', '.join(failed)}. `garbench controls` has all."
+    )
+    return [doubt] * bool(failed)
 
 
 def _win_rate(control: Control, real: Images) -> Tensor:

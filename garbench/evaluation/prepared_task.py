@@ -8,14 +8,14 @@ import torch
 from torch import Tensor
 
 from garbench.core.digest import digest
-from garbench.core.errors import InputError, warn
+from garbench.core.errors import InputError
 from garbench.core.images import SMALL
 from garbench.core.isolation import CPU
 from garbench.core.machine import usable_memory
 from garbench.core.seeding import seed_everything
 from garbench.evaluation.base_pool import pool_file
 from garbench.evaluation.control_images import stripes
-from garbench.evaluation.controls import warn_of_failures
+from garbench.evaluation.controls import failed_controls
 from garbench.evaluation.image_set import MeasuringNetworks
 from garbench.evaluation.setup import EvaluationSetup, make_setup, settle_metrics
 from garbench.interfaces.corpus import Corpus, Part
@@ -35,7 +35,6 @@ from garbench.storage.results import Board
 from garbench.storage.workspace import Workspace
 
 Assessor = Literal["judge", "validator"]
-TRUSTED_ACCURACY = 0.65
 FEATURE_TOLERANCE = 0.01
 
 
@@ -69,7 +68,7 @@ class Preparation(TaskPreparation):
         self.rankers = {role: self.fittings[own, first].choice for role, own in roles.items()}
         judge = self.rankers["judge"].plugin
         if judge is self.rankers["proxy"].plugin and not plan.spec.reward:
-            warn(
+            self.doubt(
                 f"The proxy and the judge are both {judge.name}, so a method that fools the "
                 "proxy may fool the judge too."
             )
@@ -130,7 +129,7 @@ class Preparation(TaskPreparation):
             pool_file(self.official) if self.official else None,
             track,
         )
-        self._warn_of_failed_controls(setup)
+        self._try_controls(setup)
         board = self._board(rankers, task_key, setup, device)
         return PreparedTask(task, task_key, setup, board, self.study_key(task_key))
 
@@ -142,13 +141,14 @@ class Preparation(TaskPreparation):
             if (found - known).norm() > FEATURE_TOLERANCE * known.norm():
                 self.standing.departures.append("the encoder's weights are not the official ones")
 
-    def _warn_of_failed_controls(self, setup: EvaluationSetup) -> None:
+    def _try_controls(self, setup: EvaluationSetup) -> None:
         spec = self.plan.spec
         if self.assessor != "judge" or (spec.preset == "smoke" and not spec.judge):
             return  # that preset's own judge is a toy
         for index, goal in enumerate(self.plan.goals):
             if not isinstance(self.fittings["judge", goal.attribute], Shipped | Given):
-                warn_of_failures(replace(setup.real, workspace=self.workspace).seen_for(index))
+                real = replace(setup.real, workspace=self.workspace).seen_for(index)
+                self.doubt(*failed_controls(real))
 
     def _board(
         self,
@@ -165,9 +165,8 @@ class Preparation(TaskPreparation):
             part = Part.TEST if on_test else Part.VALIDATION
             report = examine(ranker, self.corpus, part, device, self.workspace)
             reports[role if len(self.collected) == 1 else f"{role}/{attribute}"] = report
-            given = isinstance(self.fittings[role, attribute], Given)
-            if role == self.assessor and not given and (report.accuracy or 0) < TRUSTED_ACCURACY:
-                warn(f"The {role} for {attribute!r} is {report.summary}: do not trust its scores.")
+            if role == self.assessor and not isinstance(self.fittings[role, attribute], Given):
+                self.doubt(*report.doubts(role, attribute))
         official = self.official if self.assessor == "judge" else None
         plugins = (plan.dataset, plan.preferences, plan.backbone, plan.proxy, plan.judge)
         shared: dict[str, Choice[Any]] = {c.role: c for c in (*plugins, plan.encoder)}
@@ -201,6 +200,7 @@ class Preparation(TaskPreparation):
             encoder=f"{plan.encoder.name} {self.encoder.identity[:8]}",
             reference=setup.reference_note,
             rankers=reports,
+            doubts=list(dict.fromkeys(self.doubts)),
             sort_by=sort_by,
             quality=quality,
             facts=dict(self.corpus.facts),

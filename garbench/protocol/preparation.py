@@ -31,10 +31,10 @@ from garbench.protocol.rewards import TRIED, Given, checked_scores
 from garbench.protocol.slow_bases import warn_if_slow
 from garbench.protocol.split import MOST_PAIRS, indices, true_pairs, with_parts
 from garbench.protocol.stored_tasks import store_task
+from garbench.storage.results import too_few_pairs
 from garbench.storage.workspace import Workspace
 
 FEWEST_IMAGES = 5  # in each part
-TRUSTED_PAIRS = 100  # held out; fewer leave an accuracy uncertain by more than ±10 points
 
 
 class TaskPreparation:
@@ -72,8 +72,9 @@ class TaskPreparation:
         )
         self.source: PreferenceSource = plan.preferences.plugin(plan.preferences.options)
         attributes = list(dict.fromkeys(goal.attribute for goal in plan.goals))
+        self.doubts: list[str] = []
         for attribute in () if plan.spec.reward else attributes:
-            _warn_if_few(corpus, attribute)
+            self.doubt(*too_few_pairs(attribute, len(true_pairs(corpus, attribute, Part.TEST))))
         self.collected = {
             a: preferences.collect(self.source, self.train, a, plan.spec.votes, plan.spec.draw)
             for a in attributes
@@ -92,6 +93,12 @@ class TaskPreparation:
             for attribute in attributes
             for role in ("proxy", "validator", "judge")
         }
+
+    def doubt(self, *sentences: str) -> None:
+        """Warn now, and keep them for the board, whose every view shows them."""
+        for sentence in sentences:
+            warn(sentence)
+            self.doubts.append(sentence)
 
     def stored_task(
         self, proxies: list[FrozenNetwork[Ranker]], device: torch.device
@@ -226,11 +233,3 @@ def _check_size(corpus: Corpus) -> None:
                 f"Too few images: of {total}, the {part.name.lower()} part gets {count}, "
                 f"and it needs {FEWEST_IMAGES}. Bring at least 50; thousands make good samples."
             )
-
-
-def _warn_if_few(corpus: Corpus, attribute: str) -> None:
-    if (count := len(true_pairs(corpus, attribute, Part.TEST))) < TRUSTED_PAIRS:
-        warn(
-            f"Too few comparisons for a trustworthy judge of {attribute!r}: {count} are held out "
-            f"to test it, and it takes {TRUSTED_PAIRS}."
-        )

@@ -44,6 +44,7 @@ def seed_run(result: Result, row: Sequence[Result], workspace: Workspace, images
     run = job_run(result)
     tags = {f"provenance.{name}": value for name, value in result.provenance.items()}
     tags |= {"flags": ",".join(result.flags), "error": "; ".join(result.problems)}
+    tags |= {"doubts": " ".join(result.board.doubts + result.warnings) or None}
     return replace(
         run,
         status="FAILED" if result.problems else "FINISHED",
@@ -71,6 +72,7 @@ def row_run(row: Row, seeds: dict[str, str], images: str) -> Run:
     params |= {f"row.options.{name}": value for name, value in first.options.items()}
     errors = [f"{result.label}: {problem}" for result in row.results for problem in result.problems]
     tags = {"ranks": rank_text(row), "flags": ",".join(flags_of(row)), "seeds": row.seeds}
+    tags |= {"doubts": " ".join(first.board.doubts + row.warnings) or None}
     links = ", ".join(f"[{as_markdown(name)}]({address})" for name, address in seeds.items())
     pictures = {
         f"samples{f'-{number}' * bool(number)}.jpg": base64.b64decode(preview.samples.jpeg)

@@ -1,8 +1,8 @@
 """What a job leaves behind. These records are stored: add fields with defaults, never rename."""
 
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from garbench.core import limits
 from garbench.core.digest import digest
@@ -16,6 +16,8 @@ REAL = "real"
 BASE_SAMPLES = "base-samples"  # the dataset of a board that has none
 GIVEN = "none"  # the unit of a reward's report: it is what is preferred, and so is never wrong
 SEARCH_SEED = -1 - limits.TRIALS  # on which `--drift` finds a strength; below those of tuning
+TRUSTED_ACCURACY = 0.65
+TRUSTED_PAIRS = 100  # held out; fewer leave an accuracy uncertain by more than ±10 points
 
 Key = Annotated[str, Field(pattern=PLAIN_KEY)]
 Steps = Annotated[int, Field(ge=0, le=limits.STEPS)]
@@ -44,6 +46,18 @@ class RankerReport(BaseModel):
         if self.accuracy is None:
             return f"untested, with no held-out {self.unit}"
         return f"{self.accuracy:.1%} right on {self.tested_on:,} held-out {self.unit}"
+
+    def doubts(self, role: str, attribute: str) -> list[str]:
+        doubt = f"The {role} for {attribute!r} is {self.summary}: do not trust its scores."
+        return [doubt] * (self.unit != GIVEN and (self.accuracy or 0) < TRUSTED_ACCURACY)
+
+
+def too_few_pairs(attribute: str, held_out: int) -> list[str]:
+    doubt = (
+        f"Too few comparisons for a trustworthy judge of {attribute!r}: {held_out} are held out "
+        f"to test it, and it takes {TRUSTED_PAIRS}."
+    )
+    return [doubt] * (held_out < TRUSTED_PAIRS)
 
 
 class Board(BaseModel):
@@ -84,6 +98,19 @@ class Board(BaseModel):
     """Each method's limit."""
     votes: int | None = Field(None, ge=1, le=limits.QUERIES)
     """The comparisons that methods got. Each seed has its own draw of them, and its own proxy."""
+    doubts: list[str] = []
+    """Why its numbers may mislead, in whole sentences. Every view shows them."""
+
+    @model_validator(mode="after")
+    def _with_doubts(self) -> Self:
+        """A board that was stored without any gets those that follow from its judges' reports."""
+        for name, report in () if "doubts" in self.model_fields_set else self.rankers.items():
+            role, _, attribute = name.partition("/")
+            if role == "judge":
+                attribute = attribute or self.attr.removeprefix("not-")
+                few = too_few_pairs(attribute, report.tested_on) * (report.unit == "pairs")
+                self.doubts = [*self.doubts, *few, *report.doubts(role, attribute)]
+        return self
 
     @property
     def base_name(self) -> str | None:
@@ -188,6 +215,8 @@ class Result(BaseModel):
     trials: int = Field(0, ge=0, le=limits.TRIALS)
     seed: int | None = Field(None, ge=-limits.SEED, le=limits.SEED)
     own_network: bool = False
+    reversed: bool = False
+    """Whether its draw of votes, and the judge, preferred the opposite of the board's attribute."""
     replays_data: bool = False
     sampling_cost: float = 1
     cost_over_base: float | None = None
@@ -238,6 +267,10 @@ class Result(BaseModel):
         if self.kind == "reference":
             return []
         return sorted({flag for found in self.measurements.values() for flag in found.flags})
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*dict.fromkeys(text for m in self.measurements.values() for text in m.warnings)]
 
     @property
     def problems(self) -> list[str]:

@@ -140,6 +140,7 @@ def test_run_warns_of_a_poor_judge_before_it_trains(cli, tmp_path, own_judges):
     assert ended.status == 0
     for warning in ("blurred 1.00 (wanted: 0.42 to 0.58)", "do not trust its scores"):
         assert ended.err.index(warning) < ended.err.index("gan0 seed 0: training")
+        assert warning in " ".join(cli("leaderboard", "--workspace", tmp_path).out.split())
 
 
 def test_a_judge_that_breaks_on_a_control_still_judges(tmp_path, own_judges, caplog):

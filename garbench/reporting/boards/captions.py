@@ -1,5 +1,6 @@
 """The lines under a board: what it found, and on which terms."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from garbench.reporting.boards.differences import MOST_SEEDS
@@ -17,7 +18,7 @@ _RECIPE = "Batch size {batch_size:,}; ema {ema:g}; preferred fraction {preferred
 
 def findings(leaderboard: Leaderboard, timed: bool = True) -> list[str]:
     """Who won, whether that is real, and whatever else a reader must not miss."""
-    board, rows, lines = leaderboard.board, leaderboard.rows, list[str]()
+    board, rows, lines = leaderboard.board, leaderboard.rows, doubts(leaderboard)
     if leaderboard.has_budget:
         lines.append(
             f"Ranked by {AT_BUDGET}, the {WIN_RATE} at {BUDGET:g} nats of drift: a row that drifts "
@@ -53,6 +54,19 @@ def findings(leaderboard: Leaderboard, timed: bool = True) -> list[str]:
     if timed and len(hardware := _hardware(leaderboard)) > 1:
         lines.append(f"Times are not comparable: they come from {len(hardware)} kinds of hardware.")
     return lines
+
+
+def doubts(leaderboard: Leaderboard, rows: Sequence[Row] = ()) -> list[str]:
+    """The board's, and the warnings about these rows, or else about the shown ones."""
+    rows, about = rows or leaderboard.shown, defaultdict(list)
+    for row in dict.fromkeys(rows):
+        for text in row.warnings:
+            about[text].append(row.label)
+    every = len(set(rows))
+    return leaderboard.board.doubts + [
+        text if len(names) == every else f"{', '.join(names)}: {text}"
+        for text, names in about.items()
+    ]
 
 
 def marks(leaderboard: Leaderboard, rows: Sequence[Row]) -> list[str]:

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from garbench.core.errors import InputError
-from garbench.reporting.boards.captions import marks
+from garbench.reporting.boards.captions import doubts, marks
 from garbench.reporting.boards.cells import ARROWS, Table
 from garbench.reporting.boards.choosing import named_rows, picked, row_names
 from garbench.reporting.boards.differences import MOST_SEEDS, Difference
@@ -49,6 +49,7 @@ class Comparison:
             "comparisons": self.difference.comparisons,
             "board": self.leaderboard.board.key,
             "old_drift": self.row.old_drift or self.other.old_drift,
+            "doubts": doubts(self.leaderboard, [self.row, self.other]),
         }
 
 
@@ -96,7 +97,8 @@ def comparison_table(title: str, comparisons: Sequence[Comparison]) -> Table:
         "by each row, to decide it. A row with one seed is untested."
     )
     rows = [row for each in comparisons for row in (each.row, each.other)]
-    return title, cells, [note, *marks(comparisons[0].leaderboard, rows)]
+    leaderboard = comparisons[0].leaderboard
+    return title, cells, [*doubts(leaderboard, rows), note, *marks(leaderboard, rows)]
 
 
 def _against_best(

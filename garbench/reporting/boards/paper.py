@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from garbench.core.errors import InputError, unknown
-from garbench.reporting.boards.captions import cost_mark, seed_counts
+from garbench.reporting.boards.captions import cost_mark, doubts, seed_counts
 from garbench.reporting.boards.cells import ARROWS
 from garbench.reporting.boards.glossary import display_name
 from garbench.reporting.boards.latex import CHARACTER, Column, escape, floats
@@ -89,9 +89,10 @@ def paper_table(leaderboards: Sequence[Leaderboard], wording: Wording | None = N
     names = Column.of("Method", [name for name, _ in lines])
     body = "".join(cell or "" for column in (names, *columns) for cell in column.cells)
     words = re.findall("[a-z0-9]+", " ".join(each.name for each in leaderboards).lower())
+    doubted = dict.fromkeys(text for each in leaderboards for text in doubts(each))
     return floats(
         [names, *columns],
-        wording.caption or _caption(leaderboards, wording, body),
+        " ".join([wording.caption or _caption(leaderboards, wording, body), *doubted]),
         wording.label or "tab:" + "-".join(dict.fromkeys(words))[:60].strip("-"),
         rule=sum(not rows[0].is_reference for _, rows in lines),
     )

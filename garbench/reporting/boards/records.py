@@ -81,6 +81,7 @@ def _standing(leaderboard: Leaderboard, row: Row) -> dict[str, Any]:
         "cost_over_base": row.first.cost_over_base,
         "aim": row.first.aim and row.first.aim.model_dump(),
         **people_record(leaderboard, row),
+        "doubts": leaderboard.board.doubts + row.warnings,
     }
 
 

@@ -63,6 +63,10 @@ class Row:
         return sorted(raised) + [POOR] * self.poor + failed
 
     @property
+    def warnings(self) -> list[str]:
+        return [*dict.fromkeys(text for result in self.results for text in result.warnings)]
+
+    @property
     def seeds(self) -> list[int]:
         return [result.seed for result in self.finished if result.seed is not None]
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from garbench.reporting.boards.captions import marks
+from garbench.reporting.boards.captions import doubts, marks
 from garbench.reporting.boards.cells import Table
 from garbench.reporting.boards.leaderboard import Leaderboard
 from garbench.reporting.boards.names import PUBLISHED
@@ -130,8 +130,9 @@ def equal_drift_table(leaderboard: Leaderboard, drifts: Sequence[float] = DRIFTS
             lines[""][f"{unit} {drift:g}"] = number(value, digits) if known else MISSING
     columns = ["method", "option", *dict.fromkeys(f"{unit} {drift:g}" for drift in drifts), _FOOLED]
     notes = [
+        *doubts(leaderboard),
         "In brackets is the option's value that reaches that drift, between two unflagged runs. "
-        "Fooled at: the value from which the judge stops confirming the proxy's gains."
+        "Fooled at: the value from which the judge stops confirming the proxy's gains.",
+        *marks(leaderboard, leaderboard.shown),
     ]
-    notes += marks(leaderboard, leaderboard.shown)
     return f"{metric} at equal drift", pd.DataFrame(lines.values(), columns=columns), notes

@@ -1,6 +1,6 @@
 """A board as the Markdown that MLflow shows of an experiment, and of a run."""
 
-from garbench.reporting.boards.captions import marks, terms
+from garbench.reporting.boards.captions import doubts, marks, terms
 from garbench.reporting.boards.cells import brief_table
 from garbench.reporting.boards.formats import as_markdown, markdown
 from garbench.reporting.boards.leaderboard import Leaderboard
@@ -13,7 +13,8 @@ def of_experiment(leaderboard: Leaderboard, page: str, ranking: str, seeds: str)
     links = f"[Samples and figures]({page}) · [Ranking]({ranking}) · [Seeds]({seeds})"
     best = leaderboard.best
     first = f"First by {leaderboard.decider(best)}: {best.label}." if best else ""
-    lines = (" ".join([first, *marks(leaderboard, leaderboard.rows)]), " ".join(terms(leaderboard)))
+    found = [*doubts(leaderboard), first, *marks(leaderboard, leaderboard.rows)]
+    lines = " ".join(found), " ".join(terms(leaderboard))
     return f"{links} · " + "\n\n".join(map(as_markdown, lines))
 
 
