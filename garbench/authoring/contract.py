@@ -40,7 +40,7 @@ def check_method(method: str | type[Method], /, **options: Any) -> list[str]:
     with isolated(threads=1):
         tasks = toy_tasks(plugin.conditioning != "none", with_base=plugin.works_on == "base")
         for description, task in tasks.items():
-            advised = choice.advised({} if plugin.own_network else task.backbone.method_defaults())
+            advised = choice.nudged({} if plugin.own_network else task.backbone.method_defaults())
             try:
                 if reason := _why_skipped(advised, task):
                     skipped.append(reason)

@@ -36,6 +36,7 @@ from garbench.storage.workspace import Workspace
 
 Assessor = Literal["judge", "validator"]
 FEATURE_TOLERANCE = 0.01
+MEASURING_BYTES = 32_000  # for each sample: its features, and its distances to a batch of others
 
 
 @dataclass(frozen=True)
@@ -226,9 +227,10 @@ def _load_encoder(plan: Plan) -> FrozenNetwork[Encoder]:
 
 def _check_memory(plan: Plan) -> None:
     conditions = len(plan.goals) if plan.spec.conditional else 1
-    needed = plan.samples * conditions * math.prod(min(side, SMALL) for side in plan.shape)
+    pixels = math.prod(min(side, SMALL) for side in plan.shape)
+    needed = plan.samples * conditions * (2 * pixels + MEASURING_BYTES)  # metrics get copies
     if needed > (memory := usable_memory().total):
         raise InputError(
-            f"{plan.samples:,} samples take {needed / 1e9:.0f} GB, and this machine has "
+            f"{plan.samples:,} samples take about {needed / 1e9:.0f} GB, and this machine has "
             f"{memory / 1e9:.0f} GB of memory. Lower --samples."
         )

@@ -1,5 +1,6 @@
 """A plugin with its options settled."""
 
+import inspect
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -11,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from garbench.core.errors import InputError, contained, describe, unknown
 from garbench.interfaces.options import Options
 from garbench.interfaces.plugin import Plugin, Preset
+from garbench.storage.keys.first_release import first_release
 from garbench.storage.keys.versions import code_of, keyed_options
 
 P = TypeVar("P", bound=Plugin)
@@ -24,6 +26,8 @@ class Choice(Generic[P]):
     """From the preset, the backbone and the dataset."""
     overrides: Mapping[str, Any] = field(default_factory=dict)
     """From the user, or from tuning."""
+    authors: frozenset[str] = frozenset()
+    """The options whose default a class outside garbench declares. Ours expect advice."""
 
     @classmethod
     def of(cls, role: str, plugin: type[P], preset: Preset) -> "Choice[P]":
@@ -32,7 +36,10 @@ class Choice(Generic[P]):
             choice = choice.advised(vars(parent).get("presets", {}).get(preset, {}))
         # Its own are not advice: a misspelt one is refused.
         own = vars(plugin).get("presets", {}).get(preset, {})
-        return replace(choice, defaults={**choice.defaults, **own})
+        authors = {k for each in _outside(plugin.Options) for k in inspect.get_annotations(each)}
+        authors.update(*(vars(c).get("presets", {}).get(preset, {}) for c in _outside(plugin)))
+        authors -= {k for k, each in plugin.Options.model_fields.items() if each.is_required()}
+        return replace(choice, defaults={**choice.defaults, **own}, authors=frozenset(authors))
 
     @property
     def name(self) -> str:
@@ -83,6 +90,10 @@ class Choice(Generic[P]):
         known = {key: value for key, value in advice.items() if self.has(key)}
         return replace(self, defaults={**self.defaults, **known})
 
+    def nudged(self, advice: Mapping[str, Any]) -> "Choice[P]":
+        """Like `advised`, for advice to a whole role: a default that its author wrote stays."""
+        return self.advised({k: v for k, v in advice.items() if k not in self.authors})
+
     def updated(self, values: Mapping[str, Any]) -> "Choice[P]":
         parsed = {key: self._parse(key, value) for key, value in values.items()}
         return replace(self, overrides={**self.overrides, **parsed})
@@ -115,6 +126,10 @@ class Choice(Generic[P]):
             raise InputError(f"Bad {self.name}.{option} {values.get(option)!r}: {cause}.") from None
         except Exception as error:  # from a validator of the plugin's
             raise InputError(f"Bad options for {self.name}: {describe(error)}") from error
+
+
+def _outside(cls: type) -> list[type]:
+    return [each for each in cls.__mro__ if not first_release(each.__module__)]
 
 
 def assign(choices: Iterable[Choice[Any]], settings: Mapping[str, Any]) -> list[Choice[Any]]:

@@ -106,7 +106,7 @@ class Plan:
             # A GAN's rate suits a small flow too, but washes a pretrained network's pictures out.
             return method.own_network or bool(self.native_shape and method.works_on == "base")
 
-        methods = [m if ignores_it(m.plugin) else m.advised(advice) for m in self.named_methods]
+        methods = [m if ignores_it(m.plugin) else m.nudged(advice) for m in self.named_methods]
         # A base's options were chosen with its backbone, so they have the last word.
         tuned = self.base.plugin.defaults(self.spec.preset) if self.base else Defaults()
         return [_advised(method, tuned) for method in methods]
@@ -240,9 +240,8 @@ def leading_metrics(spec: Spec) -> tuple[str, str, str]:
 
 
 def _advised(choice: Choice[Any], defaults: Defaults) -> Choice[Any]:
-    for target in (choice.role, choice.name):
-        choice = choice.advised(defaults.options.get(target, {}))
-    return choice
+    choice = choice.nudged(defaults.options.get(choice.role, {}))
+    return choice.advised(defaults.options.get(choice.name, {}))
 
 
 def _check(plan: Plan) -> None:
