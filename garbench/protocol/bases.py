@@ -23,7 +23,6 @@ from garbench.protocol.rankers import Track
 from garbench.storage.files import (
     DamagedFileError,
     lock_for,
-    read_facts,
     read_tensors,
     write_bytes,
     write_tensors,
@@ -75,7 +74,10 @@ class Pretraining:
 
     def fit(self, workspace: Workspace, device: torch.device, track: Track) -> FrozenNetwork[Base]:
         with lock_for(path := workspace.base(self.key)):
-            if self.ready and read_facts(path, BASE).get("base") != self.choice.identity:
+            if self.ready:
+                with suppress(DamagedFileError):  # the weights are read for their checksum
+                    if read_tensors(path, BASE)[1]["base"] == self.choice.identity:
+                        return self.ready
                 self.write(path, self.ready.network.state_dict())
             if base := self.stored(workspace):
                 return base

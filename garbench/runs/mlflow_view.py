@@ -77,7 +77,7 @@ class MlflowView(Writer):
     def is_current(self, board: str) -> bool:
         """Known without opening MLflow, which takes seconds."""
         with suppress(OSError):
-            state = self._state(self._stats(f"results/{board}/*.json"))
+            state = self._state(self._stats(f"results/{board}/[!.]*"))
             return not self.server and self._note(board).read_bytes() == state
         return False
 
@@ -97,7 +97,7 @@ class MlflowView(Writer):
 
     def _show(self, key: str, built: Collection[Leaderboard]) -> None:
         due = {path.name: path for path in (self._outbox / key).glob(ANY_KEY)}
-        recorded = self._stats(f"results/{key}/*.json")
+        recorded = self._stats(f"results/{key}/[!.]*")
         stored = record.entries(self.workspace, key)
         if not (entries := list(filter(None, stored.values()))):
             return

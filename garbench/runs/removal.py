@@ -42,10 +42,13 @@ def named(
 
 
 def set_removed(workspace: Workspace, results: Sequence[Result], removed: bool) -> None:
-    with at_work(workspace):
+    with at_work(workspace, needs_room=not removed):
         mlflow = MlflowView(workspace)
         for result in results:
-            record.adopt(workspace, record.Entry(result=result, recorded=0), removed)
+            if removed:
+                record.remove(workspace, result)
+            else:
+                record.adopt(workspace, record.Entry(result=result, recorded=0), removed)
         mlflow.show(filter(mlflow.may_have, [results[0].board.key]))
 
 

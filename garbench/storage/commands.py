@@ -14,14 +14,14 @@ _DOOR = "commands"  # held while one starts, and while `gc` works
 
 
 @contextmanager
-def at_work(workspace: Workspace) -> Iterator[None]:
+def at_work(workspace: Workspace, needs_room: bool = True) -> Iterator[None]:
     """`gc` removes no work meanwhile. On a full or read-only disk, this fails at once."""
     own = workspace.root / f".command-{uuid.uuid4().hex}.lock"
     with ExitStack() as stack:
         with lock_for(workspace.root / _DOOR):
             stack.callback(_discard, own)
             stack.enter_context(FileLock(own))
-            write_bytes(probe := workspace.root / ".write-test", b"garbench")
+            write_bytes(probe := workspace.root / ".write-test", b"garbench" * needs_room)
             probe.unlink()
         yield
 

@@ -125,10 +125,11 @@ def read_image(path: Path, shape: Shape, ranges: Mapping[str, Range]) -> Tensor:
         return torch.tensor(_decode(path, shape, 1.0, ranges))
 
 
-def _stamp(path: Path) -> tuple[str, int, int]:
+def _stamp(path: Path) -> tuple[object, ...]:
+    """`cp -p` and archivers keep a file's time of writing, but none can keep its time of change."""
     with _naming(path):
         stat = path.stat()
-    return str(path.absolute()), stat.st_size, stat.st_mtime_ns
+    return str(path.absolute()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino
 
 
 class Header(NamedTuple):

@@ -14,6 +14,8 @@ from garbench.storage.files import DamagedFileError, lock_for, read_record, writ
 from garbench.storage.results import Board, Result
 from garbench.storage.workspace import ANY_KEY, Workspace
 
+_REMOVED = ".removed"
+
 
 class Entry(BaseModel):
     result: Result
@@ -59,7 +61,7 @@ def add(workspace: Workspace, result: Result, keep_other_metrics: bool = True) -
         stands = earlier and earlier.decided and not earlier.removed
         if not (earlier and stands and digest(earlier.result) == digest(result)):
             entry = Entry(result=result, recorded=time.time(), decided=True)
-            write_record(path, formats.RESULT, entry)
+            _write(path, entry)
     return result
 
 
@@ -72,8 +74,14 @@ def adopt(workspace: Workspace, entry: Entry, removed: bool | None = None) -> En
         entry = _read(path) or entry
         if removed is not None:
             entry.removed, entry.decided = removed, True
-        write_record(path, formats.RESULT, entry)
+        _write(path, entry)
     return entry
+
+
+def remove(workspace: Workspace, result: Result) -> None:
+    """Take a result off its board by an empty file beside it, for which a full disk has room."""
+    with lock_for(path := path_of(workspace, result)):
+        path.with_suffix(_REMOVED).touch()
 
 
 def path_of(workspace: Workspace, result: Result) -> Path:
@@ -88,5 +96,13 @@ def _read_each(files: Iterable[Path]) -> Iterator[tuple[Path, Entry | None]]:
 
 def _read(path: Path) -> Entry | None:
     with suppress(DamagedFileError):
-        return read_record(path, formats.RESULT, Entry)
+        entry = read_record(path, formats.RESULT, Entry)
+        if path.with_suffix(_REMOVED).exists():
+            entry.removed = entry.decided = True
+        return entry
     return None
+
+
+def _write(path: Path, entry: Entry) -> None:
+    write_record(path, formats.RESULT, entry)
+    path.with_suffix(_REMOVED).unlink(missing_ok=True)

@@ -139,7 +139,7 @@ class Experiment:
         return self.client.get_experiment(self.client.create_experiment(name, location, tags))
 
     def _start(self, run: Run, name: str) -> "Logged":
-        """After a move, with the name, tags and files that it had."""
+        """After a move, with the name, tags, files and curves that it had."""
         tags = {KEY: run.key, KIND: run.kind, _NAMED: name}
         if old := self._find(run.key, self._runs_before_the_move):
             name = old.info.run_name
@@ -148,6 +148,11 @@ class Experiment:
         new: Logged = self.client.create_run(self.id, start, tags, name)
         if old and self.folder and (files := within(self.folder, old.info.run_id)).exists():
             shutil.move(files, within(self.folder, new.info.run_id))
+        if old and run.kind != ROW and not run.curves:  # only MLflow keeps a trial's
+            for metric in old.data.metrics:
+                history = self.client.get_metric_history(old.info.run_id, metric)
+                self.client.log_batch(new.info.run_id, history)
+            return self.client.get_run(new.info.run_id)
         return new
 
     @cached_property
@@ -165,7 +170,7 @@ class Experiment:
             for point in run.curves
             if point.step > int(had.tags.get(_STEP, -1))
         ]
-        tags |= {_STEP: points[-1].step} if points else {}
+        reached = points[-1].step if points else None
         values = {safe_key(name): value for name, value in run.values.items()}
         if run.kind == ROW:  # MLflow cannot drop a value, such as the rank of a flagged row
             values = {k: math.nan for k, v in had.metrics.items() if not math.isnan(v)} | values
@@ -176,6 +181,8 @@ class Experiment:
         new_tags = [RunTag(*pair) for pair in kept.items() - had.tags.items()]
         if points or new_params or new_tags:
             self.client.log_batch(run_id, points, new_params, new_tags)
+        if reached is not None:  # not in the batch, whose tags MLflow sends with its first chunk
+            self.client.set_tag(run_id, _STEP, reached)
         for key in (tags.keys() - kept.keys()) & had.tags.keys():
             self.client.delete_tag(run_id, key)
         if (board := run.board) and not (logged.inputs and logged.inputs.dataset_inputs):

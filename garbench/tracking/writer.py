@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 from garbench.core.digest import digest
-from garbench.core.errors import unknown, warn
+from garbench.core.errors import disk_fault, unknown, warn
 from garbench.storage.files import lock_for
 from garbench.storage.private import SETTING, allowed_images
 from garbench.storage.workspace import Workspace
@@ -86,7 +86,8 @@ class Writer:
             if not self._complained:
                 self._complained = True
                 database = self.workspace.database
-                later = "It will catch up." if self.server else f"Delete {database} to rebuild it."
+                passing = self.server or disk_fault(error) or "locked" in cause(error)
+                later = "It will catch up." if passing else f"Delete {database} to rebuild it."
                 warn(f"MLflow is behind ({cause(error)}). The workspace has everything. {later}")
             return False
         return True

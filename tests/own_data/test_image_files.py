@@ -1,3 +1,4 @@
+import os
 import struct
 import zlib
 
@@ -88,6 +89,16 @@ def test_too_many_pixels_are_refused_from_the_header(tmp_path):
     path.write_bytes(png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:])
     with pytest.raises(InputError, match=r"huge\.png.*limit of 250,000,000 pixels"):
         read_images([path], SHAPE)
+
+
+def test_the_cache_notices_a_picture_replaced_with_its_size_and_time_kept(tmp_path):
+    flat("RGB", "red").save(path := tmp_path / "x.bmp")
+    before, stat = read_images([path], SHAPE, cache=tmp_path), path.stat()
+    flat("RGB", "white").save(path)
+    os.utime(path, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+    after = read_images([path], SHAPE, cache=tmp_path)
+    assert path.stat().st_size == stat.st_size
+    assert [each[0, :, 8, 8].tolist() for each in (before, after)] == [RED, WHITE]
 
 
 def test_the_cache_serves_until_a_file_or_the_decoder_changes(tmp_path, monkeypatch):

@@ -10,8 +10,10 @@ from contextlib import closing
 import pytest
 
 import logged
+from garbench.storage.results import Point
 from garbench.storage.workspace import Workspace
 from garbench.tracking.experiment import Experiment
+from garbench.tracking.runs import Run
 from garbench.tracking.server import serve
 from garbench.tracking.writer import Writer
 from garbench.tuning.study_file import studies
@@ -240,3 +242,41 @@ def test_nor_is_an_attributes_name(here, tmp_path, monkeypatch):
     assert {path.name for path in out.iterdir()} == {"%2E%2E%2Fx", "small"}
     scored = here("score", out, "--preset", "smoke", "--format", "json", *task).rows["out"]
     assert scored["metrics"] == row["metrics"]
+
+
+def test_a_long_curve_is_completed_after_an_outage_between_its_chunks(tmp_path, monkeypatch):
+    store = type(logged.client(tmp_path)._tracking_client.store)
+
+    def put():
+        return Writer(Workspace.open(tmp_path)).experiment("0" * 16, "board").put(run)
+
+    def away_later(self, run_id, metrics, *more, log_batch=store.log_batch, **rest):
+        if metrics[-1].step > 1000:
+            raise ConnectionError("away")
+        log_batch(self, run_id, metrics, *more, **rest)
+
+    run = Run("a", "method", "long", curves=[Point("loss", step, 0.5) for step in range(1500)])
+    with monkeypatch.context() as patch:
+        patch.setattr(store, "log_batch", away_later)
+        with pytest.raises(ConnectionError):
+            put()
+    history = logged.client(tmp_path).get_metric_history(put(), "loss")
+    assert sorted(point.step for point in history) == list(range(1500))
+
+
+def test_a_trials_curves_move_with_the_workspace(tune, tmp_path):
+    def curves(root):
+        client = logged.client(root)
+        return {
+            (name, metric, point.step, point.value)
+            for name, run in logged.by_name(root, "trial").items()
+            for metric in run.data.metrics
+            for point in client.get_metric_history(run.info.run_id, metric)
+        }
+
+    tune(root := tmp_path / "old", Blend, trials=2)
+    before, moved = curves(root), Workspace.open(root.rename(tmp_path / "new"))
+    log_study(mlflow := Writer(moved), *studies(moved))
+    assert mlflow.flush()
+    assert len({step for _, _, step, _ in before}) > 1
+    assert curves(moved.root) == before

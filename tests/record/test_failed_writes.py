@@ -57,10 +57,30 @@ def test_a_run_does_not_start_on_a_full_disk(here):
     assert (ended.status, line.endswith("File too large.")) == (2, True)
 
 
-def test_gc_frees_a_full_disk(here):
-    [key] = here.board()["fbgan"]["runs"]
-    here("remove", "fbgan")
+def test_a_report_that_does_not_fit_leaves_the_earlier_one_whole(here, tmp_path):
+    def files():
+        return {path: path.is_file() and path.read_bytes() for path in out.rglob("*")}
+
+    here("report", "--out", out := tmp_path / "report")
+    before = files()
     with full_disk():
+        ended = here.cli("report", "--out", out, "--workspace", here.root)
+    assert (ended.status, ended.err.endswith("File too large.\n")) == (2, True)
+    assert out / "figures" in before
+    assert files() == before
+
+
+@pytest.mark.mlflow
+def test_a_full_disk_is_not_blamed_on_the_database(here):
+    with full_disk():
+        said = here("remove", "fbgan").err
+    assert ("MLflow is behind" in said, "Delete" in said) == (True, False)
+
+
+def test_remove_and_gc_free_a_full_disk(here):
+    [key] = here.board()["fbgan"]["runs"]
+    with full_disk():
+        here("remove", "fbgan")
         assert here.garbage("--remove")[f"jobs/{key}"] == "removed from its board"
     assert not (here.root / "jobs" / key).exists()
     assert ("garnet" in here.board(), "fbgan" in here.board()) == (True, False)

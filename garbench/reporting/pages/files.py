@@ -1,6 +1,7 @@
 """The files of a report."""
 
 import re
+import tempfile
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -60,10 +61,15 @@ def check_room(folder: Path) -> None:
 
 
 def write_report(folder: Path, files: Mapping[str, bytes]) -> None:
-    # An earlier report's figures may show the real images that this one is to leave out.
-    if (index := folder / "index.html").exists():
-        for figure in _FIGURE.findall(index.read_bytes()):
-            for name in (figure, figure[:-3] + b"pdf"):
-                within(folder, name.decode()).unlink(missing_ok=True)
-    for name, content in files.items():
-        write_bytes(within(folder, name), content)
+    """An earlier report stays whole until all of this one is on the disk."""
+    with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
+        for name, content in files.items():
+            write_bytes(Path(scratch, name), content)
+        # An earlier report's figures may show the real images that this one is to leave out.
+        if (index := folder / "index.html").exists():
+            for figure in _FIGURE.findall(index.read_bytes()):
+                for name in (figure, figure[:-3] + b"pdf"):
+                    within(folder, name.decode()).unlink(missing_ok=True)
+        for name in files:
+            (path := within(folder, name)).parent.mkdir(exist_ok=True)
+            Path(scratch, name).replace(path)
