@@ -14,14 +14,14 @@ def unet(side=16, channels=3, **more):
     )
 
 
-def autoencoder(kind):
+def autoencoder(kind, **more):
     blocks = {
         "down_block_types": ["DownEncoderBlock2D"] * 2,
         "up_block_types": ["UpDecoderBlock2D"] * 2,
     }
     small = {"block_out_channels": [4, 4], "latent_channels": 3, "norm_num_groups": 2}
     return getattr(diffusers, kind)(
-        scaling_factor=0.5, mid_block_add_attention=False, **blocks | small
+        scaling_factor=0.5, mid_block_add_attention=False, **blocks | small | more
     )
 
 
@@ -30,7 +30,7 @@ def save(folder, scheduler=None, latent=None, seed=0, **more):
     # With a gentle schedule, even a random network's samples stay in range.
     scheduler = scheduler or diffusers.DDPMScheduler(prediction_type="v_prediction")
     if latent:
-        pipeline = diffusers.LDMPipeline(autoencoder(latent), unet(8), scheduler)
+        pipeline = diffusers.LDMPipeline(autoencoder(latent, **more), unet(8), scheduler)
     else:
         pipeline = diffusers.DDPMPipeline(unet(**more), scheduler)
     pipeline.save_pretrained(folder)

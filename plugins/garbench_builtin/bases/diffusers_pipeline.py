@@ -1,6 +1,8 @@
 """A user's own diffusion or flow model."""
 
 import json
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,9 +11,11 @@ from pydantic import Field, field_validator
 from torch import Tensor
 
 import garbench
-from garbench import Base, Defaults, Preset, Shape, to_uint8
-from garbench_builtin.bases.shared.denoiser import Denoiser, Schedule, in_slices
+from garbench import Base, Defaults, Preset, Shape, laid_out, to_uint8
+from garbench_builtin.bases.shared.denoiser import Denoiser
 from garbench_builtin.bases.shared.pipeline_files import PipelineFiles, PipelineSettings
+from garbench_builtin.bases.shared.schedule import schedule_of
+from garbench_builtin.bases.shared.slices import in_slices
 
 LATENT_SPREAD = 4
 # Steps, samples, lists in a batch, and the samples that a method may keep.
@@ -22,7 +26,7 @@ class Pipeline(Base):
     """An unconditional diffusers pipeline, in pixels or in a latent space."""
 
     name = "diffusers"
-    version = 1
+    version = 2
     quiet_below = 0.05
 
     class Options(garbench.Options):
@@ -36,6 +40,8 @@ class Pipeline(Base):
         """Samples that are drawn at once."""
         slice_pixels: int = Field(16_384, ge=1, le=2**30, exclude=True)  # changes no result
         """A network is given so many pixels at once, or one image. Raise it on a large GPU."""
+        kept_gb: float = Field(3, ge=0, exclude=True)  # nor does this
+        """Beyond so much memory, what gradients need is computed again, and not kept."""
 
         @field_validator("source")
         @classmethod
@@ -44,6 +50,8 @@ class Pipeline(Base):
             return str(folder.resolve()) if folder.is_dir() else source
 
     options: Options
+    scale: Tensor
+    shift: Tensor
     presets = {"smoke": {"sampling_steps": 5, "batch_size": 16}, "paper": {"sampling_steps": 50}}
 
     def __init__(
@@ -54,14 +62,23 @@ class Pipeline(Base):
         self.sampling_steps, self.batch_size = options.sampling_steps, options.batch_size
         self.code_shape = code = files.code_shape
         self.code_size = code.channels * code.height * code.width
-        schedule = Schedule(
-            files.classes["scheduler"], files.configs["scheduler"], self.sampling_steps
-        )
-        self.start_scale = 1 / schedule.scale(schedule.times[0])
+        # DDIM clips by default, which suits no latents whose own scheduler knows no clipping.
+        config = {"clip_sample": not files.autoencoder} | files.configs["scheduler"]
+        schedule = schedule_of(files.classes["scheduler"], config, self.sampling_steps)
+        self.start_scale = schedule.start_scale
         self.register_buffer("ends", torch.tensor(schedule.times), persistent=False)
-        self.unet = files.load("unet")  # before the flow, whose copy must find this one's
+        self.unet = laid_out(files.load("unet"))  # before the flow, whose copy must find it
         self.autoencoder: Any = files.autoencoder and files.load(files.autoencoder)
-        self.flow = Denoiser(self.unet, schedule, code, options.rank, self._most(code))
+        latents = (
+            {**self.autoencoder.config, **files.configs[files.autoencoder]}
+            if files.autoencoder
+            else {}
+        )
+        scale = latents.get("scaling_factor", 1) / torch.tensor(latents.get("latents_std") or 1.0)
+        shift = torch.tensor(latents.get("latents_mean") or latents.get("shift_factor") or 0.0)
+        self.register_buffer("scale", scale.view(-1, 1, 1), persistent=False)
+        self.register_buffer("shift", shift.view(-1, 1, 1), persistent=False)
+        self.flow = Denoiser(self.unet, schedule, code, options.rank, self._sliced(code))
         # Among the weights, so that it is part of the base's key.
         settings = json.dumps([files.classes, files.configs])
         self.register_buffer("settings", torch.tensor(list(settings.encode())))
@@ -71,7 +88,9 @@ class Pipeline(Base):
     def restored(cls, options: Options, shape: Shape, weights: dict[str, Tensor]) -> Self:
         settings = json.loads(bytes(weights["settings"].tolist()))
         base = cls(options, shape, PipelineSettings(*settings))
-        base.load_state_dict(weights)
+        # Version 1 stored the network inside peft's layers, with an adapter of zeros.
+        own = {k.replace(".base_layer", ""): v for k, v in weights.items() if ".lora_" not in k}
+        base.load_state_dict(own)
         return base
 
     @classmethod
@@ -96,16 +115,15 @@ class Pipeline(Base):
 
     def encode(self, images: Tensor) -> Tensor:
         def encoded(batch: Tensor) -> Tensor:
-            said, (scale, shift) = self.autoencoder.encode(batch), self._scaling
+            said = self.autoencoder.encode(batch)
             latents: Tensor = said.latents if "latents" in said else said.latent_dist.mode()
-            return (latents - shift) * scale
+            return (latents - self.shift) * self.scale
 
         return self._through_autoencoder(encoded, images).flatten(1)
 
     def decode(self, codes: Tensor) -> Tensor:
         def decoded(batch: Tensor) -> Tensor:
-            scale, shift = self._scaling
-            images: Tensor = self.autoencoder.decode(batch / scale + shift).sample
+            images: Tensor = self.autoencoder.decode(batch / self.scale + self.shift).sample
             return images
 
         return self._through_autoencoder(decoded, codes.view(-1, *self.code_shape)).clamp(-1, 1)
@@ -137,13 +155,9 @@ class Pipeline(Base):
     def _spread(self) -> float:
         return LATENT_SPREAD if self.autoencoder else 1
 
-    @property
-    def _scaling(self) -> tuple[float, float]:
-        config = self.autoencoder.config
-        return config.scaling_factor, config.get("shift_factor") or 0
-
-    def _most(self, shape: Shape) -> int:
-        return max(1, self.options.slice_pixels // (shape.height * shape.width))
+    def _sliced(self, shape: Shape) -> Callable[..., Tensor]:
+        most = max(1, self.options.slice_pixels // (shape.height * shape.width))
+        return partial(in_slices, most=most, room=self.options.kept_gb * 1e9)
 
     def _through_autoencoder(self, half: Any, inputs: Tensor) -> Tensor:
-        return in_slices(half, self._most(self.shape), inputs) if self.autoencoder else inputs
+        return self._sliced(self.shape)(half, inputs) if self.autoencoder else inputs

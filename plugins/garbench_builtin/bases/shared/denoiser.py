@@ -1,110 +1,95 @@
 """A diffusers network as a flow whose copies share its frozen weights."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.func import functional_call
-from torch.utils.checkpoint import checkpoint
 
-from garbench import InputError, Shape
+from garbench import Shape, laid_out
+from garbench_builtin.bases.shared.schedule import Schedule
 
-PREDICTIONS = ("epsilon", "v_prediction", "sample")
-
-
-class Schedule(nn.Module):
-    """With signal α and noise σ, our time is σ/(α + σ), and the network's input is (α + σ)·x."""
-
-    bounds: Tensor
-
-    def __init__(self, name: str, config: dict[str, Any], steps: int) -> None:
-        import diffusers
-
-        super().__init__()
-        self.length = config.get("num_train_timesteps", 1000)
-        if steps > self.length:
-            raise InputError(f"base.sampling_steps is more than the scheduler's {self.length}.")
-        self.prediction = config.get("prediction_type", "epsilon")
-        if name == "FlowMatchEulerDiscreteScheduler" and not config.get("invert_sigmas"):
-            sampler: Any = getattr(diffusers, name).from_config(config)
-            sampler.set_timesteps(steps, mu=0.0)
-            self.prediction, self.times = "velocity", sampler.sigmas.tolist()
-            return
-        kind = getattr(diffusers, name, None) if name.endswith("Scheduler") else None
-        signal = getattr(kind and kind.from_config(config), "alphas_cumprod", None)
-        if signal is None or self.prediction not in PREDICTIONS:
-            raise InputError(
-                f"garbench cannot follow a {name} that predicts {self.prediction}. It takes "
-                "FlowMatchEulerDiscreteScheduler, and DDPM's family."
-            )
-        times = 1 / (1 + (signal / (1 - signal)).double().sqrt())
-        self.register_buffer("bounds", ((times[1:] + times[:-1]) / 2).float(), persistent=False)
-        spacing = {
-            key: config[key] for key in ("timestep_spacing", "steps_offset") if key in config
-        }
-        sampler = diffusers.DDIMScheduler(self.length, **spacing)
-        sampler.set_timesteps(steps)
-        self.times = [*times[sampler.timesteps.clamp(max=self.length - 1)].tolist(), 0.0]
-
-    def scale(self, t: Any) -> Any:
-        """α + σ."""
-        return 1.0 if self.prediction == "velocity" else ((1 - t) ** 2 + t**2) ** -0.5
-
-    def velocity(self, network: Callable[[Tensor, Tensor], Tensor], x: Tensor, t: Tensor) -> Tensor:
-        if self.prediction == "velocity":
-            return network(x, t * self.length)
-        timestep, t = torch.bucketize(t.contiguous(), self.bounds), t.view(-1, 1, 1, 1)
-        scale: Tensor = self.scale(t)
-        said = network(scale * x, timestep)
-        if self.prediction == "epsilon":
-            return (said - x) / (1 - t).clamp(min=1e-6)
-        if self.prediction == "sample":
-            return (x - said) / t.clamp(min=1e-6)
-        return scale * said + scale**2 * (2 * t - 1) * x
+Layer = nn.Conv2d | nn.Linear
 
 
 class Shared:
     """Hides a network from its holder's parameters. Only a copy of its owner gets another."""
 
-    def __init__(self, network: nn.Module) -> None:
-        self.network = network
+    def __init__(self, network: nn.Module, by_owner: bool = True) -> None:
+        self.network, self.by_owner = network, by_owner
+        self.layers = [layer for layer in network.modules() if isinstance(layer, Layer)]
 
     def __deepcopy__(self, copied: dict[int, Any]) -> "Shared":
-        return Shared(copied.get(id(self.network), self.network))
+        network = copied.get(id(self.network), self.network)
+        return Shared(network, self.by_owner and network is not self.network)
 
 
 class Denoiser(nn.Module):
-    """Its parameters are a LoRA adapter of the network, or with `rank` 0 all of its weights."""
+    """Its parameters are a LoRA adapter of the network, or with `rank` 0 all of its weights.
 
-    def __init__(self, unet: Any, schedule: Schedule, shape: Shape, rank: int, most: int) -> None:
-        from peft import LoraConfig, inject_adapter_in_model
+    The base's own is frozen, and so leaves them out. They are where its copies start.
+    """
 
+    def __init__(
+        self, unet: Any, schedule: Schedule, shape: Shape, rank: int, sliced: Callable[..., Tensor]
+    ) -> None:
         super().__init__()
-        if rank:
-            layers = [n for n, m in unet.named_modules() if isinstance(m, nn.Conv2d | nn.Linear)]
-            inject_adapter_in_model(
-                LoraConfig(r=rank, lora_alpha=rank, target_modules=layers), unet
-            )
-        tuned = {n: p for n, p in unet.named_parameters() if "lora_" in n or not rank}
-        self.names = list(tuned)
-        self.weights = nn.ParameterList(weights.detach().clone() for weights in tuned.values())
         self.unet, self.schedule = Shared(unet.eval()), schedule
-        self.shape, self.most = shape, most
+        self.shape, self.rank, self.sliced, self.scale = shape, rank, sliced, 1.0
+        self.weights = nn.ParameterList(
+            (half for layer in self.unet.layers for half in _new_adapter(layer, rank))
+            if rank
+            else (weights.detach().clone() for weights in unet.parameters())
+        )
+
+    def scale_change(self, scale: float) -> None:
+        """From now on, act with the base's weights plus so much of what training changed."""
+        self.scale = scale
 
     def forward(self, x: Tensor, t: Tensor) -> Tensor:
-        return in_slices(self._velocity, self.most, x.view(-1, *self.shape), t).flatten(1)
+        velocity = partial(self.schedule, self._predict)
+        return self.sliced(velocity, x.view(-1, *self.shape), t).flatten(1)
 
-    def _velocity(self, x: Tensor, t: Tensor) -> Tensor:
-        def predict(*inputs: Tensor) -> Tensor:
-            weights = dict(zip(self.names, self.weights, strict=True))
-            said: Tensor = functional_call(self.unet.network, weights, inputs).sample
-            return said[:, : self.shape.channels].float()  # any others are a learned variance
+    def _predict(self, x: Tensor, timestep: Tensor) -> Tensor:
+        network = self.unet.network if self.unet.by_owner else self._tuned
+        said: Tensor = network(laid_out(x), timestep).sample
+        return said[:, : self.shape.channels].float()  # any others are a learned variance
 
-        return self.schedule.velocity(predict, x, t)
+    def _tuned(self, *inputs: Tensor) -> Any:
+        network, layers, own = self.unet.network, self.unet.layers, [*self.weights.parameters()]
+        if not self.rank:
+            weights = {
+                name: tuned if self.scale == 1 else frozen.lerp(tuned, self.scale)
+                for (name, frozen), tuned in zip(network.named_parameters(), own, strict=True)
+            }
+            return functional_call(network, weights, inputs)
+        try:
+            for layer, down, up in zip(layers, own[::2], own[1::2], strict=True):
+                vars(layer)["forward"] = partial(_adapted, layer, down, up, self.scale)
+            return network(*inputs)
+        finally:
+            for layer in layers:
+                vars(layer).pop("forward", None)
 
 
-def in_slices(network: Callable[..., Tensor], most: int, *inputs: Tensor) -> Tensor:
-    """So many rows at a time. Gradients compute each slice again, so memory holds only one."""
-    slices = zip(*(each.split(most) for each in inputs), strict=True)
-    return torch.cat([checkpoint(network, *each, use_reentrant=False) for each in slices])
+def _new_adapter(layer: Layer, rank: int) -> tuple[Tensor, Tensor]:
+    """LoRA's A and B, shaped and drawn as peft's are."""
+    outputs, *inputs = layer.weight.shape
+    down = nn.init.kaiming_uniform_(torch.empty(rank, *inputs), a=5**0.5)
+    return down, torch.zeros(outputs, rank, *[1] * (len(inputs) - 1))
+
+
+def _adapted(layer: Layer, down: Tensor, up: Tensor, scale: float, x: Tensor) -> Tensor:
+    weight, linear = layer.weight, isinstance(layer, nn.Linear)
+    apply: Callable[..., Tensor] = F.linear if linear else layer._conv_forward  # type: ignore[assignment]
+    # One pass with the sum is the fastest. But its gradient is as large as the layer, and half
+    # precision would round the change away.
+    if (torch.is_grad_enabled() and up.requires_grad) or torch.is_autocast_enabled(x.device.type):
+        change = (F.linear if linear else F.conv2d)(apply(x, down, None), up)
+        return apply(x, weight, layer.bias).add(change, alpha=scale)
+    weight, down = weight.movedim(1, -1), down.movedim(1, -1)  # as they lie in memory
+    merged = weight.flatten(1).addmm(up.flatten(1), down.flatten(1), alpha=scale)
+    return apply(x, merged.view(weight.shape).movedim(-1, 1), layer.bias)

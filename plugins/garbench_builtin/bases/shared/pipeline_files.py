@@ -1,6 +1,7 @@
 """Finds and reads a diffusers pipeline. Only JSON and safetensors are opened, and no code."""
 
 import json
+import re
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,6 +12,7 @@ from garbench import InputError, Shape
 INDEX = "model_index.json"
 WEIGHTS = "diffusion_pytorch_model"
 FETCHED = ["*.json", f"*{WEIGHTS}.safetensors", f"*{WEIGHTS}-*.safetensors"]
+VARIANT = re.compile(rf"{WEIGHTS}(?:\.(\w+))?(?:-.*)?\.safetensors")  # as in ….fp16.safetensors
 AUTOENCODERS = {"vqvae": ("VQModel", "AutoencoderKL"), "vae": ("AutoencoderKL", "VQModel")}
 
 
@@ -66,29 +68,50 @@ class PipelineFiles(PipelineSettings):
                 )
         if not Path(source).is_dir():
             self.folder = _download(source, FETCHED)
+            if not all(map(self._variants, networks)):
+                self.folder = _download(source, [f"*{WEIGHTS}.?*16*.safetensors"])
         self.configs = {part: self._config(part) for part in (*networks, "scheduler")}
         if any(self.configs["unet"].get(key) for key in ("num_class_embeds", "class_embed_type")):
             raise InputError(f"{source} needs a class, and garbench takes unconditional models.")
         if not self.configs["unet"].get("sample_size"):
             raise InputError(f"The unet of {source} does not give its sample_size.")
+        taken, given = self.code_shape.channels, self.configs["unet"].get("out_channels", 3)
+        if given not in (taken, 2 * taken):  # the second half would be a learned variance
+            raise InputError(
+                f"The unet of {source} has in_channels={taken} and out_channels={given}, so it "
+                "needs more than noise, and garbench takes unconditional models."
+            )
+        if self.autoencoder and classes[self.autoencoder] == "VQModel":
+            # Files from before this setting mean 1, and not its default (diffusers issue 6725).
+            self.configs[self.autoencoder].setdefault("scaling_factor", 1.0)
 
     def load(self, part: str) -> Any:
         import diffusers
 
-        if not any(self._place(part).glob(f"{WEIGHTS}*.safetensors")):
+        if not (variants := self._variants(part)):
             raise InputError(
                 f"The {part} of {self.source} has no safetensors, and other files of weights can "
                 "run code. If you trust it, load it and call save_pretrained(FOLDER)."
             )
         try:
             model, notes = getattr(diffusers, self.classes[part]).from_pretrained(
-                self._place(part), use_safetensors=True, output_loading_info=True
+                self._place(part),
+                variant=min(variants) or None,
+                use_safetensors=True,
+                output_loading_info=True,
             )
         except Exception as error:  # diffusers raises many kinds
             raise InputError(f"Cannot load the {part} of {self.source}: {error}") from error
         if missing := notes["missing_keys"]:
             raise InputError(f"The {part} of {self.source} lacks the weights {min(missing)}.")
+        if spoilt := [k for k, v in model.state_dict().items() if not v.isfinite().all()]:
+            raise InputError(f"The {part} of {self.source} has NaN or infinity in {spoilt[0]}.")
         return model.float().eval().requires_grad_(False)
+
+    def _variants(self, part: str) -> list[str]:
+        """Of its weights. The plain one has the empty name."""
+        found = (VARIANT.fullmatch(file.name) for file in self._place(part).iterdir())
+        return [match[1] or "" for match in found if match]
 
     def _config(self, part: str) -> dict[str, Any]:
         """Without the notes of who saved it."""
@@ -101,7 +124,7 @@ class PipelineFiles(PipelineSettings):
 
 
 def _check_installed() -> None:
-    if not (find_spec("diffusers") and find_spec("peft")):
+    if not find_spec("diffusers"):
         raise InputError("A diffusers model needs more: pip install 'garbench[diffusers]'")
 
 
@@ -110,7 +133,7 @@ def _download(name: str, patterns: list[str]) -> Path:
 
     with suppress(Exception):  # ask the network only if they are not here yet
         folder = Path(snapshot_download(name, allow_patterns=patterns, local_files_only=True))
-        if any(folder.rglob(patterns[-1] if patterns == [INDEX] else "*.safetensors")):
+        if any(folder.rglob("*.safetensors" if patterns == FETCHED else patterns[0])):
             return folder
     try:
         return Path(snapshot_download(name, allow_patterns=patterns))
