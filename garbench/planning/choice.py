@@ -71,16 +71,18 @@ class Choice(Generic[P]):
 
     @cached_property
     def code(self) -> str:
-        return code_of(self.plugin)
+        """Without a version, it covers the files that its options name too."""
+        return code_of(self.plugin, dict(self.options))
 
     @property
     def keyed(self) -> dict[str, Any]:
         """The options that enter keys."""
         return keyed_options(self.plugin, self.options)
 
-    @property
+    @cached_property
     def identity(self) -> dict[str, Any]:
-        return {"name": self.name, "options": self.keyed, "code": self.code}
+        files = {} if (code := code_of(self.plugin)) == self.code else {"files": self.code}
+        return {"name": self.name, "options": self.keyed, "code": code, **files}
 
     def has(self, option: str) -> bool:
         return option in self.plugin.Options.model_fields

@@ -27,6 +27,7 @@ class Describer:
     def __init__(self) -> None:
         self.plugin_modules: set[str] = set()
         self.other_modules: set[str] = set()
+        self.functions: list[FunctionType] = []  # the user's own, of those that are in no file
         self._seen: dict[int, tuple[int, object]] = {}  # holds each, so that no id is used twice
 
     def describe(self, value: object) -> object:
@@ -91,6 +92,7 @@ class Describer:
                 yield cell.cell_contents
         if not _is_own_function(function):
             return
+        self.functions.append(function)
         for code in nested(function.__code__):
             steps, imported = instructions(code), ""
             for index, step in enumerate(steps):

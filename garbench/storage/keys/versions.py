@@ -1,5 +1,6 @@
 """Declared versions. One is raised when results change, and only then: see tests/golden."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -44,10 +45,11 @@ def declared_version(plugin: type) -> str | None:
     return None
 
 
-def code_of(plugin: type[Plugin]) -> str:
-    """A hash of what a plugin does: its version or else its source, and its parents' versions."""
+def code_of(plugin: type[Plugin], options: Mapping[str, object] = {}) -> str:
+    """A hash of what a plugin does: its version or else its files, and its parents' versions."""
     version, release = declared_version(plugin), first_release(plugin.__module__)
-    code = fingerprint(plugin) if version is None else digest(getattr(plugin, "name", ""), version)
+    name = getattr(plugin, "name", "")
+    code = fingerprint(plugin, options) if version is None else digest(name, version)
     if release and version == "1":
         code = release.codes.get(plugin.__qualname__, code)
     parents = [declared_version(each) for each in plugin.__mro__[1:] if issubclass(each, Plugin)]
