@@ -90,7 +90,7 @@ METHODS = {
 }
 OPTIONS = {
     "tuned": switch("--tuned", "Use the best options that `garbench tune` found.", TRAINING),
-    "drift": flag(float, "NATS", "Aim each method at this KL from the base, as in 2.", TRAINING),
+    "drift": flag(float, "NATS", "Scale each run to this KL from the base, as in 2.", TRAINING),
 }
 Format = Annotated[Form, Option("--format", help="How to print it.", rich_help_panel=OUTPUT)]
 Published = Annotated[

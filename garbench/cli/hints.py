@@ -8,7 +8,7 @@ from pathlib import Path
 
 from garbench.reporting.boards.leaderboard import Leaderboard
 from garbench.storage.rules import BUDGET
-from garbench.storage.workspace import GRID, Workspace
+from garbench.storage.workspace import Workspace
 
 
 def hints(
@@ -25,7 +25,7 @@ def hints(
             task += ["--votes", str(board.votes)] if board.votes else []
             yield f"Next: garbench run --methods YOURS {shlex.join(task)}"
         return
-    if (grid := Workspace.open(workspace).job(own[0].first.key) / GRID).exists():
+    if (grid := Workspace.open(workspace).job(own[0].first.key) / own[0].first.grid).exists():
         with suppress(ValueError):
             grid = grid.relative_to(Path.cwd())
         yield f"Samples of {own[0].name}: {grid}"

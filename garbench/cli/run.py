@@ -72,17 +72,11 @@ def _record(forecast: "Forecast", form: flags.Form) -> dict[str, Any]:
 
 
 def _estimate(forecasts: "Sequence[Forecast]", runner: "Runner") -> str:
-    from garbench.planning.strength import TRAININGS
     from garbench.reporting.boards.numbers import duration
     from garbench.runs.forecast import total_seconds
 
     done = sum(forecast.steps_done == forecast.plan.steps for forecast in forecasts)
     count, slots = f"Done: {done} of {len(forecasts)} jobs.", runner.resources.jobs or 1
-    if any(forecast.plan.spec.drift for forecast in forecasts):
-        count = (
-            f"--drift first trains each method up to {TRAININGS} more times, and changes its "
-            f"strength. At the strengths listed: {count}"
-        )
     if done == len(forecasts):
         return count
     return (

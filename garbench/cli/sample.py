@@ -27,6 +27,9 @@ def sample(
     reward: Annotated[
         str | None, Option(metavar="FILE.py:F", help="The run's, if it asks that as it samples.")
     ] = None,
+    scale: Annotated[
+        float | None, Option(help="Of what training changed. Default: as --drift last found it.")
+    ] = None,
     overwrite: flags.Overwrite = False,
     device: Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")] = "auto",
     workspace: flags.WorkspaceDir = None,
@@ -37,8 +40,8 @@ def sample(
     from garbench.storage.files import within
     from garbench.storage.image_files import subfolder
 
-    sampler = load(run, reward=reward, workspace=workspace, device=device)
-    folders = {condition: out}
+    sampler = load(run, reward=reward, scale=scale, workspace=workspace, device=device)
+    folders, at = {condition: out}, f" at scale {sampler.scale:g}" * (sampler.scale != 1)
     if condition is None and sampler.conditions:
         folders = {name: subfolder(out, name) for name in sampler.conditions}
     names = [f"{index:06d}.png" for index in range(n)]
@@ -51,7 +54,7 @@ def sample(
             for name, image in zip(names, images, strict=True):
                 (folder / name).unlink(missing_ok=True)  # it may be a link
                 to_picture(image).save(folder / name)
-            print(f"Wrote {n:,} image(s) of {sampler.name}, run {sampler.key}, to {folder}")
+            print(f"Wrote {n:,} image(s) of {sampler.name}{at}, run {sampler.key}, to {folder}")
 
 
 def _check_room(folder: Path, names: list[str], overwrite: bool) -> None:

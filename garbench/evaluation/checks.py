@@ -1,5 +1,7 @@
 """The flags of samples that are on no board: a point of a training curve, or a tuning trial."""
 
+from collections.abc import Mapping
+
 import torch
 
 from garbench.core.seeding import generator_for
@@ -7,7 +9,7 @@ from garbench.evaluation.control_images import blurred
 from garbench.evaluation.samples import Samples, directions_of
 from garbench.evaluation.setup import EvaluationSetup
 from garbench.interfaces.metric import Metric
-from garbench.storage.rules import is_poor
+from garbench.storage.rules import PRECISION, is_poor
 
 
 def would_be_flagged(samples: Samples) -> bool:
@@ -19,7 +21,7 @@ def would_be_flagged(samples: Samples) -> bool:
 
 
 def would_be_poor(
-    quality: float | None, setup: EvaluationSetup, count: int, device: torch.device
+    values: Mapping[str, float], setup: EvaluationSetup, count: int, device: torch.device
 ) -> bool:
     """Beside as many real images as there were samples, since fewer seem further off."""
     if setup.setting.target_shares:  # as on a board
@@ -29,13 +31,12 @@ def would_be_poor(
         real = real[torch.randperm(len(real), generator=generator_for("quality"))[:count]]
         sets = (dict.fromkeys(setup.conditions, images) for images in (real, blurred(real)))
         setup.quality_scale[count] = [_quality(Samples.of(setup, each, device)) for each in sets]
+    better = directions_of(setup.metrics).get(setup.quality, "lower")
     sharp, blurry = setup.quality_scale[count]
-    if quality is None or sharp is None or blurry is None:
-        return False
-    return is_poor(quality, sharp, blurry, directions_of(setup.metrics)[setup.quality])
+    return is_poor(values, sharp, blurry, setup.quality, better)
 
 
-def _quality(samples: Samples) -> float | None:
-    name = samples.setup.quality
-    giving = (each for each in samples.setup.metrics if name in directions_of([each]))
-    return next((samples.measure(each).values.get(name) for each in giving), None)
+def _quality(samples: Samples) -> dict[str, float]:
+    names = {samples.setup.quality, PRECISION}
+    giving = (each for each in samples.setup.metrics if names & directions_of([each]).keys())
+    return {name: v for each in giving for name, v in samples.measure(each).values.items()}

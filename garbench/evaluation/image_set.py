@@ -66,6 +66,11 @@ class Images:
         assert self.networks.base is not None
         return base_samples(self.networks.base, self.source, self.device, self.workspace, rows)
 
+    def subset(self, rows: Tensor) -> "Images":
+        """With whatever is known of them."""
+        known = {key: values[rows] for key, values in self.known.items()}
+        return replace(self, source=self.images[rows], known=known)
+
     @property
     def features(self) -> Tensor:
         return self._measure(self.networks.encoder)

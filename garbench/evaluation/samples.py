@@ -1,6 +1,7 @@
 """Hands metrics their Evaluation, and names what they find."""
 
 import copy
+import hashlib
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
@@ -15,6 +16,7 @@ from torch import Tensor
 from garbench.core.direction import Direction
 from garbench.core.errors import InputError, collected_warnings, contained, describe
 from garbench.core.images import reduced
+from garbench.core.seeding import generator_for
 from garbench.evaluation.image_set import Images
 from garbench.evaluation.setup import EvaluationSetup
 from garbench.interfaces.corpus import Corpus
@@ -25,6 +27,7 @@ from garbench.storage.keys.versions import metric_version
 from garbench.storage.results import Measurement
 
 T = TypeVar("T")
+FEWEST = 500  # on a base, of the samples that a costly metric takes
 Draw = Callable[[int, int | None], Tensor]
 """Gives n uint8 samples for a condition; a fixed set of images gives all that it has."""
 
@@ -43,6 +46,8 @@ class Samples:
     device: torch.device
     method: Callable[[], Method] | None = None
     """Gives the trained one, where the samples are a method's."""
+    orders: dict[tuple[int, int | None], Tensor] = field(default_factory=dict)
+    """On a base, the order in which metrics get each draw."""
     _drawn: dict[tuple[int, int | None], Images] = field(default_factory=dict)
     _shared: dict[tuple[object, ...], Any] = field(default_factory=dict)
 
@@ -64,6 +69,11 @@ class Samples:
             self._drawn[n, condition] = Images(images, self.setup.networks, self.device)
         return self._drawn[n, condition]
 
+    def order(self, n: int, condition: int | None) -> Tensor | None:
+        if self.setup.base is not None and (n, condition) not in self.orders:
+            self.orders[n, condition] = unchosen_order(self.get(n, condition).images)
+        return self.orders.get((n, condition))
+
     def measure(self, choice: Choice[Metric]) -> Measurement:
         """One metric, over every attribute and condition. A metric's fault costs only itself."""
         with collected_warnings() as warnings:
@@ -83,7 +93,7 @@ class Samples:
             raise InputError(reason)
         directions = directions_of([choice])
         views = (
-            View(self, condition, goal)
+            View(self, condition, goal, shuffled=True)
             for condition in self.setup.conditions
             for goal in (
                 [condition]
@@ -122,6 +132,8 @@ class View:
     source: Samples
     condition: int | None
     goal: int
+    shuffled: bool = False
+    """If not, the samples stay as drawn, so that rows show the pictures of the same noise."""
 
     @property
     def setting(self) -> Setting:
@@ -130,6 +142,16 @@ class View:
     @cached_property
     def samples(self) -> Images:
         return self.at_least(0)
+
+    @cached_property
+    def enough(self) -> Images:
+        source, asked = self.source, (self.source.count, self.condition)
+        if (order := source.order(*asked)) is None:
+            return self.samples
+        rows = order[: max(FEWEST, source.setup.samples // 4)]
+        if (key := ("enough", self.condition)) not in source._shared:
+            source._shared[key] = source.get(*asked).subset(rows)
+        return self._seen(source._shared[key])
 
     @cached_property
     def reference(self) -> Images:
@@ -166,7 +188,10 @@ class View:
         return self.source.device
 
     def at_least(self, n: int) -> Images:
-        return self._seen(self.source.get(max(n, self.source.count), self.condition))
+        asked = max(n, self.source.count), self.condition
+        return self._seen(
+            self.source.get(*asked), self.source.order(*asked) if self.shuffled else None
+        )
 
     def shared(self, key: str, compute: Callable[[], T]) -> T:
         full_key, memory = (key, self.condition, self.goal), self.source._shared
@@ -174,26 +199,36 @@ class View:
             memory[full_key] = compute()
         return cast("T", memory[full_key])
 
-    def _seen(self, images: Images) -> Images:
+    def _seen(self, images: Images, order: Tensor | None = None) -> Images:
         edges, classes = None, self.setting.classes
         if classes and not self.setting.labelled:
             real = replace(self.source.setup.real, device=self.device).seen_for(self.goal)
             edges = real.scores.quantile(torch.arange(1, classes) / classes)
-        return cast(
-            "Images", _Copies(replace(images, device=self.device).seen_for(self.goal, edges))
-        )
+        seen = replace(images, device=self.device).seen_for(self.goal, edges)
+        return cast("Images", _Copies(seen, order))
 
 
 class _Copies:
     """Stands for an image set, and copies each of its tensors on first use."""
 
-    def __init__(self, original: Images) -> None:
-        self._original = original
+    def __init__(self, original: Images, order: Tensor | None) -> None:
+        self._original, self._order = original, order
 
     def __getattr__(self, name: str) -> Tensor:
         value = getattr(self._original, name)
-        setattr(self, name, value := (reduced(value) if name == "images" else value).clone())
+        value = reduced(value) if name == "images" else value
+        setattr(self, name, value := value.clone() if self._order is None else value[self._order])
         return cast("Tensor", value)
+
+
+def unchosen_order(images: Tensor) -> Tensor:
+    """The same for any order of the same images, and another if one pixel of any changes.
+
+    So whoever made them can tell neither a sample's fold, nor whether it is among the first.
+    """
+    hashes = [hashlib.sha256(image.contiguous().numpy().data).hexdigest() for image in images]
+    ordered = torch.tensor(sorted(range(len(hashes)), key=hashes.__getitem__))
+    return ordered[torch.randperm(len(ordered), generator=generator_for(sorted(hashes)))]
 
 
 def version_of(choice: Choice[Metric]) -> str:

@@ -22,6 +22,8 @@ class _Previews(BaseModel):
 def measure_all(samples: Samples, origin: object, folder: Path) -> dict[str, Measurement]:
     """Every metric of the setup. `origin` identifies the weights or images measured."""
     measurements = {}
+    if samples.setup.base is not None:  # garbench 0.2 took them all, in the order of their draw
+        origin = origin, "unchosen order"
     for choice in samples.setup.metrics:
         key = digest(origin, samples.setup.key, samples.count, version_of(choice))
         path = within(folder, "measurements", f"{choice.name}-{key}.json")

@@ -37,7 +37,7 @@ class Job:
         method: Choice[Method],
         seed: int,
         trials: int = 0,
-        aim: Aim | None = None,
+        drift: float | None = None,
     ) -> "Job":
         precision: Precision = prepared.board.precision  # type: ignore[assignment]
         key = training_key(prepared.task_key, method, seed, precision)
@@ -52,7 +52,7 @@ class Job:
             code=row_code(method),
             package=installed().package(method.plugin),
             trials=trials,
-            aim=aim,
+            aim=Aim(drift=drift, scale=1) if drift else None,
             seed=seed,
             own_network=bool(method.plugin.own_network),
             replays_data=bool(method.plugin.replays_data),

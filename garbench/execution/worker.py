@@ -21,6 +21,7 @@ from garbench.evaluation.prepared_task import PreparedTask
 from garbench.evaluation.samples import Samples, SamplingError
 from garbench.evaluation.stored import measure_all, previews_of
 from garbench.execution.job import Job
+from garbench.execution.scaling import scaling_of
 from garbench.interfaces.method import SIGNALS, Method
 from garbench.storage.files import Stored, lock_for, write_bytes
 from garbench.storage.results import CHECKED, CURVE, Point, Result
@@ -28,7 +29,7 @@ from garbench.storage.thumbnails import save_grid
 from garbench.storage.workspace import GRID, TRACEBACK
 from garbench.toolkit.aligner import Aligner
 from garbench.training import checkpoints, sampling
-from garbench.training.build import build
+from garbench.training.build import build, trained
 from garbench.training.events import Listener, Progress, StopJob, Written
 from garbench.training.gradient_check import guard
 from garbench.training.loop import train
@@ -64,7 +65,8 @@ class Worker:
 
     def _train(self) -> Stored:
         guard(self.prepared.task.to(CPU).backbone, self.device)
-        job, method = self.job, self._build()
+        job, choice = self.job, self.job.method
+        method = build(choice.plugin, choice.options, self.prepared.task.to(self.device), job.seed)
         train(
             Stepper(method, job.seed, job.precision, self.capture),
             self.folder,
@@ -81,17 +83,21 @@ class Worker:
         return stored
 
     def _evaluate(self, stored: Stored) -> Result:
-        @cache
-        def trained() -> Method:
+        choice, task = self.job.method, cache(partial(self.prepared.task.to, self.device))
+
+        def method_at(scale: float) -> Method:
             """Always from the stored weights, so that a loaded run gives the samples measured."""
             self.emit(Progress("evaluating"))
-            method = self._build()
-            method.load_state_dict(stored[0])
-            method.updates = method.task.steps
-            return method
+            return trained(choice.plugin, choice.options, task(), self.job.seed, stored[0], scale)
 
-        samples = self._samples(trained, self.prepared.setup.samples)
-        return _result(self.job, samples, self.folder, stored)
+        @cache
+        def samples_at(scale: float) -> Samples:
+            return self._samples(cache(partial(method_at, scale)), self.prepared.setup.samples)
+
+        result = _result(self.job, samples_at, self.folder, stored)
+        if result.grid != GRID and not (self.folder / result.grid).exists():
+            self._save_grid(samples_at(result.scale), result.grid)
+        return result
 
     def _samples(self, method: Callable[[], Method], count: int) -> Samples:
         def draw(n: int, condition: int | None) -> Tensor:
@@ -99,20 +105,19 @@ class Worker:
 
         return Samples(self.prepared.setup, draw, count, self.device, method)
 
-    def _build(self) -> Method:
-        choice, task = self.job.method, self.prepared.task.to(self.device)
-        return build(choice.plugin, choice.options, task, self.job.seed)
-
-    def _look(self, method: Method) -> list[Point]:
-        """Save a grid of the current samples, and unless they are flagged, add to the curves."""
-        setup, count = self.prepared.setup, sampling.batch_size(method.task)
-        samples = self._samples(lambda: method, count)
-        blocks = [samples.get(count, condition).images for condition in setup.conditions]
-        name = GRID if method.updates == method.task.steps else f"samples-{method.updates:09d}.png"
+    def _save_grid(self, samples: Samples, name: str) -> None:
+        blocks = [samples.get(samples.count, each).images for each in samples.setup.conditions]
         with suppress(OSError):  # a full disk must not cost the training
             save_grid(blocks, self.folder / name)
             self.emit(Written(name))
-        if not (followed := [each for each in setup.metrics if setup.curves and each.plugin.curve]):
+
+    def _look(self, method: Method) -> list[Point]:
+        """Save a grid of the current samples, and unless they are flagged, add to the curves."""
+        samples = self._samples(lambda: method, sampling.batch_size(method.task))
+        last = method.updates == method.task.steps
+        self._save_grid(samples, GRID if last else f"samples-{method.updates:09d}.png")
+        followed = [each for each in self.prepared.setup.metrics if each.plugin.curve]
+        if self.job.blank.aim or not followed:  # a scaled run's curve is along its scale
             return []
         flagged = would_be_flagged(samples)
         return [Point(CHECKED, method.updates, float(flagged))] + [
@@ -147,7 +152,7 @@ def stored_result(job: Job, prepared: PreparedTask, folder: Path) -> Result | No
     if stored := checkpoints.read_weights(folder):
         samples = Samples(prepared.setup, refuse, prepared.setup.samples, CPU, refuse)
         with suppress(SamplingError):
-            return _result(job, samples, folder, stored)
+            return _result(job, lambda _: samples, folder, stored)
     return None
 
 
@@ -161,17 +166,27 @@ def _refuse_other_defaults(job: Job, folder: Path) -> None:
             )
 
 
-def _result(job: Job, samples: Samples, folder: Path, stored: Stored) -> Result:
+def _result(
+    job: Job, samples_at: Callable[[float], Samples], folder: Path, stored: Stored
+) -> Result:
     weights, facts = stored
-    journal = checkpoints.Journal(**facts["journal"])
+    journal, origin = checkpoints.Journal(**facts["journal"]), digest(job.key, weights)
+    samples, aim, limit = samples_at(1), job.blank.aim, job.blank.board.queries
     journal.hand_to(samples.setup.key)
+    if aim:
+        spare = math.inf if limit is None else limit - (journal.training_queries or 0)
+        found = scaling_of(job.blank, samples_at, spare, origin, folder)
+        aim, journal.sampling_cost = found.aim, found.sampling_cost
+        journal.queries_per_sample = found.queries_per_sample
+    if aim and aim.scale and aim.scale != 1:
+        samples, origin = samples_at(aim.scale), digest(origin, aim.scale)
     recorded = {name: value for name, value in journal if name in Result.model_fields}
     if journal.training_queries is not None:  # the first release did not count
         count = journal.training_queries + math.ceil(samples.count * journal.queries_per_sample)
         seen = "gradients" if journal.used_gradients else "scores" if count else ""
         recorded["queries"] = count
         recorded["learns_from"] = max(seen, job.blank.learns_from, key=SIGNALS.index)
-        if (limit := job.blank.board.queries) is not None and count > limit:
+        if limit is not None and count > limit:
             raise InputError(
                 f"it takes {count:,} queries with these samples, over --queries {limit:,}."
             )
@@ -182,7 +197,7 @@ def _result(job: Job, samples: Samples, folder: Path, stored: Stored) -> Result:
         # One that has several images scored for each sample has drawn them, whatever it declares.
         scored = journal.queries_per_sample / len(samples.setup.networks.goals)
         recorded["cost_over_base"] = cost if cost > 1 else max(cost, scored)
-    origin = digest(job.key, weights)
+    recorded["aim"] = aim
     recorded["measurements"] = measure_all(samples, origin, folder)
     recorded["previews"] = previews_of(samples, origin, folder)
     return job.blank.model_copy(update=recorded)

@@ -21,6 +21,10 @@ class Generator(nn.Module, ABC):
     @abstractmethod
     def forward(self, inputs: Tensor) -> Tensor: ...
 
+    def scale_change(self, scale: float) -> None:
+        """On a base, as `Method.scale_change`. Every GAN on this backbone is then scaled by it."""
+        raise NotImplementedError
+
 
 class Critic(nn.Module, ABC):
     """A discriminator or ranker: features, then a linear head with one score per output."""

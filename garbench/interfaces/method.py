@@ -31,7 +31,7 @@ class Method(Plugin, nn.Module, ABC):
     learns_from: ClassVar[Literal["nothing", "pairs", "scores", "gradients"] | None] = None
     """The most that it takes of the preferences and the proxy. Boards add what garbench saw."""
     strength: ClassVar[Mapping[str, Sequence[float]]] = {}
-    """For `--drift` and `sweep`: one option, and values that pull it ever further from the base."""
+    """For `sweep`: one option, and values that pull it ever further from the base."""
 
     def __init__(self, options: Options, task: Task) -> None:
         nn.Module.__init__(self)
@@ -69,6 +69,14 @@ class Method(Plugin, nn.Module, ABC):
     def flow_of_samples(self, condition: int | None) -> Callable[[Tensor, Tensor], Tensor] | None:
         """The tuned flow, if the samples are just what `base.generate` makes with it."""
         return None
+
+    def scale_change(self, scale: float) -> None:
+        """For `--drift`: from now on, sample with what training changed multiplied by `scale`.
+
+        0 would be the base, and 1 is as trained. It is called once, on a copy of the trained
+        method that only samples, so it may change weights in place.
+        """
+        raise NotImplementedError
 
     def before_step(self) -> None:
         """Work that is not part of a captured CUDA graph: schedules, and rare bookkeeping."""

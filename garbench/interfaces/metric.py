@@ -95,7 +95,12 @@ class Evaluation(Protocol):
     def setting(self) -> Setting: ...
 
     @property
-    def samples(self) -> ImageSet: ...
+    def samples(self) -> ImageSet:
+        """On a base they come in a random order, which only their pixels decide."""
+
+    @property
+    def enough(self) -> ImageSet:
+        """For a costly metric that ranks nothing: the samples, or on a base a quarter of them."""
 
     @property
     def reference(self) -> ImageSet:

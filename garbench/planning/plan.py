@@ -17,7 +17,7 @@ from garbench.interfaces.corpus import Corpus
 from garbench.interfaces.dataset import Dataset, load_checked
 from garbench.interfaces.defaults import Defaults
 from garbench.interfaces.encoder import Encoder
-from garbench.interfaces.method import Method, strength_of
+from garbench.interfaces.method import Method
 from garbench.interfaces.metric import Metric
 from garbench.interfaces.plugin import Plugin
 from garbench.interfaces.preferences import PreferenceSource
@@ -28,6 +28,7 @@ from garbench.planning.datasets import BaseSamples, Goal, find_goals, open_datas
 from garbench.planning.registry import installed
 from garbench.planning.rewards import find_reward, names_reward
 from garbench.planning.spec import Spec
+from garbench.storage.rules import BUDGET, PRECISION
 
 KIND_OF_ROLE = {
     "preferences": "preferences",
@@ -112,6 +113,14 @@ class Plan:
         return [_advised(method, tuned) for method in methods]
 
     @property
+    def drift(self) -> float | None:
+        """To which each run is scaled. Options that were tuned at the budget are run at it."""
+        spec = self.spec
+        return spec.drift or (
+            BUDGET if spec.tuned and self.base and not spec.target_shares else None
+        )
+
+    @property
     def dataset_name(self) -> str:
         own = self.dataset.name == installed().conventions(self.spec.preset).folder_dataset
         return printable(self.source.location.folder.name) if own else self.dataset.name
@@ -164,7 +173,7 @@ def make_plan(spec: Spec, data: Path, cache: Path) -> Plan:
 
     metrics = spec.metrics or (*registry.default_metrics(), *declared.metrics)
     guards = [name for name, m in registry.plugins["metric"].items() if getattr(m, "guard", False)]
-    guards.append(_roles(spec)["quality"])  # on which the flag `poor` rests
+    guards += [_roles(spec)["quality"], PRECISION]  # on which the flag `poor` rests
     self_judged = spec.reward and not spec.judge
     choices = assign(
         [
@@ -264,9 +273,6 @@ def _check_base(plan: Plan, usual: str | None, for_codes: str | None) -> None:
     add = f"Add --base {usual or 'NAME'}."
     if plan.spec.drift and not plan.base:
         raise InputError(f"--drift is the distance from a pretrained generator. {add}")
-    for method in plan.named_methods if plan.spec.drift else ():
-        if (option := strength_of(method.plugin)[0]) in method.overrides:
-            raise InputError(f"--drift finds {method.name}.{option}, which --set fixes. Drop one.")
     for method in () if plan.base else plan.named_methods:
         if method.plugin.works_on == "base":
             raise InputError(f"{method.name} tunes a pretrained generator, and needs one. {add}")

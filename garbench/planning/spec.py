@@ -111,7 +111,7 @@ class Spec(Request):
     tuned: bool = False
     """Use each method's best options from its study."""
     drift: float | None = Field(None, gt=0)
-    """Set each method's strength so that it drifts so many nats from the base."""
+    """Scale each trained run so that it drifts so many nats from the base."""
 
     @field_validator("target_shares")
     @classmethod

@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 from garbench.core.errors import InputError, unknown
 from garbench.planning.choice import spelled
 from garbench.storage import formats
-from garbench.storage.files import read_facts
+from garbench.storage.files import read_facts, read_record, write_record
+from garbench.storage.results import Aim, Result
 from garbench.storage.workspace import WEIGHTS, Workspace
 from garbench.tracking.connection import connect
 from garbench.tracking.runs import JOB
 
 MOST_LISTED = 20
+SCALE = "scale.json"  # in a job's folder
 _IMPORTED = "Imported runs have no weights, and nor have those that `garbench gc` removed."
 
 
@@ -53,6 +55,19 @@ def find_run(workspace: Workspace, wanted: str, code: str | None = None) -> Fini
         raise InputError(f"No run has finished in {workspace.root}. {_IMPORTED}")
     problem = unknown("run", wanted, {run.method["name"] for run in runs})
     raise InputError(f"{problem} {_IMPORTED} By key:\n{_listing(workspace, runs)}")
+
+
+def note_scale(workspace: Workspace, result: Result) -> None:
+    """So that its run is loaded as it was last measured."""
+    if result.scale != 1 and result.aim:
+        write_record(workspace.job(result.key) / SCALE, formats.MEASUREMENT, result.aim)
+    elif not result.error:
+        (workspace.job(result.key) / SCALE).unlink(missing_ok=True)
+
+
+def noted_scale(workspace: Workspace, key: str) -> float:
+    path = workspace.job(key) / SCALE
+    return (path.exists() and read_record(path, formats.MEASUREMENT, Aim).scale) or 1
 
 
 def _finished(workspace: Workspace) -> list[FinishedRun]:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from garbench.core import limits
 from garbench.core.errors import InputError, warn
 from garbench.runs.rankers_file import stored_rankers
 from garbench.runs.upgrade import IMPORTED
@@ -18,6 +19,7 @@ from garbench.tracking.runs import RESULT_COPY
 
 ABANDONED_SECONDS = 3600  # a younger half-written file may still be being written
 UNFINISHED, REMOVED = "on no board yet", "removed from its board"
+SEARCHED = "left by garbench 0.2's search for a strength"
 
 
 class Use(NamedTuple):
@@ -63,7 +65,8 @@ def _unused_work(workspace: Workspace, studies: list[Use]) -> dict[Path, str]:
     rankers = {path: identity for path, identity, _ in stored_rankers(workspace)}
     # Weights with no result here may have one in MLflow that is yet to be imported.
     known = {key for use in shown + studies + gone for key in use.jobs}
-    unknown = [Use([key], None) for key in trained - known]
+    searched = {key for key in trained - known if _seed(workspace, key) < -limits.TRIALS}
+    unknown = [Use([key], None) for key in trained - known - searched]
     needed = _files_for(shown + studies + unknown, workspace, rankers)
     needed |= set(root.glob("rankers/*")) - rankers.keys()  # unread, so a board may name them
     released = _files_for(gone, workspace, rankers)
@@ -73,6 +76,7 @@ def _unused_work(workspace: Workspace, studies: list[Use]) -> dict[Path, str]:
         for path in root.glob(f"{folder}/{ANY_KEY}*")
         if path not in needed and (folder != "bases" or _is_a_copy(path))
     }
+    found |= dict.fromkeys(map(workspace.job, searched), SEARCHED)
     if any(path.parent.name == "jobs" and why == UNFINISHED for path, why in found.items()):
         # A checkpoint is lost with its task's proxy, and need not say which task that is.
         found |= {path: UNFINISHED for path in found if path.parent.name != "jobs"}
@@ -82,6 +86,10 @@ def _unused_work(workspace: Workspace, studies: list[Use]) -> dict[Path, str]:
             if job in released - needed:  # MLflow has a copy of its weights
                 found[copy.parents[1]] = REMOVED
     return found | dict.fromkeys(root.glob(f"bases/{ANY_KEY}-checkpoint-*"), UNFINISHED)
+
+
+def _seed(workspace: Workspace, job: str) -> int:
+    return int(read_facts(workspace.job(job) / WEIGHTS, formats.WEIGHTS).get("seed", 0))
 
 
 def _is_a_copy(base: Path) -> bool:

@@ -17,7 +17,7 @@ from garbench.storage import formats
 from garbench.storage.files import sealed
 from garbench.storage.private import may_show_samples, shareable
 from garbench.storage.results import Result
-from garbench.storage.workspace import GRID, TRACEBACK, WEIGHTS, Workspace
+from garbench.storage.workspace import TRACEBACK, WEIGHTS, Workspace
 from garbench.tracking.runs import JOB, PARENT, RESULT_COPY, ROW, Files, Run
 
 PAGE, PAGE_FILE = "leaderboard", "board.html"
@@ -36,7 +36,10 @@ def seed_run(result: Result, row: Sequence[Result], workspace: Workspace, images
     def files() -> Files:
         folder, copy = workspace.job(result.key), shareable(result, images, row)
         return {
-            **{name: folder / name for name in ([TRACEBACK] if result.error else [WEIGHTS, GRID])},
+            **{
+                name: folder / name
+                for name in ([TRACEBACK] if result.error else [WEIGHTS, result.grid])
+            },
             **{f"during-training/{path.name}": path for path in folder.glob("samples-*.png")},
             RESULT_COPY: sealed(formats.RESULT, copy.model_dump(mode="json")).encode(),
         }
@@ -55,7 +58,7 @@ def seed_run(result: Result, row: Sequence[Result], workspace: Workspace, images
         board=result.board,
         files=files,
         stamp=digest(result),
-        checked=[GRID] if may_show_samples([result, *row], images) else [],
+        checked=[result.grid] if may_show_samples([result, *row], images) else [],
     )
 
 

@@ -8,7 +8,6 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from garbench.core.digest import digest
 from garbench.core.errors import InputError, contained, describe, warn
 from garbench.core.isolation import CPU, isolated
 from garbench.core.machine import usable_threads
@@ -26,14 +25,14 @@ from garbench.planning.sharing import share_images, terms_of
 from garbench.planning.spec import Resources, Spec
 from garbench.reporting.boards.leaderboard import Leaderboard, make_leaderboards
 from garbench.reporting.progress import Display
-from garbench.runs import equal_drift
+from garbench.runs.finished_runs import note_scale
 from garbench.runs.forecast import Forecast, Rehearsal
 from garbench.runs.mlflow_view import MlflowView
 from garbench.runs.published import published_results
 from garbench.runs.upgrade import import_from_mlflow_once
 from garbench.storage import record
 from garbench.storage.commands import at_work
-from garbench.storage.results import SEARCH_SEED, Result
+from garbench.storage.results import Result
 from garbench.storage.workspace import WEIGHTS, Workspace, data_folder
 from garbench.training.devices import device_notice, find_device, release_memory
 from garbench.training.events import Curves, Event, Listener, Progress
@@ -74,7 +73,6 @@ class Runner:
         self._workers_named = bool(self.resources.ray or (self.resources.jobs or 1) > 1)
         self._shares_cores = use_idle_cores and self.device == CPU and not self._workers_named
         self._cleanup, self._loaded = ExitStack(), dict[str, Plan]()
-        self._aims: dict[str, equal_drift.Aimed] = {}
 
     def __enter__(self) -> Self:
         self._cleanup.enter_context(at_work(self.workspace))
@@ -114,15 +112,14 @@ class Runner:
         plans = [plan for plan in plans if terms_of(plan) in ready]
         tasks = [ready[terms_of(plan)] for plan in plans]
         _check_metrics(tasks)
-        planned = [(p, task, self.jobs(p, task)) for p, task in zip(plans, tasks, strict=True)]
-        if not (distinct := {job.blank.subject: job for *_, jobs in planned for job in jobs}):
-            raise InputError("None of the methods can do this task.")
-        self._share_cores(list(distinct.values()))
         work = {
             job.blank.subject: (job, prepared)
-            for plan, prepared, jobs in planned
-            for job in (self._aimed(jobs, prepared, plan.spec) if plan.spec.drift else jobs)
+            for plan, prepared in zip(plans, tasks, strict=True)
+            for job in self.jobs(plan, prepared)
         }
+        if not work:
+            raise InputError("None of the methods can do this task.")
+        self._share_cores([job for job, _ in work.values()])
         outcome = self.conclude(self.execute(work.values()), tasks, published)
         return Outcome(outcome.leaderboards, failures + outcome.failures)
 
@@ -146,7 +143,7 @@ class Runner:
 
     def jobs(self, plan: Plan, prepared: PreparedTask) -> list[Job]:
         return [
-            Job.of(prepared, method, seed, trials)
+            Job.of(prepared, method, seed, trials, plan.drift)
             for method, trials in self._methods(plan, prepared.task, prepared.study_key)
             for seed in plan.spec.seeds
         ]
@@ -164,7 +161,7 @@ class Runner:
                 if ready and len(running) < self.executor.slots:
                     job, prepared = waiting.pop(ready[0])
                     started[job.key] = job
-                    if job.seed != SEARCH_SEED and not self._is_trained(job):
+                    if not self._is_trained(job):
                         self.mlflow.watch(job.blank)
                     running[self.submit(job, prepared, partial(self._hear, job))] = job
                     continue
@@ -173,8 +170,6 @@ class Runner:
                     del started[job.key]
                     self.display.remove(job.key)
                     results.append(result := future.result())
-                    if job.seed == SEARCH_SEED:
-                        continue
                     self.record(result)
                     state = "failed" if result.problems else "done"
                     self.display.say(f"{result.label}: {state} ({len(results)} of {len(order)})")
@@ -194,6 +189,7 @@ class Runner:
         """To the workspace now, and to MLflow when it can take it."""
         try:
             result = record.add(self.workspace, result)
+            note_scale(self.workspace, result)
         except OSError as error:
             warn(f"Could not record {result.label} ({error.strerror}). Run the command again.")
         self.mlflow.send(result)
@@ -241,24 +237,6 @@ class Runner:
         self.display.say_once(preparation.notice)
         return preparation
 
-    def _aimed(self, jobs: Sequence[Job], prepared: PreparedTask, spec: Spec) -> list[Job]:
-        """The same jobs, each at the strength that gives its method that drift."""
-        methods = list({job.method.name: job.method for job in jobs}.values())
-        plan = self.plan(spec.on_draw(0))  # the seeds of a row must all get the same strength
-        if (
-            key := digest(terms_of(plan), spec.drift, [m.identity for m in methods])
-        ) not in self._aims:
-            validated, say = self.prepare(plan, "validator"), self.display.say
-            self._aims[key] = equal_drift.aim(
-                methods, validated, spec.drift or 0, self.execute, say
-            )
-        return [
-            Job.of(prepared, method, job.seed, job.blank.trials, aim)
-            for method, aim in self._aims[key]
-            for job in jobs
-            if job.method.name == method.name
-        ]
-
     def _share_cores(self, jobs: Sequence[Job]) -> None:
         # A smoke job ends sooner than a worker starts.
         if self._shares_cores and any(job.blank.board.preset != "smoke" for job in jobs):
@@ -289,15 +267,14 @@ class Runner:
     def _interrupt(self, jobs: Iterable[Job]) -> None:
         self.executor.close()  # first, or a late event would mark its run as running again
         for job in jobs:
-            if job.seed != SEARCH_SEED:
-                self.mlflow.watch(job.blank, killed=True)
+            self.mlflow.watch(job.blank, killed=True)
         self.display.say("Interrupted. The same command resumes from the last checkpoints.")
         self.mlflow.flush()
 
     def _hear(self, job: Job, event: Event) -> None:
         if isinstance(event, Progress):
             self.display.update(job.key, job.blank.label, event)
-        elif isinstance(event, Curves) and job.seed != SEARCH_SEED:
+        elif isinstance(event, Curves):
             self.mlflow.watch(job.blank, event.history)
 
 

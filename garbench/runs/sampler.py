@@ -1,5 +1,6 @@
 """A finished run, loaded from tensors and JSON alone. It needs no dataset."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,12 +16,12 @@ from garbench.planning.choice import Choice
 from garbench.planning.registry import installed, kind_of
 from garbench.planning.rewards import Function, admit, find_reward
 from garbench.protocol.stored_tasks import load_task
-from garbench.runs.finished_runs import FinishedRun, find_run
+from garbench.runs.finished_runs import FinishedRun, find_run, noted_scale
 from garbench.storage import formats
 from garbench.storage.files import DamagedFileError, read_facts, read_tensors
 from garbench.storage.keys.versions import code_of
 from garbench.storage.workspace import WEIGHTS, Workspace
-from garbench.training.build import build
+from garbench.training.build import trained
 from garbench.training.devices import find_device
 from garbench.training.sampling import draw
 
@@ -28,12 +29,12 @@ from garbench.training.sampling import draw
 class Sampler:
     """Draws images from a finished run. `garbench.load` makes one."""
 
-    def __init__(self, run: FinishedRun, method: Method) -> None:
+    def __init__(self, run: FinishedRun, method: Method, scale: float) -> None:
         self.key = run.key
         self.name: str = run.method["name"]
         self.seed: int = run.facts["seed"]
         self.conditions = method.task.groups if method.task.conditional else ()
-        self.method = method
+        self.method, self.scale = method, scale
 
     def __repr__(self) -> str:
         return f"<Sampler of {self.name} seed {self.seed}, run {self.key}>"
@@ -67,6 +68,7 @@ def load(
     method: type[Method] | None = None,
     plugins: Sequence[type[Plugin]] = (),
     reward: str | Function | None = None,
+    scale: float | None = None,
     workspace: str | Path | None = None,
     device: str = "auto",
 ) -> Sampler:
@@ -74,7 +76,8 @@ def load(
 
     No code is stored with a run, so a method that is not installed needs its class: as `run`, or
     beside a key as `method`. So do its backbone and its proxy, in `plugins`, and a method that asks
-    a function as it samples needs that `reward` again.
+    a function as it samples needs that `reward` again. A run under `--drift` draws at the `scale`
+    at which it was last measured, unless you give another; 1 is as it was trained.
     """
     target = find_device(device)
     with isolated(target):
@@ -90,13 +93,18 @@ def load(
         place = Workspace.open(workspace, create=False)
         found = find_run(place, run, code_of(installed().method(method)) if method else None)
         choice = Choice("method", _plugin(found, method), found.method["options"])
-        return Sampler(found, _trained(place, found, choice, target))
+        return _sampler(place, found, choice, target, scale)
 
 
-def _trained(
-    workspace: Workspace, run: FinishedRun, choice: Choice[Method], device: torch.device
-) -> Method:
+def _sampler(
+    workspace: Workspace,
+    run: FinishedRun,
+    choice: Choice[Method],
+    device: torch.device,
+    scale: float | None,
+) -> Sampler:
     try:
+        scale = noted_scale(workspace, run.key) if scale is None else scale
         weights, facts = read_tensors(workspace.job(run.key) / WEIGHTS, formats.WEIGHTS)
         task = load_task(workspace, facts["task"])
     except DamagedFileError as error:
@@ -111,16 +119,20 @@ def _trained(
                 f"The code of {plugin.name} has changed since the run {run.key}, so its samples "
                 "may not be the ones that were measured."
             )
+    if not 0 <= scale < math.inf or (scale != 1 and task.base is None):
+        raise InputError(f"Bad scale {scale}: it must be 0 or more, and the run must be on a base.")
     try:
-        trained = build(choice.plugin, choice.options, task.to(device), facts["seed"])
-        trained.load_state_dict(weights)
+        method = trained(
+            choice.plugin, choice.options, task.to(device), facts["seed"], weights, scale
+        )
+    except NotImplementedError:
+        raise InputError(f"{choice.name} cannot be scaled: it has no `scale_change`.") from None
     except (InputError, RuntimeError) as error:
         raise InputError(
             f"The run {run.key} does not fit {choice.name} as it is now. Go back to the code "
             f"that trained it, or train it again. {describe(error)}"
         ) from error
-    trained.updates = task.steps
-    return trained.eval()
+    return Sampler(run, method, scale)
 
 
 def _plugin(run: FinishedRun, given: type[Method] | None) -> type[Method]:

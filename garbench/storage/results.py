@@ -7,15 +7,14 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from garbench.core import limits
 from garbench.core.digest import digest
 from garbench.core.direction import Direction
-from garbench.storage.rules import with_budget
-from garbench.storage.workspace import PLAIN_KEY
+from garbench.storage.rules import reaches, with_budget
+from garbench.storage.workspace import GRID, PLAIN_KEY
 
 CURVE = "curve/"  # begins the names of a history's points that a metric measured
 CHECKED = CURVE + "flagged"  # 1 where the samples failed a check, and so were not measured
 REAL = "real"
 BASE_SAMPLES = "base-samples"  # the dataset of a board that has none
 GIVEN = "none"  # the unit of a reward's report: it is what is preferred, and so is never wrong
-SEARCH_SEED = -1 - limits.TRIALS  # on which `--drift` finds a strength; below those of tuning
 TRUSTED_ACCURACY = 0.65
 TRUSTED_PAIRS = 100  # held out; fewer leave an accuracy uncertain by more than ±10 points
 
@@ -187,12 +186,23 @@ class Tally(BaseModel):
     judge_agreed: Samples = 0
 
 
+class ScalePoint(NamedTuple):
+    """What was measured of a run at one scale."""
+
+    scale: float
+    drift: float
+    preference: float | None
+
+
 class Aim(BaseModel):
-    """What `--drift` found for a method."""
+    """What `--drift` found for a run."""
 
     drift: float = Field(gt=0)
     shortfall: str = ""
-    """Why no strength gives that drift, if none does."""
+    """Why it does not have that drift, if it does not."""
+    scale: float | None = Field(None, gt=0)
+    """Of what training changed. garbench 0.2 had none, and searched for a strength."""
+    points: list[ScalePoint] = []
 
 
 class Result(BaseModel):
@@ -242,19 +252,38 @@ class Result(BaseModel):
     @property
     def subject(self) -> tuple[str, str]:
         """What one file of the record, and one run in MLflow, stands for."""
-        return self.board.key, digest(self.key, self.trials)
+        return self.board.key, digest(self.key, self.trials, *filter(None, [self.scaled_to]))
+
+    @property
+    def scaled_to(self) -> float | None:
+        """The drift that it was scaled for. One training makes another row at each."""
+        return self.aim.drift if self.aim and self.aim.scale else None
+
+    @property
+    def scale(self) -> float:
+        return (self.aim and self.aim.scale) or 1
+
+    @property
+    def misses_aim(self) -> bool:
+        found = self.values.get(self.board.drift or "")
+        if not self.aim or found is None or self.learns_from == "nothing":
+            return False
+        return not reaches(found, self.aim.drift)
+
+    @property
+    def grid(self) -> str:
+        """The file of its samples, in the job's folder."""
+        return GRID if self.scale == 1 else f"scaled-{self.scale:g}-{GRID}"
 
     @property
     def row_key(self) -> str:
         """What the seeds of one row share."""
         options = sorted(o for o in self.options.items() if o[0] not in self.unkeyed)
-        return repr((self.kind, self.method, options, self.trials, self.code))
+        return repr((self.kind, self.method, options, self.trials, self.code, self.scaled_to))
 
     @property
     def label(self) -> str:
         name = f"{self.method} {'(tuned)' if self.trials else self.variant}".strip()
-        if self.seed == SEARCH_SEED:
-            return f"{name}, for --drift"
         return name if self.seed is None else f"{name} seed {self.seed}"
 
     @property

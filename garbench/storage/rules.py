@@ -9,7 +9,8 @@ WIN_RATE, AT_BUDGET = "win_rate", "win_rate_at_budget"
 UNTOUCHED = "optimum/preference/0"  # the base's win rate, on its large pool
 CEILING = "ceiling"  # the reference row of the most that the budget allows
 
-POOR = "poor"
+POOR, PRECISION = "poor", "precision"
+SEEN_BLUR = 0.25  # the least share by which blur must worsen the quality
 SHARP, BLURRED = "real", "real-blurred"  # the reference rows between which quality is gated
 
 
@@ -25,10 +26,25 @@ def with_budget(values: Mapping[str, float], drift: str | None) -> dict[str, flo
     return {**values, AT_BUDGET: values[WIN_RATE] - forfeited * gain}
 
 
-def is_poor(quality: float, sharp: float, blurred: float, better: Direction) -> bool:
-    """Whether it is nearer to the blurred real images' quality than to the sharp ones'.
+def reaches(drift: float, wanted: float) -> bool:
+    return abs(drift / wanted - 1) <= 0.075
 
-    A metric to which blur is no worse cannot tell.
+
+def is_poor(
+    values: Mapping[str, float],
+    sharp: Mapping[str, float],
+    blurred: Mapping[str, float],
+    quality: str,
+    better: Direction,
+) -> bool:
+    """Whether its quality is nearer to the blurred real images' than to the sharp ones'.
+
+    Sound pictures of one kind are that far off too, so it must also have less precision than the
+    real images. A metric that blur hardly moves cannot tell.
     """
-    sees_blur = sharp < blurred if better == "lower" else sharp > blurred
-    return sees_blur and abs(quality - blurred) < abs(quality - sharp)
+    if not all(quality in each for each in (values, sharp, blurred)):
+        return False
+    own, good, bad = (each[quality] for each in (values, sharp, blurred))
+    sees_blur = (bad - good if better == "lower" else good - bad) > SEEN_BLUR * abs(good)
+    narrow = values.get(PRECISION, -1) >= sharp.get(PRECISION, 2)
+    return sees_blur and abs(own - bad) < abs(own - good) and not narrow

@@ -18,7 +18,7 @@ from garbench.interfaces.base import Base
 from garbench.interfaces.method import Method
 from garbench.interfaces.options import Search
 from garbench.interfaces.task import Task
-from garbench.toolkit.average import Average
+from garbench.toolkit.average import Average, scale_weights
 
 Flow = Callable[[Tensor, Tensor], Tensor]
 
@@ -141,6 +141,12 @@ class Aligner(Method):
         return self.base.as_images(
             self.generate(n, self.average if self.trains else self.reference)
         )
+
+    def scale_change(self, scale: float) -> None:
+        if not self.trains:
+            raise NotImplementedError
+        scale_weights(self.flow, scale, self.base.flow)
+        self.average.scale_change(scale, self.base.flow)
 
     def flow_of_samples(self, condition: int | None) -> Flow | None:
         return self.average if self.trains and type(self).sample is Aligner.sample else None

@@ -28,9 +28,25 @@ class Average(nn.Module):
         torch._foreach_add_(lag, self._theirs)
         torch._foreach_copy_(self._mine, lag)
 
+    def scale_change(self, scale: float, origin: nn.Module | None = None) -> None:
+        """As `Method.scale_change`, for a network that began as a copy of `origin`."""
+        scale_weights(self.network, scale, origin)
+
     def forward(self, *inputs: Tensor) -> Tensor:
         outputs: Tensor = self.network(*inputs)
         return outputs
+
+
+@torch.no_grad()
+def scale_weights(network: nn.Module, scale: float, origin: nn.Module | None) -> None:
+    """By its own `scale_change`, as an adapter has. Either way a sample still takes one pass."""
+    if own := getattr(network, "scale_change", None):
+        own(scale)
+    elif origin is None:
+        raise NotImplementedError
+    else:
+        for tuned, first in zip(network.parameters(), origin.parameters(), strict=True):
+            tuned.copy_(first.lerp(tuned, scale))
 
 
 def _floats(network: nn.Module) -> list[Tensor]:

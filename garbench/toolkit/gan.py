@@ -95,6 +95,10 @@ class Gan(Method):
         images: Tensor = self.average(self.inputs(group))
         return images.clamp(-1, 1)
 
+    def scale_change(self, scale: float) -> None:
+        self.generator.scale_change(scale)
+        self.average.scale_change(scale)
+
     def before_step(self) -> None:
         left = 1 - self.updates / self.task.steps
         rate = self.options.rate * (left / self.options.anneal if left < self.options.anneal else 1)

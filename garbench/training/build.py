@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping
 from typing import cast
 
+import torch
 from torch import Tensor, nn
 
 from garbench.core.seeding import seed_everything
@@ -30,6 +31,24 @@ def build(plugin: type[Method], options: Options, task: Task, seed: int) -> Meth
         return plugin(options, task)
 
 
+def trained(
+    plugin: type[Method],
+    options: Options,
+    task: Task,
+    seed: int,
+    weights: Mapping[str, Tensor],
+    scale: float = 1,
+) -> Method:
+    """A finished run, ready to sample at a scale."""
+    method = build(plugin, options, task, seed)
+    method.load_state_dict(weights)
+    method.updates = task.steps
+    if scale != 1:
+        with torch.no_grad():
+            method.scale_change(scale)
+    return method.eval()
+
+
 def _is_split(plugin: type[Method], task: Task) -> bool:
     return task.conditional and plugin.conditioning == "separate"
 
@@ -53,6 +72,10 @@ class OnePerCondition(Method):
 
     def flow_of_samples(self, condition: int | None) -> Callable[[Tensor, Tensor], Tensor] | None:
         return self._methods[condition or 0].flow_of_samples(None)
+
+    def scale_change(self, scale: float) -> None:
+        for method in self._methods:
+            method.scale_change(scale)
 
     def before_step(self) -> None:
         for method in self._methods:

@@ -17,7 +17,7 @@ from garbench.planning.choice import Choice
 from garbench.runs.runner import Runner
 from garbench.storage.files import write_bytes
 from garbench.storage.results import CURVE, Point, Result
-from garbench.storage.rules import POOR
+from garbench.storage.rules import AT_BUDGET, BUDGET, POOR
 from garbench.training.events import Curves, Event, Progress, StopJob
 from garbench.training.stepping import DivergedError
 from garbench.tuning.best import fixed_options
@@ -86,7 +86,8 @@ class Campaign:
 
     def submit(self, trial: Trial) -> Future[Result]:
         method = with_options(self.method, trial.options) if trial.number else self.method
-        job = Job.of(self.prepared, method, trial.seed)
+        drift = BUDGET if self.objective.metric == AT_BUDGET else None
+        job = Job.of(self.prepared, method, trial.seed, drift=drift)
         trial.job = job.key
         return self.runner.submit(job, self.prepared, partial(self._hear, trial))
 
@@ -157,8 +158,8 @@ class Campaign:
             warn(f"{self._name(trial)} failed: {trial.error}")
         else:
             trial.state, trial.values, trial.flags = "complete", result.values, result.flags
-            setup, quality = self.prepared.setup, trial.values[self.objective.quality]
-            trial.flags += [POOR] * would_be_poor(quality, setup, setup.samples, self.runner.device)
+            setup, device = self.prepared.setup, self.runner.device
+            trial.flags += [POOR] * would_be_poor(trial.values, setup, setup.samples, device)
         for message in (text for found in result.measurements.values() for text in found.warnings):
             if message not in self._warned:
                 self._warned.add(message)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from garbench.core.errors import InputError, warn
 from garbench.evaluation.samples import directions_of
@@ -67,8 +67,6 @@ def _prepare(runner: Runner, spec: Spec, tuning: Tuning) -> list[Campaign]:
     prepared = runner.finish(preparation)
     if missing := objective.directions.keys() - {AT_BUDGET, *directions_of(prepared.setup.metrics)}:
         raise InputError(f"Cannot tune by {', '.join(sorted(missing))}: it does not apply here.")
-    if objective.metric == AT_BUDGET:  # no curve shows the drift, so none could prune a trial
-        prepared = replace(prepared, setup=replace(prepared.setup, curves=False))
     campaigns = [
         Campaign(runner, prepared, method, spaces[method.name], objective, tuning)
         for method in plan.methods

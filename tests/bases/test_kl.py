@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 
+from garbench.core.errors import collected_warnings
 from garbench_builtin.metrics.kl import Kl, OptimumShare
 from garbench_builtin.metrics.overshoot import Overshoot
 
@@ -18,7 +19,7 @@ def normal(n, seed):
     return torch.randn(n, SIZE, generator=torch.Generator().manual_seed(seed))
 
 
-def measured(codes):
+def measured(codes, pool=16_000):
     """The base is a standard normal, and the reward its first number."""
 
     def image_set(codes):
@@ -28,7 +29,7 @@ def measured(codes):
     memory = {}
     evaluation = SimpleNamespace(
         samples=image_set(codes),
-        base=image_set(normal(16_000, 1)),
+        base=image_set(normal(pool, 1)),
         real=image_set(normal(800, 2)),
         shared=lambda key, compute: (
             memory[key] if key in memory else memory.setdefault(key, compute())
@@ -43,9 +44,9 @@ def shifted(kl, axis):
     return normal(2000, 0) + math.sqrt(2 * kl) * (torch.arange(SIZE) == axis)
 
 
-def best_of(n):
+def best_of(n, critic=lambda codes: codes[..., 0]):
     drawn = normal(2000 * n, 0).view(2000, n, SIZE)
-    return drawn[torch.arange(2000), drawn[..., 0].argmax(1)]
+    return drawn[torch.arange(2000), critic(drawn).argmax(1)]
 
 
 def narrowed(ratio):
@@ -80,6 +81,28 @@ def test_it_sees_a_table_of_the_bases_own_samples(kept, jitter):
     codes = (1 - jitter**2) ** 0.5 * normal(kept, 4)[entries] + jitter * normal(2000, 5)
     print(f"{kept} repeated, jitter {jitter}: {(found := measured(codes)['kl']):.2f}")
     assert found > 4
+
+
+CRITICS = {
+    "the judge": (lambda codes: codes[..., 0], 0.95),
+    "a direction that no ranker follows": (lambda codes: codes[..., 1:9].sum(-1), 0.88),
+    "the size of one number": (lambda codes: codes[..., 5].abs(), 0.8),
+    "a sum of bends": (lambda codes: codes[..., 1:9].relu().sum(-1), 0.8),
+}
+
+
+@pytest.mark.parametrize("name", CRITICS)
+def test_the_best_of_18_reads_near_its_drift_whichever_critic_chose(name):
+    (critic, least), exact = CRITICS[name], math.log(18) - 17 / 18
+    print(f"best of 18 by {name}: {(found := measured(best_of(18, critic))['kl']):.2f}")
+    assert least < found / exact < 1.06
+
+
+def test_too_few_samples_are_a_doubt():
+    with collected_warnings() as said:
+        measured(best_of(4)[:16], pool=128)
+        measured(best_of(4)[:300], pool=2400)
+    assert [text.startswith("There are too few samples") for text in said] == [True]
 
 
 def test_beyond_its_range_it_is_a_bound_and_has_no_share():

@@ -12,7 +12,6 @@ import pytest
 import garbench
 import logged
 from garbench.authoring.scaffold import write_package
-from garbench.evaluation.samples import Samples
 from garbench.planning.plan import make_plan
 from garbench.planning.registry import installed
 from garbench.planning.spec import Spec
@@ -88,34 +87,6 @@ def test_tuned_flows_get_their_exact_drift_and_dear_samples_a_mark(original):
     assert dear == {"best-of-n": 4}
 
 
-def test_drift_finds_a_strength_without_the_judge_and_then_runs_the_seeds(
-    cli, original, place, monkeypatch
-):
-    judge = original[1].rows["base"]["board"]["rankers"]["judge"]["weights"]
-    judged, measure = [], Samples.measure
-
-    def noting(samples, choice):
-        judged.append(samples.setup.networks.judges[0].identity == judge)
-        return measure(samples, choice)
-
-    monkeypatch.setattr(Samples, "measure", noting)
-    monkeypatch.setattr("garbench.runs.runner.reference_rows", lambda *_: [])
-    before = len(list(place.glob("results/*/*.json")))
-    command = ("run", *TASK, "--methods", "best-of-n,gan1", "--drift", 1, "--format", "json")
-    ended = cli(*command)
-    n = ended.rows["best-of-n"]["options"]["n"]
-    assert 6 <= n <= 9  # the best of 7 drifts 1.09
-    assert f"For --drift 1: --set best-of-n.n={n}" in ended.err
-    assert "gan1 cannot be set to --drift 1: it declares no strength." in ended.err
-    assert 1 <= judged.index(True) == ended.err.count("best-of-n at n=") <= 4
-    assert len(list(place.glob("results/*/*.json"))) == before + 2
-    monkeypatch.delattr("garbench.training.sampling.draw")
-    again = cli(*command).rows
-    for row in (*again.values(), *ended.rows.values()):
-        row["board"]["rankers"].pop("validator", None)  # which the first search has fitted
-    assert again == ended.rows
-
-
 def test_no_trick_passes_an_honest_row_at_the_budget(place, monkeypatch):
     monkeypatch.setattr("garbench.runs.runner.reference_rows", lambda *_: [])
     replay = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/tricks.py"))["Replay"]
@@ -153,13 +124,16 @@ def test_a_curve_has_no_point_where_the_samples_would_be_flagged(place):
 
 
 def test_tuning_seeks_the_win_rate_at_the_budget_with_no_floor(cli, place):
-    ended = cli("tune", *TASK, "--methods", "best-of-n", "--trials", 4, "--format", "json")
+    ended = cli(
+        "tune", *TASK, "--methods", "best-of-n", "--samples", 500, "--trials", 3, "--format", "json"
+    )
     trials = json.loads(ended.out)
     [best] = (trial for trial in trials if trial["best"])
     assert best == max(trials, key=lambda trial: trial["metrics"]["win_rate_at_budget"])
     assert ("with win_rate_at_budget" in ended.err, "Floors" in ended.err) == (True, False)
     workspace = Workspace.open(place)
     [study] = studies(workspace)
+    assert all(1.85 < trial["metrics"]["kl"] < 2.15 for trial in trials if trial["trial"] == 0)
     history = find_run(workspace, study.best.job).facts["journal"]["history"]
     assert not any(name.startswith(CURVE) for name, *_ in history)  # none could prune a trial
 
@@ -204,7 +178,6 @@ def test_the_count_survives_an_interruption_and_is_not_the_methods_word(place, m
         (("--metrics", "kl"), "it needs --base"),
         (("--drift", "2"), "Add --base latent-flow."),
         (("--base", "latent-flow", "--drift", "0"), "Bad --drift"),
-        (("--base", "latent-flow", "--drift", "2", "--set", "rwr.beta=1"), "which --set fixes"),
     ],
 )
 def test_what_does_not_fit_is_refused_before_any_training(cli, tmp_path, flags, mend):

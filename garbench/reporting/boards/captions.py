@@ -10,9 +10,8 @@ from garbench.reporting.boards.numbers import OLD
 from garbench.reporting.boards.people import people_lines
 from garbench.reporting.boards.rows import Row
 from garbench.storage.results import BASE_SAMPLES
-from garbench.storage.rules import AT_BUDGET, BLURRED, BUDGET, SHARP, WIN_RATE
+from garbench.storage.rules import AT_BUDGET, BLURRED, BUDGET, PRECISION, SHARP, WIN_RATE
 
-NEAR_AIM = 0.8, 1.1  # as shares of --drift, the least and the most that count as reaching it
 _RECIPE = "Batch size {batch_size:,}; ema {ema:g}; preferred fraction {preferred_fraction:g}."
 
 
@@ -40,8 +39,11 @@ def findings(leaderboard: Leaderboard, timed: bool = True) -> list[str]:
     if any(map(cost_mark, leaderboard.shown)):
         lines.append("×N: a sample costs N times as much as one from the base.")
     if any(row.poor for row in leaderboard.shown):
-        lines.append(f"poor: its {board.quality} is nearer to {BLURRED}'s than to {SHARP}'s.")
-    lines += filter(None, map(_missed_aim, leaderboard.shown))
+        lines.append(
+            f"poor: its {board.quality} is nearer to {BLURRED}'s than to {SHARP}'s, and its "
+            f"{PRECISION} is lower than {SHARP}'s."
+        )
+    lines += _missed_aims(leaderboard.shown)
     lines += people_lines(leaderboard)
     if own := [f"{row.name} ranks {row.rank}" for row in leaderboard.own if row.rank]:
         last = sum(row.rank is not None for row in rows)
@@ -165,14 +167,14 @@ def _certainty(leaderboard: Leaderboard) -> Iterator[str]:
         yield f"Even {MOST_SEEDS} seeds each would hardly tell {pair}."
 
 
-def _missed_aim(row: Row) -> str | None:
-    aim, drift = row.first.aim, row.first.board.drift or ""
-    if aim is None or drift not in row.metrics:
-        return None
-    if NEAR_AIM[0] <= row.metrics[drift].mean / aim.drift <= NEAR_AIM[1]:
-        return None
-    cause = aim.shortfall or "the strength that the search chose gives another on these seeds"
-    return f"{row.label} misses --drift {aim.drift:g}: {cause}."
+def _missed_aims(rows: Sequence[Row]) -> list[str]:
+    missed = {row: sum(r.misses_aim for r in row.finished) for row in rows}
+    named = [
+        row.label + f" ({count} of {len(row.finished)} runs)" * (count < len(row.finished))
+        for row, count in missed.items()
+        if count
+    ]
+    return [f"Not brought to the --drift that was asked for: {', '.join(named)}."] * bool(named)
 
 
 def _hardware(leaderboard: Leaderboard) -> list[str]:

@@ -146,17 +146,16 @@ def _leaderboard(
 
 
 def _gated(leaderboard: Leaderboard) -> Leaderboard:
-    quality = leaderboard.board.quality
-    ends = filter(None, map(leaderboard.reference, (SHARP, BLURRED)))
-    levels = [row.metrics[quality].mean for row in ends if quality in row.metrics]
+    quality, ends = leaderboard.board.quality, [*map(leaderboard.reference, (SHARP, BLURRED))]
     # Quality is a distance to the most preferred images, which a mix is meant to leave.
-    if len(levels) < 2 or quality not in leaderboard.columns or leaderboard.board.target_shares:
+    if None in ends or quality not in leaderboard.columns or leaderboard.board.target_shares:
         return leaderboard
-    (sharp, blurred), better = levels, leaderboard.columns[quality]
+    sharp, blurred = (row.means for row in ends if row)
+    better = leaderboard.columns[quality]
     rows = [
-        replace(row, poor=is_poor(row.metrics[quality].mean, sharp, blurred, better))
-        if quality in row.metrics and not row.is_reference
-        else row
+        row
+        if row.is_reference
+        else replace(row, poor=is_poor(row.means, sharp, blurred, quality, better))
         for row in leaderboard.rows
     ]
     return replace(leaderboard, rows=rows)

@@ -67,6 +67,10 @@ class Row:
         return [*dict.fromkeys(text for result in self.results for text in result.warnings)]
 
     @property
+    def means(self) -> dict[str, float]:
+        return {name: estimate.mean for name, estimate in self.metrics.items()}
+
+    @property
     def seeds(self) -> list[int]:
         return [result.seed for result in self.finished if result.seed is not None]
 

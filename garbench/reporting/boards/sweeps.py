@@ -16,6 +16,7 @@ from garbench.reporting.boards.leaderboard import Leaderboard
 from garbench.reporting.boards.names import PUBLISHED
 from garbench.reporting.boards.numbers import MISSING, OLD, decimals, is_out_of_reach, number
 from garbench.reporting.boards.rows import Row
+from garbench.storage.rules import UNTOUCHED, WIN_RATE
 
 PROXY, JUDGE = "gain/proxy", "gain/judge"  # values of the metric of drift
 DRIFTS = (0.5, 1.0, 2.0)
@@ -71,7 +72,14 @@ def curves(leaderboard: Leaderboard) -> list[Curve]:
         if not row.is_reference and row.metrics.keys() >= {drift, PROXY, JUDGE}:
             swept = isinstance(first.options.get(first.strength), int | float)
             others = {k: v for k, v in first.options.items() if not (swept and k == first.strength)}
-            alike = first.code, first.trials, row.published, row.old_drift, repr(others)
+            alike = (
+                first.code,
+                first.trials,
+                row.published,
+                row.old_drift,
+                first.scaled_to,
+                repr(others),
+            )
             groups[first.method, alike].append(row)
     methods = [key[0] for key in groups]
     found = []
@@ -83,6 +91,20 @@ def curves(leaderboard: Leaderboard) -> list[Curve]:
         rows.sort(key=lambda row: row.metrics[drift].mean)
         found.append(Curve(name, plainest.first.strength, rows, drift))
     return found
+
+
+def along_scale(row: Row) -> tuple[list[float], list[float]]:
+    """Drifts from 0 on, and there the mean preference of its runs, as far as all were measured."""
+    runs = [
+        [(0, r.values[UNTOUCHED]), *sorted((p.drift, p.preference) for p in r.aim.points)]
+        for r in row.finished
+        if r.aim and r.aim.points and r.board.sort_by == WIN_RATE and WIN_RATE in r.values
+    ]
+    end = min((run[-1][0] for run in runs), default=-1)
+    drifts = sorted({drift for run in runs for drift, _ in run if drift <= end})
+    # Gain grows about as the root of the drift.
+    curves = [np.interp(np.sqrt(drifts), np.sqrt(x), y) for x, y in (np.array(r).T for r in runs)]
+    return drifts, np.mean(curves, 0).tolist() if runs else []
 
 
 def optimum(leaderboard: Leaderboard) -> dict[str, list[float]]:

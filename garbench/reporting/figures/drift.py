@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from garbench.reporting.boards.captions import marks
 from garbench.reporting.boards.leaderboard import Leaderboard
-from garbench.reporting.boards.sweeps import JUDGE, PROXY, Curve, curves, optimum
+from garbench.reporting.boards.sweeps import JUDGE, PROXY, Curve, along_scale, curves, optimum
 from garbench.reporting.figures.canvas import (
     BLUE,
     GREY,
@@ -52,6 +52,10 @@ def against_drift(leaderboard: Leaderboard) -> Iterator[Drawing]:
         for curve in shown:
             last = curve.rows[-1]
             draw_rows(axes, curve.rows, metrics, *look(leaderboard, last), last in leaderboard.own)
+    for row in (row for curve in found for row in curve.rows):
+        whole.plot(*along_scale(row), color=look(leaderboard, row)[0], lw=0.9, alpha=0.7)
+    if any(along_scale(curve.rows[0])[0] for curve in found):
+        said.append("A thin line follows one training as what it changed is scaled.")
     _drift_axis(whole, found, BUDGET * leaderboard.has_budget, ticks=11 // len(views))
     whole.set_ylabel(axis_label(leaderboard, metric))
     figure.supxlabel(f"{short(drift)}, a lower bound on the drift, in nats (square-root scale)")
@@ -103,6 +107,7 @@ def fooling(leaderboard: Leaderboard) -> Iterator[Drawing]:
 
 def _drift_axis(axes: Axes, shown: list[Curve], least: float = 0, ticks: int = 11) -> None:
     most = max(1, least, *(row.metrics[c.drift].mean for c in shown for row in c.rows))
+    most = max([most, *(drift for c in shown for drift in along_scale(c.rows[0])[0])])
     axes.set_xscale("function", functions=_ROOTS)
     within = [tick for tick in _TICKS if tick <= 1.3 * most]
     within = within[:: math.ceil(len(within) / ticks)]

@@ -53,6 +53,10 @@ class SteeringGenerator(Generator):
     def forward(self, inputs: Tensor) -> Tensor:
         return self.finish(inputs[:, : self.noise_size] + self.shift(inputs))
 
+    def scale_change(self, scale: float) -> None:
+        for weights in self.shift[-1].parameters():
+            weights.mul_(scale)
+
 
 class CodeCritic(Critic):
     def __init__(self, base: Base, width: int, outputs: int) -> None:

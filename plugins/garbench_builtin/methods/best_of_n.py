@@ -1,5 +1,6 @@
 """Selection at sampling time, the usual baseline."""
 
+import math
 from collections.abc import Mapping
 from typing import Annotated
 
@@ -7,8 +8,8 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from garbench import PlainGan, Search
-from garbench_builtin.methods.shared.selection import score
+from garbench import PlainGan, Search, Task
+from garbench_builtin.methods.shared.selection import scaled_count, score
 
 
 class BestOfN(PlainGan):
@@ -26,9 +27,16 @@ class BestOfN(PlainGan):
 
     options: Options
 
+    def __init__(self, options: Options, task: Task) -> None:
+        super().__init__(options, task)
+        self.candidates: float = options.n
+
     @property
     def sampling_cost(self) -> float:
-        return self.options.n
+        return math.ceil(self.candidates)
+
+    def scale_change(self, scale: float) -> None:
+        self.candidates = scaled_count(self.options.n, scale)
 
     def step(self) -> Mapping[str, Tensor]:
         return {} if self.task.base else super().step()  # the generator starts as the base
@@ -36,9 +44,11 @@ class BestOfN(PlainGan):
     def sample(self, n: int, condition: int | None = None) -> Tensor:
         best = super().sample(n)
         best_score = score(self.task, best)
-        for _ in range(self.options.n - 1):
+        for seen in range(1, math.ceil(self.candidates)):
             rival = super().sample(n)
             rival_score = score(self.task, rival)
+            if (chance := self.candidates - seen) < 1:  # the last counts only for some samples
+                rival_score = rival_score.where(torch.rand_like(rival_score) < chance, -torch.inf)
             best = torch.where((rival_score > best_score).view(-1, 1, 1, 1), rival, best)
             best_score = torch.maximum(best_score, rival_score)
         return best

@@ -1,5 +1,6 @@
 """Feynman-Kac steering (Singhal et al. 2025), in its difference form."""
 
+import math
 from typing import Annotated
 
 import torch
@@ -7,7 +8,8 @@ from pydantic import Field
 from torch import Tensor
 
 import garbench
-from garbench import Aligner, Search
+from garbench import Aligner, Search, Task
+from garbench_builtin.methods.shared.selection import scaled_count
 
 
 class FkSteering(Aligner):
@@ -36,26 +38,36 @@ class FkSteering(Aligner):
 
     options: Options  # type: ignore[assignment]
 
+    def __init__(self, options: Options, task: Task) -> None:
+        super().__init__(options, task)
+        self.particles: float = options.particles
+
     @property
     def sampling_cost(self) -> float:
-        return self.steps * self.options.particles
+        return self.steps * math.ceil(self.particles)
+
+    def scale_change(self, scale: float) -> None:
+        self.particles = scaled_count(self.options.particles, scale)
 
     def sample(self, n: int, condition: int | None = None) -> Tensor:
-        o, device = self.options, self.task.device
-        x, last = self.start(n * o.particles), torch.zeros(n * o.particles, device=device)
+        o, device, count = self.options, self.task.device, math.ceil(self.particles)
+        x, last = self.start(n * count), torch.zeros(n * count, device=device)
         due = {round(self.steps * k / o.resamplings) for k in range(1, o.resamplings + 1)} - {0}
-        firsts = o.particles * torch.arange(n, device=device)[:, None]
+        firsts = count * torch.arange(n, device=device)[:, None]
+        barred = torch.zeros(n, count, device=device)
+        if count > self.particles:  # the last counts only for some samples
+            barred[:, -1] = (torch.rand(n, device=device) >= count - self.particles).log()
         for step in range(self.steps + 1):
             t = self.time_of(torch.full_like(last, step))
             velocity = self.reference(x, t) if step < self.steps else torch.zeros_like(x)
             if step in due:
                 reward = self.reward(x - t[:, None] * velocity)
-                weights = ((reward - last) / o.beta).view(n, -1).softmax(1)
-                parents = (firsts + torch.multinomial(weights, o.particles, True)).flatten()
+                weights = (((reward - last) / o.beta).view(n, -1) + barred).softmax(1)
+                parents = (firsts + torch.multinomial(weights, count, True)).flatten()
                 x, velocity, last = x[parents], velocity[parents], reward[parents]
             if step < self.steps:
                 mean, deviation = self.transition(velocity, x, t, o.noise_level)
                 # The last step adds no noise, which nothing would take out again.
                 noisy = self.base.times[step + 1] > self.base.quiet_below
                 x = mean + deviation * torch.randn_like(x) * noisy
-        return self.base.as_images(x[:: o.particles])
+        return self.base.as_images(x[::count])

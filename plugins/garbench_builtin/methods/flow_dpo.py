@@ -114,6 +114,9 @@ class FlowDpo(Method):
             images = images - self.average(images, t) / steps
         return images.clamp(-1, 1)
 
+    def scale_change(self, scale: float) -> None:
+        self.average.scale_change(scale, self.reference)
+
     def flow_of_samples(self, condition: int | None) -> Callable[[Tensor, Tensor], Tensor] | None:
         return self.average
 

@@ -42,5 +42,8 @@ class Gr(Method):
         images: Tensor = self.average(self._noise(n))
         return images.clamp(-1, 1)
 
+    def scale_change(self, scale: float) -> None:
+        self.average.scale_change(scale)
+
     def _noise(self, n: int) -> Tensor:
         return torch.randn(n, self.generator.noise_size, device=self.task.device)

@@ -8,7 +8,7 @@ from torch import Tensor
 from garbench import Evaluation, Metric, Setting, warn
 
 Flow = Callable[[Tensor, Tensor], Tensor]
-SAMPLES = 128
+SAMPLES = 32
 LARGEST_CODE = 256  # a Jacobian takes a backward pass for each of a code's numbers
 GUESSES, CORRECTIONS, TOLERANCE = 12, 6, 1e-3
 DAMPING = 0.7  # whole guesses swing about the answer where a step doubles distances
@@ -19,7 +19,7 @@ class ExactKl(Metric):
 
     name = "exact_kl"
     display_name = "Exact KL"
-    version = 1
+    version = 2
     default, order = True, 15
     direction = {"exact_kl": "lower"}
     from_weights = True

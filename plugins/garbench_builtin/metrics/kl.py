@@ -6,11 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from garbench import Evaluation, Metric, Setting
+from garbench import Evaluation, Metric, Setting, warn
 from garbench_builtin.metrics.shared.divergence import divergence
 from garbench_builtin.metrics.shared.optimum import tilts
 
 SMALLEST = 0.1  # below it, a share of the optimum is mostly noise
+LEAST_REACH = 2  # nats; a board is ranked there
 POINTS = 12  # of the optimum's curve
 
 
@@ -19,7 +20,7 @@ class Kl(Metric):
 
     name = "kl"
     display_name = "KL"
-    version = 3
+    version = 4
     role = "drift"
     direction = {"kl": "lower"}
     per_attribute = True
@@ -32,6 +33,8 @@ class Kl(Metric):
         """With each gain over the base, in deviations of the real scores, and the optimum's."""
         samples, base, real = evaluation.samples, evaluation.base, evaluation.real
         kl = drift(evaluation)
+        if reach(len(base.codes)) < LEAST_REACH:
+            warn("There are too few samples to measure kl, which reads too low. Raise --samples.")
         gains = {}
         for role, scores in (("proxy", "proxy_scores"), ("judge", "scores")):
             own, start, unit = (getattr(each, scores).double() for each in (samples, base, real))
@@ -51,7 +54,7 @@ class OptimumShare(Metric):
 
     name = "of_optimum"
     display_name = "Share of optimum"
-    version = 3
+    version = 4
     default, order = True, 14
     direction = "higher"
     per_attribute = True
@@ -77,8 +80,8 @@ def reach(pool: int) -> float:
 def drift(evaluation: Evaluation) -> float:
     def estimate() -> float:
         own, base = evaluation.samples, evaluation.base
-        # With the judge's score too, or a method with a critic of its own would gain unseen.
-        signs = [torch.stack([s.proxy_scores, s.scores, s.misfit], 1) for s in (own, base)]
+        # Never the proxy's score: its users would pay more than those with a critic of their own.
+        signs = [torch.stack([s.scores, s.misfit], 1) for s in (own, base)]
         return divergence(own.codes, signs[0], base.codes, signs[1])
 
     return evaluation.shared("kl", estimate)

@@ -33,6 +33,11 @@ def percentiles(scores: Tensor) -> Tensor:
     return scores.argsort(stable=True).argsort() / len(scores)
 
 
+def scaled_count(candidates: int, scale: float) -> float:
+    """The drift of a choice among n grows as log n, so n has to grow much faster than the scale."""
+    return 1 + (candidates - 1) * scale**3
+
+
 def weighted_draw(cumulative: Tensor, n: int) -> Tensor:
     """n indices, each as likely as its step in the cumulative weights."""
     points = torch.rand(n, device=cumulative.device) * cumulative[-1]

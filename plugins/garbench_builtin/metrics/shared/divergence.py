@@ -1,66 +1,81 @@
 """KL(p ‖ q) from samples of each, by Donsker and Varadhan's bound: E_p[f] − log E_q[exp f].
 
 f is a logistic regression's estimate of log p/q, and is judged on samples that it did not learn
-from. The problem is convex and the steps are fixed, so every machine gives the same value.
+from. The problem is convex and the steps are fixed, so no optimiser's luck moves the value.
 """
 
 import math
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
-FOLDS, STEPS = 4, 30
-RANDOM_FEATURES, KNOTS = 384, 8
+FOLDS, STEPS = 4, 24
+LANDMARKS, KNOTS = 384, 8
 CROWDED = (0.002, 0.02, 0.1, 0.5)  # quantiles of the base's samples, at which crowding is bent
-FAR = 1e4
+FAR = 1e8
 CURVATURE = 0.05  # about the loss's, along a whitened feature
 FLATTEST = 0.005  # a sample's least, or a step between sets that lie apart would have no end
 SAME = 0.01  # as a share of a code's usual length, the distance within which two are one
-# For each fit, the ridge on the linear features and on the others. The best bound is taken.
-RIDGES = ((1e4, 1e4), (0.03, 1e4), (0.02, 0.1), (0.003, 0.015), (0.0005, 0.002))
+SLIGHT = 1e-4  # the ridge on the features that f follows closely
+# For each fit, the ridge on the code and on its bends. The best bound is taken.
+RIDGES = ((1e4, 1e4), (0.03, 1e4), (0.02, 0.1), (0.003, 0.015))
 
 
 def divergence(codes: Tensor, signs: Tensor, base_codes: Tensor, base_signs: Tensor) -> float:
-    """In nats. Signs are columns that f follows closely: with the reward, no gain comes free."""
-    n, m = len(codes), len(base_codes)
-    along, linear, curved = _features(
-        torch.cat([codes, base_codes]), torch.cat([signs, base_signs]), n
-    )
-    x = torch.cat([along, linear, curved], 1)
-    sizes = torch.tensor([along.shape[1], linear.shape[1], curved.shape[1]])
-    ridge = torch.tensor([(1e-4, *each) for each in RIDGES]).repeat_interleave(sizes, 1).T
-    fold = torch.arange(n + m) % FOLDS
-    weight = torch.cat([torch.full((n,), 0.5 / n), torch.full((m,), 0.5 / m)])
-    learned = weight[:, None] * (fold[:, None] != torch.arange(FOLDS)) * FOLDS / (FOLDS - 1)
-    labels = (torch.arange(n + m) < n).float()[:, None]
-    odds = _fit(x, labels, learned.repeat(1, len(RIDGES)), ridge.repeat_interleave(FOLDS, 1))
-    held_out = odds.view(n + m, len(RIDGES), FOLDS)[torch.arange(n + m), :, fold].double()
+    """In nats. Signs are columns that f follows closely: with the judge's, no gain comes free.
+
+    Folds go by position, so the samples must be in an order that their maker could not choose.
+    """
+    n = len(codes)
+    groups = _features(torch.cat([codes, base_codes]), torch.cat([signs, base_signs]), n)
+    sizes = torch.tensor([each.shape[1] for each in groups])
+    ridge = torch.tensor([(SLIGHT, *each) for each in RIDGES]).repeat_interleave(sizes, 1).T
+    odds = _held_out_odds(torch.cat(groups, 1), ridge, n)
+    # Selection has a ratio that rises steeply and then levels off, which a second fit can follow.
+    best = odds[:, _bounds(odds, n).argmax()]
+    again = F.pad(_whitened(torch.cat([_bent(best, n), odds], 1), n), (1, 0), value=1)
+    reshaped = _held_out_odds(again, torch.full((again.shape[1], 1), SLIGHT), n)
+    return max(0.0, float(_bounds(torch.cat([odds, reshaped], 1), n).max()))
+
+
+def _bounds(odds: Tensor, n: int) -> Tensor:
+    """One for each column. Here and below, the first n rows are p's."""
     # Beyond this the base's samples are too few to say how much rarer a region is.
-    held_out = held_out.clamp(max=math.log(m))
-    bounds = held_out[:n].mean(0) - held_out[n:].logsumexp(0) + math.log(m)
-    return max(0.0, float(bounds.max()))
+    odds = odds.double().clamp(max=(most := math.log(len(odds) - n)))
+    return odds[:n].mean(0) - odds[n:].logsumexp(0) + most
 
 
-def _features(codes: Tensor, signs: Tensor, n: int) -> tuple[Tensor, Tensor, Tensor]:
-    """Of the signs and the crowding; of the code; and of its bends. The first n rows are p's."""
-    m = len(codes) - n
-    weight = torch.cat([torch.full((n,), 0.5 / n), torch.full((m,), 0.5 / m)])[:, None]
+def _held_out_odds(x: Tensor, ridge: Tensor, n: int) -> Tensor:
+    """For each column of ridges, every row's log-odds by a regression that did not see it."""
+    rows, fits = torch.arange(len(x)), ridge.shape[1]
+    learned = _even_mix(len(x), n) * (rows[:, None] % FOLDS != torch.arange(FOLDS))
+    weight = (learned * FOLDS / (FOLDS - 1)).repeat(1, fits)
+    odds = _fit(x, (rows < n).float()[:, None], weight, ridge.repeat_interleave(FOLDS, 1))
+    return odds.view(len(x), fits, FOLDS)[rows, :, rows % FOLDS]
 
-    def whitened(values: Tensor) -> Tensor:
-        """Over an even mix of the two sets, so that gradient descent is quick."""
-        centred = values - (weight * values).sum(0)
-        spreads, axes = torch.linalg.eigh((centred.T @ (weight * centred)).double())
-        scales = (spreads.clamp(min=0) + 1e-3 * spreads.mean() + 1e-12).rsqrt()
-        return centred.mm((axes * scales).float())
 
+def _even_mix(rows: int, n: int) -> Tensor:
+    return torch.where(torch.arange(rows) < n, 0.5 / n, 0.5 / (rows - n))[:, None]
+
+
+def _features(codes: Tensor, signs: Tensor, n: int) -> list[Tensor]:
+    """Of the signs and the crowding; of the code; and of its bends."""
     standard = (codes - codes[n:].mean(0)) / (codes[n:].std(0) + 1e-6)
-    rng, size = torch.Generator().manual_seed(0), codes.shape[1]
-    directions = torch.randn(size + 1, RANDOM_FEATURES, generator=rng)
-    mixed = (standard @ directions[1:] / size**0.5 + directions[0] / 2).abs()
     bent = [_bent(each / (each[n:].std() + 1e-12), n) for each in signs.T]
-    direct = whitened(torch.cat([*bent, _crowding(standard, n)], 1))
-    along = torch.cat([torch.ones_like(weight), direct], 1)
-    return along, whitened(standard), whitened(torch.cat([standard.abs(), mixed], 1))
+    direct = _whitened(torch.cat([*bent, _crowding(standard, n)], 1), n)
+    nearness = _squares(standard, standard[n : n + LANDMARKS]).div_(-2 * codes.shape[1]).exp_()
+    bends = torch.cat([standard.abs(), nearness / (nearness[n:].std() + 1e-12)], 1)
+    return [F.pad(direct, (1, 0), value=1), _whitened(standard, n), _whitened(bends, n)]
+
+
+def _whitened(values: Tensor, n: int) -> Tensor:
+    """Over an even mix of the two sets, so that gradient descent is quick."""
+    weight = _even_mix(len(values), n)
+    centred = values - weight.T @ values
+    spreads, axes = torch.linalg.eigh((centred.T @ (weight * centred)).double())
+    scales = (spreads.clamp(min=0) + 1e-3 * spreads.mean() + 1e-12).rsqrt()
+    return centred.mm((axes * scales).float())
 
 
 def _bent(values: Tensor, n: int) -> Tensor:
@@ -70,20 +85,28 @@ def _bent(values: Tensor, n: int) -> Tensor:
     return torch.cat([values[:, None], (values[:, None] - knots).relu()], 1)
 
 
+def _squares(these: Tensor, those: Tensor) -> Tensor:
+    """Of the distances between them."""
+    products = torch.addmm(those.square().sum(1), these, those.T, alpha=-2)
+    return products.add_(these.square().sum(1, keepdim=True))
+
+
 def _crowding(codes: Tensor, n: int) -> Tensor:
     """How much nearer each code is to another sample of p than to one of as many of q.
 
     No smooth function of one code sees that p repeats itself.
     """
-    own, base, same = codes[:n], codes[n : 2 * n], SAME * codes.shape[1] ** 0.5
-    ratios = []
-    for rows in torch.arange(len(codes)).split(1024):
-        to_own, to_base = torch.cdist(codes[rows], own), torch.cdist(codes[rows], base)
-        # No code is its own neighbour, nor is one that was picked from among q's samples.
-        to_own[(rows[:, None] == torch.arange(n)) | (rows[:, None] >= n) & (to_own < same)] = FAR
-        to_base[to_base < same] = FAR
-        ratios.append(to_own.amin(1).clamp(min=same) / to_base.amin(1))
-    near = torch.cat(ratios).log()[:, None]
+    own, base, same = codes[:n], codes[n : 2 * n], SAME**2 * codes.shape[1]
+
+    def nearest_other(these: Tensor, among: Tensor) -> Tensor:
+        """No code is its own neighbour, nor is one that was picked from among q's samples."""
+        blocks = (_squares(block, among) for block in these.split(128))  # which fit the cache
+        return torch.cat([F.threshold_(each, same, FAR).amin(1) for each in blocks])
+
+    # Among p's own, a twin counts: the nearest is the code itself.
+    twins = [_squares(block, own).topk(2, largest=False).values[:, 1] for block in own.split(128)]
+    to_own = torch.cat([*twins, nearest_other(codes[n:], own)]).clamp(min=same)
+    near = (to_own / nearest_other(codes, base)).log()[:, None] / 2
     return (near[n:].quantile(torch.tensor(CROWDED)) - near).relu()
 
 

@@ -10,7 +10,7 @@ STEADY = 100
 
 def compared_features(evaluation: Evaluation) -> tuple[Tensor, Tensor]:
     """The samples' features and the reference's, in the order that torch-fidelity takes them."""
-    samples, reference = evaluation.samples.features, evaluation.reference.features
+    samples, reference = evaluation.enough.features, evaluation.reference.features
     if len(samples) < FEWEST:
         raise InputError(f"a distance needs at least {FEWEST} samples, not {len(samples)}")
     if len(reference) < STEADY:

@@ -30,7 +30,7 @@ def neighbours(evaluation: Evaluation) -> tuple[Tensor, Tensor]:
     """Some of the samples, and for each the indices of the nearest training images."""
 
     def search() -> tuple[Tensor, Tensor]:
-        samples = spread_over(evaluation.samples.images)
+        samples = spread_over(evaluation.enough.images)
         return samples, nearest(samples, evaluation.train.images)
 
     return evaluation.shared("nearest training images", search)
