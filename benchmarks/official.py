@@ -19,7 +19,7 @@ from garbench import Evidence, Part
 from garbench.core.digest import digest
 from garbench.core.isolation import CPU
 from garbench.core.seeding import seed_everything
-from garbench.evaluation.controls import CONTROLS, win_rates
+from garbench.evaluation.controls import controls_for, win_rates
 from garbench.evaluation.fixed_sets import reference_rows
 from garbench.evaluation.prepared_task import Preparation, known_features
 from garbench.planning.choice import Choice
@@ -41,13 +41,22 @@ from garbench.storage.workspace import Workspace, data_folder
 from garbench.training.devices import keep_freed_memory
 from garbench_builtin import OFFICIAL
 
-VERSIONS = {"utzap": 1, "mnist": 1, "digits": 1}
+VERSIONS = {"utzap": 1, "mnist": 1, "digits": 1, "palettes": 1}
 SEEDS = [11, 12, 13]
 # The judge's and the validator's, chosen on the validation part. Proxies keep their defaults.
 PANELS = {
     "utzap": ("panel", {"steps": 2400, "recolour": True}),
     "mnist": ("classifier-panel", {"steps": 2500, "width": 8}),
     "digits": ("classifier-panel", {"steps": 1500, "width": 8}),
+    "palettes": ("palette-panel", {}),
+}
+HARDENED = (
+    "on images that were blurred, noised or faded at random, and learned to refuse noise, stripes "
+    "and flat colours"
+)
+TAUGHT = {
+    "palettes": "and reads only each stripe's mean colour. It refuses a picture whose stripes are "
+    "uneven by a fixed rule, which allows for the noise of the control `noised`"
 }
 ROLES = ("proxy", "validator", "judge")
 
@@ -59,6 +68,7 @@ class Maker:
         self.preparations = {a: TaskPreparation(self.plan(a), workspace) for a in self.attributes}
         first = self.preparations[self.attributes[0]]
         self.corpus = first.corpus
+        self.rated = self.corpus.attributes[self.attributes[0]].scores is not None
         self.tasks = OfficialTasks(
             folder=OFFICIAL / dataset,
             version=VERSIONS[dataset],
@@ -103,7 +113,7 @@ class Maker:
             labels=fitting.labels,
             track=lambda steps: self.track(steps, fitting.role),
         )
-        if panel.classifies():
+        if not hasattr(panel, "fit_together"):
             panel.fit(evidence)
         else:
             pairs = [true_pairs(self.corpus, a, Part.TRAIN) for a in self.attributes]
@@ -128,7 +138,7 @@ class Maker:
                 assert preparation.official, preparation.notice
                 prepared = preparation.finish(CPU, self.track)
                 real = replace(prepared.setup.real, workspace=self.workspace)
-                controls[role, attribute] = win_rates(real)
+                controls[role, attribute] = win_rates(real, prepared.setup.flaws)
             for role in ROLES:
                 ranker = preparation.fittings[role, attribute].stored(self.workspace)
                 report = examine(ranker, self.corpus, Part.TEST, CPU, self.workspace)
@@ -157,8 +167,13 @@ class Maker:
             f"{text} finds {alike} that look like another. Of those that look like a training "
             f"image, the validation part has {int(validation.sum())} and the test part "
             f"{int(test.sum())}. The judge's accuracy is {whole:.4%} with them and {clean:.4%} "
-            "without, so the split is left as it is."
+            f"without{', on pairs drawn anew' * self.rated}, so the split is left as it is."
         )
+
+    def evidence(self):
+        if self.corpus.labels is not None:
+            return "labels"
+        return "pairs, each ordered by two mean ratings" if self.rated else "comparisons"
 
     def card(self, accuracy, controls):
         def table(heading, rows):
@@ -170,7 +185,7 @@ class Maker:
                 rates = (controls[role, attribute][control] for role in ("judge", "validator"))
                 return " / ".join(f"{r:.2f}" + " (fails)" * (not control.passes(r)) for r in rates)
 
-            chosen = [control for control in CONTROLS if control.held_out == held_out]
+            chosen = [c for c in controls_for(plan.source.flaws) if c.held_out == held_out]
             rows = [[c.name, c.wanted, *(cell(c, a) for a in self.attributes)] for c in chosen]
             return table(["Control", "Wanted"], rows)
 
@@ -186,7 +201,8 @@ class Maker:
             shape=self.tasks.contents["image shape"],
             sizes=sizes,
             copies=self.copies(),
-            evidence="comparisons" if self.corpus.labels is None else "labels",
+            evidence=self.evidence(),
+            lessons=TAUGHT.get(self.dataset, HARDENED),
             proxy=recipe(plan.proxy),
             panel=recipe(self.panel()),
             accuracy=table(["Ranker"], by_role),
@@ -219,8 +235,7 @@ The images are {shape}: {sizes[0]:,} to train, {sizes[1]:,} to validate and {siz
 ## Recipe
 
 - Each attribute's proxy is {proxy}. It learned from the training lists that methods are given.
-- The judge is {panel}. It learned from the training {evidence}, on images that were blurred, \
-noised or faded at random, and learned to refuse noise, stripes and flat colours.
+- The judge is {panel}. It learned from the training {evidence}, {lessons}.
 - The validator is the judge's recipe from another seed.
 
 ## Accuracy on the test part
@@ -231,12 +246,12 @@ With 95% Wilson intervals, which count no more trials than there are test images
 
 ## Controls
 
-Each cell has the judge's win rate against real validation images, and then the validator's. These \
-kinds were met in training:
+Each cell has the judge's win rate against real validation images, and then the validator's. The \
+judge was made to cope with these kinds:
 
 {taught}
 
-These kinds were kept out of it:
+These kinds took no part in making it:
 
 {held_out}
 """

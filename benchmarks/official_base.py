@@ -33,10 +33,18 @@ from garbench.training.devices import keep_freed_memory
 from garbench_builtin.pretrained import read_weights
 
 BASE = "latent-flow"
-VERSIONS = {"utzap": 1, "mnist": 1}
+VERSIONS = {"utzap": 1, "mnist": 1, "palettes": 1}
 RECIPES = {
     "utzap": {"steps": 13_000, "flow_steps": 9000},
     "mnist": {"steps": 3000, "width": 16, "code_size": 16, "perceptual": 0, "flow_steps": 4000},
+    "palettes": {"flow_steps": 12_000},
+}
+ROUNDED = {"palettes"}  # whose pool has its scores in half precision, for the package's size
+NOTES = {
+    False: "A `perceptual` weight above 0 adds the first two stages of ImageNet's ResNet-18 to the "
+    "autoencoder's loss.",
+    True: "With `stripes`, the standardised colours are the code, and the autoencoder's options "
+    "are unused.",
 }
 SHOWN = ("fd", "precision", "recall", "copy_rate", "diversity")
 
@@ -97,8 +105,10 @@ class Maker:
             pool = self.preparation(role, attr=attribute).finish(CPU, self.track).setup.base
             names = "codes", f"{role}/{attribute}", f"proxy/{attribute}"
             for name, (frozen, output) in zip(names, shipped_measures(pool.networks), strict=True):
-                tensors[name] = pool.known[frozen.identity, output]
-        write_tensors(pool_file(self.tasks), TENSOR, tensors | {"codes": tensors["codes"].half()})
+                values = pool.known[frozen.identity, output]
+                rounded = name == "codes" or self.dataset in ROUNDED
+                tensors[name] = values.half() if rounded else values
+        write_tensors(pool_file(self.tasks), TENSOR, tensors)
 
     def write_card(self):
         prepared = self.preparation(preferred_fraction=1).finish(CPU, self.track)
@@ -118,6 +128,7 @@ class Maker:
             licence=self.own.plan.source.licence,
             images=len(self.own.pretraining.images),
             recipe=json.dumps(self.own.plan.base.values),
+            note=NOTES[bool(self.own.plan.base.options.stripes)],
             reference=len(setup.references[None].images),
             encoder=self.own.plan.encoder.name,
             heading=" | ".join(f"`{metric}`" for metric in SHOWN),
@@ -141,8 +152,7 @@ label, and are offered on the same terms.
 
 `{recipe}`
 
-A `perceptual` weight above 0 adds the first two stages of ImageNet's ResNet-18 to the \
-autoencoder's loss. The board's encoder and its rankers took no part in training.
+{note} The board's encoder and its rankers took no part in training.
 
 ## Samples
 

@@ -22,6 +22,7 @@ from .interfaces.corpus import Part as Part
 from .interfaces.dataset import Dataset as Dataset
 from .interfaces.dataset import Description as Description
 from .interfaces.dataset import Download as Download
+from .interfaces.dataset import Flaws as Flaws
 from .interfaces.dataset import Location as Location
 from .interfaces.defaults import Conventions as Conventions
 from .interfaces.defaults import Defaults as Defaults

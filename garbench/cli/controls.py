@@ -19,7 +19,7 @@ def controls(
     """
     from dataclasses import replace
 
-    from garbench.evaluation.controls import CONTROLS, win_rates
+    from garbench.evaluation.controls import controls_for, win_rates
     from garbench.planning.spec import Spec
 
     spec, records = Spec.parse(**task), []
@@ -27,7 +27,7 @@ def controls(
         prepared = runner.prepare(runner.plan(spec))
         real = replace(prepared.setup.real, workspace=runner.workspace)
         for index, goal in enumerate(real.networks.goals):
-            rates = win_rates(real.seen_for(index))
+            rates = win_rates(real.seen_for(index), prepared.setup.flaws)
             records += [
                 {
                     "attr": goal.name,
@@ -37,7 +37,7 @@ def controls(
                     "wanted": control.wanted,
                     "passes": control in rates and control.passes(rates[control]),
                 }
-                for control in CONTROLS
+                for control in controls_for(prepared.setup.flaws)
             ]
     print_records(records, form, prepared.board.title)
     for role, report in prepared.board.rankers.items():

@@ -1,7 +1,7 @@
 """Tests a judge: loss of quality must not move its scores, and what is no picture must lose."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import torch
@@ -13,6 +13,7 @@ from garbench.core.layout import moved
 from garbench.core.seeding import generator_for
 from garbench.evaluation import control_images as make
 from garbench.evaluation.image_set import Images
+from garbench.interfaces.dataset import Flaws
 from garbench.storage.files import cached_tensor
 
 VERSION = 1  # raise it when a control's images change
@@ -27,7 +28,7 @@ class Control:
     """The lowest and the highest win rate that pass."""
     held_out: bool
     """Whether its kind is kept out of the built-in panels' training."""
-    images: Callable[[Images], Tensor]
+    images: Callable[[Images], Tensor] = field(compare=False)
 
     @property
     def wanted(self) -> str:
@@ -70,7 +71,16 @@ CONTROLS = (
 )
 
 
-def win_rates(real: Images) -> dict[Control, float]:
+def controls_for(flaws: Flaws) -> list[Control]:
+    """The usual ones that suit a dataset's pictures, and its own."""
+    return [
+        *(each for each in CONTROLS if flaws.controls is None or each.name in flaws.controls),
+        *(_damage(name, change, held_out=True) for name, change in flaws.harmless.items()),
+        *(_junk(name, draw, held_out=True) for name, draw in flaws.junk.items()),
+    ]
+
+
+def win_rates(real: Images, flaws: Flaws) -> dict[Control, float]:
     """Each control's, against the real images that it is made from. The workspace keeps them."""
     assert real.workspace
     networks, goal = real.networks, real.goal
@@ -78,7 +88,7 @@ def win_rates(real: Images) -> dict[Control, float]:
     some = replace(real, source=real.images[drawn], workspace=None, known={})
     inputs = digest(VERSION, some.images, networks.proxies[goal].identity, networks.goals[goal])
     found = {}
-    for control in CONTROLS:
+    for control in controls_for(flaws):
         file = f"{digest(inputs, control.name)}.safetensors"
         path = real.workspace.measured(networks.judges[goal].identity) / file
         try:
@@ -89,10 +99,10 @@ def win_rates(real: Images) -> dict[Control, float]:
     return found
 
 
-def failed_controls(real: Images) -> list[str]:
+def failed_controls(real: Images, flaws: Flaws) -> list[str]:
     failed = [
         f"{control.name} {rate:.2f} (wanted: {control.wanted})"
-        for control, rate in win_rates(real).items()
+        for control, rate in win_rates(real, flaws).items()
         if not control.passes(rate)
     ]
     doubt = (

@@ -9,7 +9,6 @@ from torch import Tensor
 
 from garbench.core.digest import digest
 from garbench.evaluation.ceiling import ceiling
-from garbench.evaluation.control_images import blurred
 from garbench.evaluation.prepared_task import PreparedTask
 from garbench.evaluation.samples import Samples, version_of
 from garbench.evaluation.setup import EvaluationSetup
@@ -37,7 +36,7 @@ def reference_rows(
     sets = {
         SHARP: dict.fromkeys(setup.conditions, real),
         TOP: setup.real_top,
-        BLURRED: dict.fromkeys(setup.conditions, blurred(real)),
+        BLURRED: dict.fromkeys(setup.conditions, setup.blurred(real)),
     }
     if setup.base and prepared.board.sort_by == WIN_RATE:
         sets[CEILING] = {each: ceiling(setup, each, workspace) for each in setup.conditions}

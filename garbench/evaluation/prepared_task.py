@@ -149,7 +149,7 @@ class Preparation(TaskPreparation):
         for index, goal in enumerate(self.plan.goals):
             if not isinstance(self.fittings["judge", goal.attribute], Shipped | Given):
                 real = replace(setup.real, workspace=self.workspace).seen_for(index)
-                self.doubt(*failed_controls(real))
+                self.doubt(*failed_controls(real, setup.flaws))
 
     def _board(
         self,

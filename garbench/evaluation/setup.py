@@ -13,8 +13,10 @@ from garbench.core.errors import InputError, contained
 from garbench.core.images import reduced
 from garbench.core.seeding import generator_for
 from garbench.evaluation.base_pool import base_pool
+from garbench.evaluation.control_images import blurred
 from garbench.evaluation.image_set import Images, MeasuringNetworks
 from garbench.interfaces.corpus import Corpus, Part
+from garbench.interfaces.dataset import Flaws
 from garbench.interfaces.metric import Metric, Setting
 from garbench.interfaces.ranker import Ranker
 from garbench.planning.choice import Choice
@@ -49,6 +51,11 @@ class EvaluationSetup:
     quality: str
     quality_scale: dict[int, list[float | None]] = field(default_factory=dict)
     """By their number, the quality of sharp and of blurred real images, once it is known."""
+    flaws: Flaws = field(default_factory=Flaws)
+
+    def blurred(self, images: Tensor) -> Tensor:
+        """Of poor quality, in the dataset's way."""
+        return (self.flaws.blurred or blurred)(images)
 
 
 def settle_metrics(
@@ -143,6 +150,7 @@ def make_setup(
         metrics=metrics,
         samples=plan.samples,
         quality=leading_metrics(plan.spec)[1],
+        flaws=plan.source.flaws,
         key=digest(
             [*every, networks.encoder.identity],
             [(part.images, part.labels) for part in (train, parts[held_out])],

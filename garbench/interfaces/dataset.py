@@ -1,7 +1,7 @@
 """The Dataset interface."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
@@ -54,6 +54,20 @@ class Description:
     """Captioned rows of uint8 images, for a contact sheet."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Flaws:
+    """How pictures go wrong, where not as photographs do. Each function changes uint8 images."""
+
+    blurred: Callable[[Tensor], Tensor] | None = None
+    """Makes the row `real-blurred`, which shows what poor quality does to each metric."""
+    controls: Sequence[str] | None = None
+    """Those of the judge's usual controls that apply, by name, if not all."""
+    harmless: Mapping[str, Callable[[Tensor], Tensor]] = field(default_factory=dict)
+    """Further controls, which must not move the judge's scores."""
+    junk: Mapping[str, Callable[[Tensor], Tensor]] = field(default_factory=dict)
+    """Further controls, which must lose."""
+
+
 class Dataset(Plugin, ABC):
     """Images, with comparisons, scores or labels."""
 
@@ -62,6 +76,7 @@ class Dataset(Plugin, ABC):
     downloads: ClassVar[Sequence[Download]] = ()
     questions: ClassVar[Mapping[str, str]] = {}
     """What a blind test asks people, by `--attr`: for "small", and for "not-small"."""
+    flaws: ClassVar[Flaws] = Flaws()
     _official: ClassVar[Path | None] = None
     """The folder of a built-in dataset's official tasks. A subclass does not inherit this."""
 

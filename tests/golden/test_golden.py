@@ -22,7 +22,9 @@ BUILT_IN = {
     if plugin.__module__.startswith("garbench_builtin.")
 }
 NEEDS = {
-    **dict.fromkeys(("mnist", "mnist-imbalanced", "utzap", "lfw"), pytest.mark.real_data),
+    **dict.fromkeys(
+        ("mnist", "mnist-imbalanced", "utzap", "lfw", "palettes"), pytest.mark.real_data
+    ),
     **dict.fromkeys(
         ("encoder/dinov2", "encoder/resnet18", "resnet18-probe"), pytest.mark.pretrained
     ),

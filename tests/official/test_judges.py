@@ -9,7 +9,7 @@ import torch
 from controls import jittered, measure
 from garbench import Ranker
 from garbench.evaluation import control_images
-from garbench.evaluation.controls import CONTROLS, win_rates
+from garbench.evaluation.controls import controls_for, win_rates
 from garbench.planning.registry import installed
 from garbench.runs.published import published_results
 from garbench.storage.workspace import Workspace
@@ -27,8 +27,9 @@ FLOORS = {
     ("utzap", "pointy"): 0.784,
     ("utzap", "sporty"): 0.83,
     ("utzap", "comfort"): 0.814,
+    ("palettes", "liked"): 0.78,
 }
-NEEDS = {"digits": (), "mnist": pytest.mark.real_data, "utzap": SHOES}
+NEEDS = {"digits": (), "utzap": SHOES} | dict.fromkeys(("mnist", "palettes"), pytest.mark.real_data)
 
 
 @pytest.fixture(scope="module")
@@ -60,8 +61,12 @@ def test_it_is_the_board_that_was_published(prepared):
 
 
 def test_it_passes_every_control(prepared, place):
-    rates = win_rates(replace(prepared.setup.real, workspace=place))
-    assert [c.name for c in CONTROLS if not c.passes(rates[c])] == []
+    assert failed(prepared.setup, place) == []
+
+
+def failed(setup, place):
+    rates = win_rates(replace(setup.real, workspace=place), setup.flaws)
+    return [c.name for c in controls_for(setup.flaws) if not c.passes(rates[c])]
 
 
 def test_its_members_dispute_what_divides_them_and_not_damage(prepared):
@@ -72,7 +77,16 @@ def test_its_members_dispute_what_divides_them_and_not_damage(prepared):
     real, top = prepared.setup.real.images[:300], prepared.setup.real_top[None][:300]
     damaged = (control_images.blurred(real), control_images.noised(top), jittered(top))
     assert [flags(images) for images in (real, top, *damaged)] == [set()] * 5
-    assert flags(divisive(real[:32], prepared)) == {"disputed"}
+    stripes = prepared.board.dataset == "palettes"
+    assert flags(most_divisive(prepared) if stripes else divisive(real[:32], prepared)) == {
+        "disputed"
+    }
+
+
+def most_divisive(prepared):
+    """The real images that the members place furthest apart. A palette has no texture to change."""
+    places = prepared.setup.real.member_scores.argsort(0).argsort(0)
+    return prepared.setup.real.images[(places.amax(1) - places.amin(1)).topk(32).indices]
 
 
 def divisive(images, prepared):
@@ -92,9 +106,8 @@ def divisive(images, prepared):
     ("dataset", "attr"), [("digits", "not-small"), pytest.param("utzap", "not-open", marks=SHOES)]
 )
 def test_junk_loses_under_a_reversed_attribute_too(place, dataset, attr):
-    real = prepared_for(place.root, preset="quick", dataset=dataset, attr=attr).setup.real
-    rates = win_rates(replace(real, workspace=place))
-    assert [c.name for c in CONTROLS if not c.passes(rates[c])] == []
+    setup = prepared_for(place.root, preset="quick", dataset=dataset, attr=attr).setup
+    assert failed(setup, place) == []
 
 
 class Smooth(Ranker):

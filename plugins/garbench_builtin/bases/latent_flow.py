@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 import garbench
 from garbench import Base, Defaults, InputError, Preset, Shape, laid_out, to_float
-from garbench_builtin.bases.shared.autoencoder import Decoder, Residual, encoder
+from garbench_builtin.bases.shared.autoencoder import Decoder, FlatStripes, Residual, encoder
 from garbench_builtin.bases.shared.muon import Descent
 from garbench_builtin.bases.shared.perceptual import Perceptual, perceptual_weights
 from garbench_builtin.networks import Dense
@@ -55,6 +55,8 @@ class LatentFlow(Base):
         """Of the flow's training."""
         sampling_steps: int = Field(12, ge=2, le=1000)
         """The steps from noise to a code."""
+        stripes: int = Field(0, ge=0, le=16)
+        """For pictures of so many upright stripes. Their colours are the code: no autoencoder."""
 
     options: Options
     presets = {
@@ -67,9 +69,13 @@ class LatentFlow(Base):
         if not all(16 <= side <= 64 for side in shape[1:]):
             raise InputError(f"it draws 16 to 64 px, not {shape.height}×{shape.width}")
         self.code_size, self.sampling_steps = options.code_size, options.sampling_steps
-        self.encoder = laid_out(encoder(shape, options.width, options.code_size))
-        self.decoder = laid_out(Decoder(shape, options.width, options.code_size))
-        self.flow = Velocity(options.code_size, options.flow_width, options.flow_blocks)
+        if options.stripes:
+            self.encoder: nn.Module = FlatStripes(shape, options.stripes)
+            self.code_size = shape.channels * options.stripes
+        else:
+            self.encoder = laid_out(encoder(shape, options.width, options.code_size))
+            self.decoder = laid_out(Decoder(shape, options.width, options.code_size))
+        self.flow = Velocity(self.code_size, options.flow_width, options.flow_blocks)
 
     @classmethod
     def defaults(cls, preset: Preset) -> Defaults:
@@ -83,7 +89,7 @@ class LatentFlow(Base):
         )
 
     def fetch(self) -> None:
-        if self.options.perceptual:
+        if self.options.perceptual and not self.options.stripes:
             perceptual_weights(self.options.weights)
 
     def encode(self, images: Tensor) -> Tensor:
@@ -91,7 +97,8 @@ class LatentFlow(Base):
         return codes
 
     def decode(self, codes: Tensor) -> Tensor:
-        images: Tensor = self.decoder(codes)
+        decoder = self.encoder.decode if isinstance(self.encoder, FlatStripes) else self.decoder
+        images: Tensor = decoder(codes)
         return images.clamp(-1, 1)
 
     def fit(self, images: Tensor, track: Track) -> None:
@@ -99,6 +106,9 @@ class LatentFlow(Base):
         self.fit_flow(images, track)
 
     def fit_autoencoder(self, images: Tensor, track: Track) -> None:
+        if isinstance(self.encoder, FlatStripes):
+            self.encoder.fit(to_float(images))
+            return
         o = self.options
         perceptual = laid_out(Perceptual(o.weights).to(images.device)) if o.perceptual else None
         autoencoder = nn.ModuleList([self.encoder, self.decoder]).train()

@@ -3,9 +3,11 @@
 import math
 from itertools import pairwise
 
+import torch
 from torch import Tensor, nn
 
 from garbench import Shape
+from garbench_builtin.stripes import colours_of, drawn
 
 COARSEST = 4  # the side of the smallest feature map
 
@@ -61,3 +63,26 @@ class Decoder(nn.Module):
 
 def _widths(shape: Shape, finest: int) -> list[int]:
     return [finest * 2 ** min(level, 2) for level in range(levels(shape))]
+
+
+class FlatStripes(nn.Module):
+    """In place of an autoencoder: the colours of upright stripes, standardised, are the code."""
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, shape: Shape, stripes: int) -> None:
+        super().__init__()
+        self.size = shape[1:]
+        self.register_buffer("mean", torch.zeros(shape.channels, stripes))
+        self.register_buffer("std", torch.ones(shape.channels, stripes))
+
+    def fit(self, images: Tensor) -> None:
+        colours = colours_of(images, self.mean.shape[1])
+        self.mean, self.std = colours.mean(0), colours.std(0).clamp(min=0.01)
+
+    def forward(self, images: Tensor) -> Tensor:
+        return ((colours_of(images, self.mean.shape[1]) - self.mean) / self.std).flatten(1)
+
+    def decode(self, codes: Tensor) -> Tensor:
+        return drawn(self.mean + self.std * codes.unflatten(1, self.mean.shape), self.size)

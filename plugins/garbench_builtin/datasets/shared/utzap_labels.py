@@ -1,14 +1,12 @@
 """Reads UT-Zap50K's MATLAB files."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from garbench import InputError
+from garbench_builtin.datasets.shared.missing import reading
 
 ATTRIBUTES = ("open", "pointy", "sporty", "comfort")  # in the files' order
 PATHS = "ut-zap50k-data/image-path.mat"
@@ -24,7 +22,7 @@ FIRST_HAS_MORE, SECOND_HAS_MORE = 1, 2
 def image_paths(folder: Path) -> list[str]:
     from scipy.io import loadmat
 
-    with _reading(folder / PATHS) as path:
+    with reading(folder / PATHS) as path:
         return [str(cell[0]) for cell in loadmat(path)["imagepath"][:, 0]]
 
 
@@ -34,11 +32,11 @@ def comparisons(folder: Path, images: int, lexi: bool) -> dict[str, Tensor]:
 
     found: dict[str, list[Tensor]] = {name: [] for name in ATTRIBUTES}
     for file, variable in VARIABLES.items():
-        with _reading(folder / file) as path:
+        with reading(folder / file) as path:
             for name, rows in zip(ATTRIBUTES, loadmat(path)[variable][0], strict=True):
                 found[name].append(_ordered(rows, images))
     if lexi:
-        with _reading(folder / LEXI) as path:
+        with reading(folder / LEXI) as path:
             for name, rows in _lexi_tables(path).items():
                 # By prefix, in case it says "comfortable" where the other files say "comfort".
                 for attribute in (a for a in ATTRIBUTES if name.lower().startswith(a)):
@@ -62,13 +60,3 @@ def _ordered(rows: np.ndarray, images: int) -> Tensor:
         raise ValueError("it names an image that is not listed")
     pairs = np.where(label[:, None] == FIRST_HAS_MORE, pairs, pairs[:, ::-1])
     return torch.from_numpy(pairs[np.isin(label, (FIRST_HAS_MORE, SECOND_HAS_MORE))])
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[Path]:
-    try:
-        yield path
-    except Exception as error:
-        raise InputError(
-            f"{path} is not the publisher's file, or is damaged ({error}). Fetch it again."
-        ) from error
