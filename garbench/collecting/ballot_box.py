@@ -2,6 +2,7 @@
 
 import re
 import secrets
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -54,7 +55,8 @@ class BallotBox:
         self.names = {self._hash(name): name for name in contest.names}
         self.checked: set[str] = set()
         """The ballots in the file that are known to belong there."""
-        with self._open() as votes:
+        self._turn = threading.Lock()  # or a vote that polls for the file could follow its undo
+        with self._open(may_begin=True) as votes:
             usual = question_of(votes[0]) if votes else contest.usual_question
             self.question = _line(question or "") or usual
             self._check(votes)
@@ -152,8 +154,13 @@ class BallotBox:
         self.checked.update(vote["ballot"] for vote in new)
 
     @contextmanager
-    def _open(self) -> Iterator[list[Vote]]:
-        with writing_to(self.file), lock_for(self.file):
+    def _open(self, may_begin: bool = False) -> Iterator[list[Vote]]:
+        if not (may_begin or self.file.exists()):
+            raise InputError(
+                f"{self.file} is gone. Put it back, or restart garbench collect with --out and "
+                "its new name."
+            )
+        with self._turn, writing_to(self.file), lock_for(self.file):
             yield read_votes(self.file)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -30,11 +31,17 @@ class DamagedFileError(Exception):
 
 
 def write_bytes(path: Path, content: bytes) -> None:
-    """Replace a file in one move, so that a crash or a full disk leaves the old one whole."""
+    """Replace a file in one move, so that a crash or a full disk leaves the old one whole.
+
+    It keeps its permissions and its group.
+    """
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("wb") as file:
+            with suppress(OSError, AttributeError):  # it may be new, and Windows has no groups
+                shutil.copystat(path, partial)
+                os.chown(partial, -1, path.stat().st_gid)
             file.write(content)
             file.flush()
             os.fsync(file.fileno())

@@ -7,7 +7,9 @@ import sys
 import pandas as pd
 import pytest
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Error, expect, sync_playwright
+
+from garbench.storage.files import lock_for
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 QUESTION = "Which is <b>brighter</b>?"
@@ -197,3 +199,67 @@ def test_the_pictures_fill_a_phone_either_way_up(tab):
         assert min(image.bounding_box()["width"] for image in page.locator("img").all()) > least
         size = "[document.documentElement.scrollWidth, document.documentElement.scrollHeight]"
         assert page.evaluate(size) == [width, height]
+
+
+def after_a_tie(tab):
+    """The page, and the pair that it then shows."""
+    (page := tab("me")).keyboard.press("ArrowDown")
+    return ready(page), page.locator("img").first.get_attribute("src")
+
+
+def test_undo_is_taken_at_once_after_a_vote(server, tab):
+    page, shown = after_a_tie(tab)
+    page.clock.install(time=0)
+    page.clock.pause_at(3600)
+
+    def after_a_glance():
+        page.wait_for_selector("#voting:not(.loading)")
+        page.clock.run_for(600)
+        return choices(server), page.locator("img").first.get_attribute("src")
+
+    with lock_for(server.file):  # so the vote is still being saved
+        page.keyboard.press("ArrowLeft")
+        page.keyboard.press("u")
+    assert after_a_glance() == (["tie"], shown)
+    ready(page).keyboard.press("ArrowLeft")
+    expect(page.get_by_role("status")).to_have_text("me: 2 votes")
+    page.get_by_role("button", name="Undo").dblclick()
+    after_a_glance()
+    assert after_a_glance() == (["tie"], shown)
+
+
+def test_undo_after_a_reload_during_a_save_takes_that_vote(server, tab):
+    page, shown = after_a_tie(tab)
+    with lock_for(server.file):
+        page.keyboard.press("ArrowLeft")
+        page.reload()
+    ready(page).keyboard.press("u")
+    assert ready(page).locator("img").first.get_attribute("src") == shown
+    assert choices(server) == ["tie"]
+    for _ in range(2):
+        ready(page).keyboard.press("u")
+    expect(page.get_by_role("alert")).to_have_text("There is no vote to undo.")
+
+
+def test_a_waiting_vote_outlives_a_reload_while_the_server_is_away(server, tab):
+    page, _ = after_a_tie(tab)
+    server.kill()
+    page.keyboard.press("ArrowRight")
+    with pytest.raises(Error, match="ERR_CONNECTION_REFUSED"):
+        page.reload()
+    server.start()
+    page.goto(server.address)
+    expect(ready(page).get_by_role("status")).to_have_text("me: 2 votes")
+    assert choices(server) == ["tie", "right"]
+
+
+def test_a_vote_waits_for_a_file_that_was_moved_and_leaves_its_permissions(server, tab):
+    page, _ = after_a_tie(tab)
+    server.file.chmod(0o600)
+    moved = server.file.rename(server.file.with_name("moved.csv"))
+    page.keyboard.press("ArrowLeft")
+    expect(page.get_by_role("alert")).to_contain_text("votes.csv is gone")
+    assert not server.file.exists()
+    moved.rename(server.file)
+    expect(ready(page).get_by_role("status")).to_have_text("me: 2 votes")
+    assert (choices(server), server.file.stat().st_mode & 0o777) == (["tie", "left"], 0o600)

@@ -8,6 +8,7 @@ const GLANCE = 500; // ms that a pair is shown before it takes a vote; a double 
 const pause = (ms) => new Promise((resume) => setTimeout(resume, ms));
 const get = (id) => document.getElementById(id);
 const cast = JSON.parse(sessionStorage.cast ?? "[]"); // this tab's ballots, for undo
+const waiting = JSON.parse(sessionStorage.waiting ?? "[]"); // steps that have no answer yet
 let shown = "";
 let busy = false;
 
@@ -48,25 +49,45 @@ async function show(reply) {
   return true;
 }
 
-async function act(action) {
-  if (busy || (action === "undo" && !cast.length)) return;
-  get("voting").ariaBusy = busy = true;
-  get("voting").classList.add("loading");
-  const voter = sessionStorage.voter;
-  const ballot = action === "undo" ? cast.pop() : shown;
-  let reply = await send({ voter, action, ballot });
-  const trouble = reply.error ?? "";
-  if (!trouble && action !== "undo" && action !== "start") cast.push(ballot);
+function remember() {
   sessionStorage.cast = JSON.stringify(cast.slice(-100));
-  // Nobody votes on a pair that they could not see.
-  while (reply.error || !(await show(reply))) {
-    if (reply.error) get("trouble").textContent = reply.error;
-    await pause(300);
-    reply = await send({ voter, action: "start" });
+  sessionStorage.waiting = JSON.stringify(waiting);
+}
+
+// A step is remembered before it is sent, so a reload neither loses it nor misleads Undo.
+function act(action) {
+  if (action === "undo" && !cast.length) {
+    get("trouble").textContent = "There is no vote to undo.";
+    return;
   }
-  get("trouble").textContent = trouble || (reply.note ?? "");
-  get("voting").classList.remove("loading");
-  await pause(GLANCE);
+  if (busy && action !== "undo") return;
+  const ballot = action === "undo" ? cast.pop() : shown;
+  if (action !== "undo" && action !== "start") cast.push(ballot);
+  waiting.push({ voter: sessionStorage.voter, action, ballot });
+  remember();
+  if (!busy) work();
+}
+
+async function work() {
+  get("voting").ariaBusy = busy = true;
+  let trouble = "";
+  while (waiting.length) {
+    get("voting").classList.add("loading");
+    let reply = await send(waiting[0]);
+    waiting.shift();
+    remember();
+    trouble = reply.error ?? trouble;
+    // Nobody votes on a pair that they could not see.
+    while (!waiting.length && (reply.error || !(await show(reply)))) {
+      if (reply.error) get("trouble").textContent = reply.error;
+      await pause(300);
+      reply = await send({ voter: sessionStorage.voter, action: "start" });
+    }
+    if (waiting.length) continue;
+    get("trouble").textContent = trouble || (reply.note ?? "");
+    get("voting").classList.remove("loading");
+    await pause(GLANCE);
+  }
   get("voting").ariaBusy = busy = false;
 }
 
@@ -88,7 +109,8 @@ get("rename").addEventListener("click", () => busy || ask(true));
 for (const button of document.querySelectorAll("[data-action]")) {
   button.addEventListener("click", (event) => {
     if (event.detail) button.blur(); // or Space would repeat what the mouse did
-    act(button.dataset.action);
+    // A double click undoes one vote.
+    if (event.detail < 2 || button.dataset.action !== "undo") act(button.dataset.action);
   });
 }
 addEventListener("keydown", (event) => {
