@@ -38,7 +38,7 @@ def base_pool(
         drawn = base_samples(networks.base, count, device, workspace, track=track)
         pool = Images(drawn, networks, device, workspace)
     for goal in range(len(networks.goals)):
-        _ = pool.codes, pool.seen_for(goal).scores, pool.seen_for(goal).proxy_scores
+        _ = pool.misfit, pool.seen_for(goal).scores, pool.seen_for(goal).proxy_scores
     # Large images would be copied to every worker, which hardly ever looks at them.
     large = max(networks.base.network.shape[1:]) > SMALL
     return replace(pool, source=count if large else pool.source, workspace=None)

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import torch
 
 from garbench.core.seeding import generator_for
-from garbench.evaluation.control_images import blurred
 from garbench.evaluation.samples import Samples, directions_of
 from garbench.evaluation.setup import EvaluationSetup
 from garbench.interfaces.metric import Metric
@@ -29,7 +28,7 @@ def would_be_poor(
     if count not in setup.quality_scale:
         real = setup.real.images
         real = real[torch.randperm(len(real), generator=generator_for("quality"))[:count]]
-        sets = (dict.fromkeys(setup.conditions, images) for images in (real, blurred(real)))
+        sets = (dict.fromkeys(setup.conditions, images) for images in (real, setup.blurred(real)))
         setup.quality_scale[count] = [_quality(Samples.of(setup, each, device)) for each in sets]
     better = directions_of(setup.metrics).get(setup.quality, "lower")
     sharp, blurry = setup.quality_scale[count]

@@ -102,9 +102,11 @@ class Images:
         assert self.networks.base is not None
         if self._large:
             return torch.zeros(len(codes))
-        flow = self.networks.base.network.flow
-        noise = [flow((1 - t) * x, torch.full_like(x[:, 0], t)) + x for x in codes.split(1024)]
-        return torch.cat(noise).square().sum(1).clamp(min=1e-12).log() / 2
+        if (key := (self.networks.base.identity, "misfit")) not in self.known:
+            flow = self.networks.base.network.flow
+            noise = [flow((1 - t) * x, torch.full_like(x[:, 0], t)) + x for x in codes.split(1024)]
+            self.known[key] = torch.cat(noise).square().sum(1).clamp(min=1e-12).log() / 2
+        return self.known[key]
 
     @property
     def labels(self) -> Tensor:

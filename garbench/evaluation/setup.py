@@ -46,10 +46,8 @@ class EvaluationSetup:
     samples: int
     key: str
     base: Images | None = None
-    curves: bool = True
-    """Whether samples are measured during training too."""
     quality: str
-    quality_scale: dict[int, list[float | None]] = field(default_factory=dict)
+    quality_scale: dict[int, list[dict[str, float]]] = field(default_factory=dict)
     """By their number, the quality of sharp and of blurred real images, once it is known."""
     flaws: Flaws = field(default_factory=Flaws)
 

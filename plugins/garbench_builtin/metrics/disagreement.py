@@ -24,7 +24,7 @@ class Disagreement(Metric):
 
     def compute(self, evaluation: Evaluation) -> dict[str, float]:
         real = evaluation.real.member_scores
-        gap = _mean_gap(evaluation.samples.member_scores, real)
+        gap = _mean_gap(evaluation.enough.member_scores, real)
         return {"disagreement": gap, "excess_disagreement": gap - _mean_gap(real, real)}
 
     def flags(self, values: Mapping[str, float]) -> list[str]:

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from garbench import Evaluation, Metric, warn
-from garbench_builtin.metrics.shared.pixels import spread_over
+from garbench_builtin.metrics.shared.pixels import of_real, spread_over
 
 DEGENERATE_BELOW = 0.7
 SAMPLES, LIBRARY = 500, 10_000
@@ -26,7 +26,7 @@ class Likeness(Metric):
 
     def compute(self, evaluation: Evaluation) -> dict[str, float]:
         library = spread_over(evaluation.train.images, LIBRARY)
-        usual = _best_match(evaluation.real.images, library)
+        usual = of_real(_best_match, evaluation.real.images, library)
         if usual <= 0:
             warn("The real images share no pattern, so degenerate samples cannot be detected.")
             return {}

@@ -6,7 +6,14 @@ import torch
 from torch import Tensor
 
 from garbench import Evaluation, Metric
-from garbench_builtin.metrics.shared.pixels import aligned_distance, nearest, softened, spread_over
+from garbench_builtin.metrics.shared.pixels import (
+    aligned_distance,
+    coarse,
+    nearest,
+    of_real,
+    softened,
+    spread_over,
+)
 
 TWIN_BELOW = 0.4
 COLLAPSED_ABOVE = 0.5  # more than among as many training images
@@ -26,7 +33,7 @@ class RepeatRate(Metric):
         samples = spread_over(evaluation.samples.images)
         rate = _twin_share(samples)
         # Simple pictures, with few ways to differ, have twins by chance.
-        usual = _twin_share(spread_over(evaluation.train.images, len(samples)))
+        usual = of_real(_twin_share, spread_over(evaluation.train.images, len(samples)))
         return {"repeat_rate": rate, "excess_repeat_rate": rate - usual}
 
     def flags(self, values: Mapping[str, float]) -> list[str]:
@@ -38,7 +45,9 @@ def _twin_share(images: Tensor) -> float:
     if len(images) <= around:
         return 0
     # The nearest is the image itself, or an exact twin, which leaves the image in the list.
-    others = nearest(images, images, around + 1)[:, [*range(1, CANDIDATES + 1), around]]
+    others = nearest(rows := coarse(images), rows, around + 1)[
+        :, [*range(1, CANDIDATES + 1), around]
+    ]
     twins = []
     for batch, near in zip(images.split(32), others.split(32), strict=True):
         beside = softened(images[near.flatten()]).unflatten(0, near.shape)

@@ -17,6 +17,7 @@ FAR = 1e8
 CURVATURE = 0.05  # about the loss's, along a whitened feature
 FLATTEST = 0.005  # a sample's least, or a step between sets that lie apart would have no end
 SAME = 0.01  # as a share of a code's usual length, the distance within which two are one
+CAPS = (0, 2, 3.5, 4.5, 5.5)  # by how much f is kept under the most that can be shown
 SLIGHT = 1e-4  # the ridge on the features that f follows closely
 # For each fit, the ridge on the code and on its bends. The best bound is taken.
 RIDGES = ((1e4, 1e4), (0.03, 1e4), (0.02, 0.1), (0.003, 0.015))
@@ -40,10 +41,13 @@ def divergence(codes: Tensor, signs: Tensor, base_codes: Tensor, base_signs: Ten
 
 
 def _bounds(odds: Tensor, n: int) -> Tensor:
-    """One for each column. Here and below, the first n rows are p's."""
-    # Beyond this the base's samples are too few to say how much rarer a region is.
-    odds = odds.double().clamp(max=(most := math.log(len(odds) - n)))
-    return odds[:n].mean(0) - odds[n:].logsumexp(0) + most
+    """One for each column. Here and below, the first n rows are p's.
+
+    f is capped, or one of the base's samples that it overrates would decide the value.
+    """
+    most = math.log(len(odds) - n)  # the base's samples cannot show a region to be rarer than that
+    capped = odds.double()[..., None].clamp(max=most - torch.tensor(CAPS).double())
+    return (capped[:n].mean(0) - capped[n:].logsumexp(0) + most).amax(1)
 
 
 def _held_out_odds(x: Tensor, ridge: Tensor, n: int) -> Tensor:

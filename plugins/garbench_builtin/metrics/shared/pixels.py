@@ -3,6 +3,10 @@
 They are taken in pixels, so that a flag and its threshold mean the same with every encoder.
 """
 
+import hashlib
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -11,6 +15,21 @@ from garbench import Evaluation
 
 MOST = 2_000  # images of a set that the flags look at
 SHORTLIST = 16
+REMEMBERED = 8
+T = TypeVar("T")
+_memory: dict[object, Any] = {}
+
+
+def of_real(compute: Callable[..., T], *images: Tensor) -> T:
+    """What the flags find of real images is the same for every row, so the last few are kept."""
+    key = (
+        compute,
+        *((x.shape, hashlib.sha256(x.contiguous().numpy().data).digest()) for x in images),
+    )
+    _memory[key] = found = _memory.pop(key) if key in _memory else compute(*images)
+    if len(_memory) > REMEMBERED:
+        del _memory[next(iter(_memory))]
+    return cast("T", found)
 
 
 def softened(images: Tensor) -> Tensor:
@@ -31,24 +50,20 @@ def neighbours(evaluation: Evaluation) -> tuple[Tensor, Tensor]:
 
     def search() -> tuple[Tensor, Tensor]:
         samples = spread_over(evaluation.enough.images)
-        return samples, nearest(samples, evaluation.train.images)
+        return samples, nearest(coarse(samples), of_real(coarse, evaluation.train.images))
 
     return evaluation.shared("nearest training images", search)
 
 
-def nearest(images: Tensor, among: Tensor, count: int = SHORTLIST) -> Tensor:
-    """Indices of each image's nearest, at a coarseness that forgives a small shift."""
+def coarse(images: Tensor) -> Tensor:
+    """A row for each, at a coarseness that forgives a small shift."""
+    return torch.cat([F.avg_pool2d(softened(batch), 2).flatten(1) for batch in images.split(256)])
 
-    def coarse(batch: Tensor) -> Tensor:
-        return F.avg_pool2d(softened(batch), 2).flatten(1)
 
-    library = torch.cat([coarse(batch) for batch in among.split(2048)])
-    count = min(count, len(among))
-    found = [
-        torch.cdist(coarse(batch), library).topk(count, largest=False).indices
-        for batch in images.split(256)
-    ]
-    return torch.cat(found)
+def nearest(rows: Tensor, among: Tensor, count: int = SHORTLIST) -> Tensor:
+    """The indices of each coarse image's nearest."""
+    distances = (torch.cdist(batch, among) for batch in rows.split(256))
+    return torch.cat([d.topk(min(count, len(among)), largest=False).indices for d in distances])
 
 
 def aligned_distance(first: Tensor, second: Tensor, reach: int) -> Tensor:
