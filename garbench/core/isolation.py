@@ -1,7 +1,6 @@
 """Keeps garbench's work and the rest of the process from changing each other."""
 
 import os
-import random
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, chdir, contextmanager, nullcontext, suppress
 from operator import attrgetter
@@ -12,6 +11,7 @@ import numpy as np
 import torch
 
 from garbench.core.errors import contained
+from garbench.core.seeding import random_state_kept
 
 CPU = torch.device("cpu")
 _KERNELS = ("cuda.matmul", "cudnn.conv", "cudnn.rnn", "mkldnn.matmul", "mkldnn.conv", "mkldnn.rnn")
@@ -33,18 +33,13 @@ def isolated(device: torch.device = CPU, threads: int | None = None) -> Iterator
     """
     if device.type == "cuda":
         torch.cuda.init()  # before any seeding, which passes over an idle GPU
-    gpus = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
     before = _switches()
     with ExitStack() as stack:
-        stack.callback(random.setstate, random.getstate())
-        stack.callback(np.random.set_state, np.random.get_state())
-        if torch.backends.mps.is_available():
-            stack.callback(torch.mps.set_rng_state, torch.mps.get_rng_state())
         stack.callback(_restore_environment, dict(os.environ))
         stack.callback(_switch, before)
         _switch(_USUAL | {"threads": threads or before["threads"], "device": before["device"]})
         contexts: tuple[Any, ...] = (
-            torch.random.fork_rng(gpus, device_type="cuda"),
+            random_state_kept(),
             torch.inference_mode(False),
             torch.enable_grad(),
             torch.autograd.set_detect_anomaly(False),

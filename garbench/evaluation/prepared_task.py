@@ -27,7 +27,7 @@ from garbench.planning.plan import Plan, drift_metric, leading_metrics
 from garbench.protocol.frozen_network import FrozenNetwork
 from garbench.protocol.preparation import TaskPreparation
 from garbench.protocol.rankers import Shipped, Track, examine, unseen
-from garbench.protocol.rewards import Given, checked_scores
+from garbench.protocol.rewards import Given
 from garbench.storage.files import read_tensors
 from garbench.storage.formats import TENSOR
 from garbench.storage.official import MARKS, OfficialTasks
@@ -78,10 +78,6 @@ class Preparation(TaskPreparation):
         self.needed = [key for key in self.fittings if key[0] in ("proxy", assessor)]
         for key in self.needed:
             self.fittings[key].fetch(workspace)
-        for given in (self.fittings[assessor, attribute] for attribute in self.collected):
-            # The proxy's reward was checked as it scored the corpus.
-            if isinstance(given, Given) and given.key != self.fittings["proxy", first].key:
-                checked_scores(given, self.corpus.images, device, workspace)
         if self.pretraining:
             self.pretraining.fetch(workspace)
 

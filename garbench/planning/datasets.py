@@ -64,7 +64,8 @@ def open_dataset(
         "dataset", BaseSamples if shape and not spec.dataset else plugin, spec.preset
     )
     if shape:
-        choice = choice.advised({"size": shape.height, "channels": shape.channels})
+        oblong = {"width": shape.width} if shape.width != shape.height else {}
+        choice = choice.advised({"size": shape.height, "channels": shape.channels, **oblong})
     own = {key: value for key, value in spec.set.items() if key.split(".")[0] in ("dataset", name)}
     [choice] = assign([choice], own)
     return choice, choice.plugin(choice.options, location)

@@ -1,8 +1,10 @@
 """From a reward's name, file or function to a plugin."""
 
+import inspect
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from types import ModuleType
@@ -14,13 +16,15 @@ from torch import Tensor, nn
 
 from garbench.core.digest import digest
 from garbench.core.errors import InputError, contained, describe, unknown
+from garbench.core.reading import OpenedFiles
+from garbench.core.seeding import random_state_kept, seed_everything
 from garbench.interfaces.options import Options
 from garbench.interfaces.ranker import Subject
 from garbench.interfaces.reward import Reward
 from garbench.planning.registry import installed
 from garbench.storage.keys.fingerprint import fingerprint
 
-Function = Callable[[Tensor], Any]
+Function = Callable[..., Any]
 MODULE = "reward_file"
 FILE = re.compile(r"(?P<path>.+\.py)(?::(?P<name>[^/\\]*))?", re.IGNORECASE)
 
@@ -30,6 +34,7 @@ class FunctionReward(Reward):
 
     title: ClassVar[str]
     function: ClassVar[Callable[[], Function]]
+    opened: ClassVar[OpenedFiles]
 
     def __init__(self, options: Options, subject: Subject) -> None:
         super().__init__(options, subject)
@@ -37,6 +42,7 @@ class FunctionReward(Reward):
         # As a part of this one, a network is frozen and moved with it. Some refuse `deepcopy`.
         is_network = isinstance(given, nn.Module)
         self.network = cloudpickle.loads(cloudpickle.dumps(given)) if is_network else None
+        self.as_in_ddpo = _takes_prompts_and_metadata(given.forward if is_network else given)
 
     @classmethod
     def attribute(cls, options: Any) -> str:
@@ -46,10 +52,38 @@ class FunctionReward(Reward):
         # A copy, which it may change, in the layout that `view` and NumPy expect.
         given = images.clone(memory_format=torch.contiguous_format)
         function = type(self).function() if self.network is None else self.network
-        scores = torch.as_tensor(function(given), device=images.device).float()
+        with self.opened.watching():
+            if self.as_in_ddpo:
+                said = function((given + 1) / 2, [""] * len(given), [{} for _ in given])
+            else:
+                said = function(given)
+        if isinstance(said, tuple) and len(said) == 2 and _is_many(said[0]):
+            said, _details = said
+        if isinstance(said, Mapping):
+            raise InputError(
+                f"The reward {self.title} returned a dict of {', '.join(map(repr, said))}. Return "
+                "one score an image: the entry that methods should raise, or a sum of them."
+            )
+        scores = torch.as_tensor(said, dtype=torch.float32, device=images.device)
+        scores = scores[:, 0] if scores.shape == (len(images), 1) else scores
         if not scores.isfinite().all():
             raise InputError(f"The reward {self.title} gave NaN or infinity.")
         return scores
+
+
+def _takes_prompts_and_metadata(function: Function) -> bool:
+    """As the rewards of DDPO and flow_grpo do, whose images are in [0, 1]."""
+
+    def takes(count: int) -> bool:
+        with suppress(TypeError, ValueError):  # a built-in function may have no signature
+            return bool(inspect.signature(function).bind(*range(count)))
+        return False
+
+    return takes(3) and not takes(1)
+
+
+def _is_many(value: object) -> bool:
+    return bool(getattr(value, "ndim", isinstance(value, list | tuple | Mapping)))
 
 
 def names_reward(text: str) -> bool:
@@ -90,7 +124,8 @@ def _subclass(title: str, function: Function, load: Callable[[], Function]) -> t
     # Its source and the values that it uses, before any call can change them.
     version = digest(fingerprint(_holding(function)))
     members = {"name": f"{title.lower()}-{version[:6]}", "version": version, "title": title}
-    plugin = type(title, (FunctionReward,), {**members, "function": staticmethod(load)})
+    own = {"function": staticmethod(load), "opened": OpenedFiles()}
+    plugin = type(title, (FunctionReward,), {**members, **own})
     return installed().get("reward", installed().admit("reward", plugin))
 
 
@@ -106,7 +141,8 @@ def _defined(path: Path, source: bytes, name: str) -> Function:
     if str(path.parent) not in sys.path:  # it may import the files beside it
         sys.path.append(str(path.parent))
     try:
-        with contained():
+        with contained(), random_state_kept():
+            seed_everything("reward")  # so that every process builds the same
             exec(compile(source, path, "exec"), names)
     except Exception as error:
         raise InputError(f"{path} failed to load: {describe(error)}") from error

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from garbench.core.digest import digest
+from garbench.core.errors import InputError
 from garbench.core.images import room_for, to_uint8
 from garbench.core.layout import moved
 from garbench.core.seeding import generator_for
@@ -37,7 +38,9 @@ def base_samples(
     @torch.no_grad()
     def draw(noise: Tensor) -> Tensor:
         codes = base.as_images(moved(base, device).generate(noise.to(device)))
-        return to_uint8(base.decode(base.as_codes(codes))).cpu()
+        if (drawn := base.decode(base.as_codes(codes))).isnan().any():
+            raise InputError(f"The base ({base.name}) draws NaN in place of images.")
+        return to_uint8(drawn).cpu()
 
     try:
         for start in track(range(0, int(rows[-1]) + 1, size), "the base's samples"):

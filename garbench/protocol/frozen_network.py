@@ -36,7 +36,9 @@ class FrozenNetwork(Generic[N]):
 
         def compute() -> Tensor:
             try:
-                return map_batches(getattr(moved(self.network, device), output), images, device)
+                network = moved(self.network, device)
+                function = network if output == "forward" else getattr(network, output)
+                return map_batches(function, images, device)
             finally:
                 self.network.cpu()  # it is sent to workers, and copied for methods, from there
 

@@ -27,7 +27,8 @@ from garbench.protocol.copies import count_copies
 from garbench.protocol.frozen_network import FrozenNetwork
 from garbench.protocol.official_terms import Standing, terms
 from garbench.protocol.rankers import Fitting, Shipped, Track, unseen
-from garbench.protocol.rewards import TRIED, Given, checked_scores
+from garbench.protocol.reward_probes import TRIED
+from garbench.protocol.rewards import Given, unit_of
 from garbench.protocol.slow_bases import warn_if_slow
 from garbench.protocol.split import MOST_PAIRS, indices, true_pairs, with_parts
 from garbench.protocol.stored_tasks import store_task
@@ -50,7 +51,9 @@ class TaskPreparation:
         device: torch.device = CPU,
         track: Track = unseen,
     ) -> None:
-        self.plan, self.workspace = plan, workspace
+        self.plan, self.workspace, self._device = plan, workspace, device
+        self.doubts: list[str] = []
+        self._checked: dict[str, Given] = {}
         _ = plan.methods  # builds the backbone, which may refuse the images' shape
         pretrained = (
             plan.base and plan.native_shape and Pretraining.pretrained(plan.base, plan.shape)
@@ -63,7 +66,7 @@ class TaskPreparation:
         else:
             corpus = with_parts(plan.corpus)
         self.standing = Standing(plan, corpus)
-        self.corpus = corpus = self._with_reward(corpus, device) if plan.spec.reward else corpus
+        self.corpus = corpus = self._with_reward(corpus) if plan.spec.reward else corpus
         _check_size(corpus)
         drawable = indices(corpus, Part.TRAIN, drawable=True)
         self.drawable = len(drawable)
@@ -72,7 +75,6 @@ class TaskPreparation:
         )
         self.source: PreferenceSource = plan.preferences.plugin(plan.preferences.options)
         attributes = list(dict.fromkeys(goal.attribute for goal in plan.goals))
-        self.doubts: list[str] = []
         for attribute in () if plan.spec.reward else attributes:
             self.doubt(*too_few_pairs(attribute, len(true_pairs(corpus, attribute, Part.TEST))))
         self.collected = {
@@ -131,8 +133,9 @@ class TaskPreparation:
             lists = preferences.augment(self.source, collected, self.train, goal.attribute, scores)
             groups.append(lists.reversed() if goal.reversed else lists)
             scores = scores[: self.drawable]
-            spread = float(scores.double().std()) or 1.0
-            mean, scale = float(scores.double().mean()), -spread if goal.reversed else spread
+            plain = float(scores.double().mean()), float(scores.double().std())
+            mean, spread = unit_of(scores) if plan.spec.reward else plain
+            scale = (spread or 1.0) * (-1 if goal.reversed else 1)
             proxies.append(Proxy(ranker.network, mean, scale))
             columns.append((scores - mean) / scale)
         items, list_groups = preferences.stack(groups)
@@ -171,17 +174,23 @@ class TaskPreparation:
         subject = Subject(shape=self.plan.shape, attribute=self.plan.goals[0].attribute)
         for choice in (self.plan.proxy, getattr(self.plan, self.assessor)):
             if issubclass(choice.plugin, Reward):
-                Given.of(choice, subject, few).fit(self.workspace, device, track)
+                Given.of(choice, subject, few).tried(device)
         return base_samples(base, count, device, self.workspace, track=track)
 
-    def _with_reward(self, corpus: Corpus, device: torch.device) -> Corpus:
+    def _with_reward(self, corpus: Corpus) -> Corpus:
         """The reward's scores are then all that is known of the images."""
-        subject = Subject(shape=corpus.shape, attribute=self.plan.goals[0].attribute)
-        given = Given.of(self.plan.proxy, subject, corpus.images)
-        scores = checked_scores(given, corpus.images, device, self.workspace)
-        return replace(
-            corpus, attributes={subject.attribute: Attribute(scores=scores)}, labels=None
-        )
+        attribute = self.plan.goals[0].attribute
+        scores = self._given("proxy", attribute, corpus).scores
+        return replace(corpus, attributes={attribute: Attribute(scores=scores)}, labels=None)
+
+    def _given(self, role: str, attribute: str, corpus: Corpus) -> Given:
+        """A role's reward. One that is to be used is checked, once."""
+        subject = Subject(shape=corpus.shape, attribute=attribute)
+        given = Given.of(getattr(self.plan, role), subject, corpus.images)
+        if role in ("proxy", self.assessor) and given.key not in self._checked:
+            self._checked[given.key] = checked = given.checked(self._device, self.workspace)
+            self.doubt(*checked.doubts)
+        return self._checked.get(given.key, given)
 
     def _shipped_or_fitted(self, role: str, attribute: str) -> Fitting:
         file = self.standing.shipped(role, attribute, self.collected[attribute])
@@ -192,7 +201,7 @@ class TaskPreparation:
         corpus, plan = self.corpus, self.plan
         choice: Choice[Ranker] = getattr(plan, role)
         if issubclass(choice.plugin, Reward):
-            return Given.of(choice, Subject(shape=corpus.shape, attribute=attribute), corpus.images)
+            return self._given(role, attribute, corpus)
         if role == "proxy":
             collected, known = self.collected[attribute], self.train.attributes[attribute]
             whole = len(collected) == len(known.comparisons or ()) and not plan.spec.votes

@@ -1,7 +1,7 @@
 """Tries a reward out, and stores it beside the rankers."""
 
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,35 +11,48 @@ from torch import Tensor
 from garbench.core.digest import digest
 from garbench.core.errors import InputError, contained, describe
 from garbench.core.images import to_float
+from garbench.core.isolation import CPU
+from garbench.core.layout import moved
 from garbench.interfaces.ranker import Ranker, Subject
 from garbench.planning.choice import Choice
-from garbench.protocol.rankers import Fitting, unseen
+from garbench.planning.rewards import FunctionReward
+from garbench.protocol.frozen_network import FrozenNetwork
+from garbench.protocol.rankers import Fitting, ranker_identity
+from garbench.protocol.reward_probes import TRIED, doubts_of, guides
+from garbench.storage.files import DamagedFileError, read_tensors, write_tensors
+from garbench.storage.formats import TENSOR
 from garbench.storage.keys.versions import raised
 from garbench.storage.workspace import Workspace
 
-TRIED = 7  # images; no side or count of channels is as large, so no wrong axis passes
-ROUNDING = 0.02  # of the scores' deviation, by which two devices may differ
+ROUNDING = 0.002  # of the scores' deviation, by which two devices may differ
 
 
 @dataclass(frozen=True)
 class Given(Fitting):
-    """It learns nothing, so every role shares it."""
+    """It learns nothing, so every role shares it. `checked` fills in the fields below."""
+
+    state: str = ""
+    """Stands for what its code does not show, such as the files that it reads."""
+    scores: Tensor | None = None
+    doubts: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, choice: Choice[Ranker], subject: Subject, images: Tensor) -> "Given":
-        return cls("reward", choice, subject, images[:TRIED], torch.zeros(1, 2, dtype=torch.long))
+        return cls("reward", choice, subject, images, torch.zeros(1, 2, dtype=torch.long))
 
     @cached_property
     def key(self) -> str:
         inputs = ("reward", self.choice.identity, asdict(self.subject), *self._named_files())
-        return digest(*inputs, *raised("protocol"))
+        return digest(*inputs, self.state, *raised("protocol"))
 
-    def _facts(self, trained: Ranker, device: torch.device) -> dict[str, Any]:
-        trained.eval()
-        images, name = to_float(self.images.to(device)), f"The reward {self.choice.name}"
+    def tried(self, device: torch.device) -> FrozenNetwork[Ranker]:
+        """The reward, once it has scored a few images."""
+        reward, images = self.untrained().network, to_float(self.images[:TRIED].to(device))
+        reward.fetch()
+        name = f"The reward {self.choice.name}"
         try:
             with contained(), torch.no_grad():
-                scores = trained(images)
+                scores = moved(reward, device)(images)
         except InputError:
             raise
         except Exception as error:
@@ -52,36 +65,47 @@ class Given(Fitting):
                 f"{name} must give one score an image, of shape ({len(images)},) for "
                 f"{len(images)}, and gave {tuple(scores.shape)}."
             )
-        return super()._facts(trained, device) | {
-            "reward": {"differentiable": _follows(trained, images)}
-        }
+        return FrozenNetwork(reward, self._identity(reward))
 
-
-def _follows(reward: Ranker, images: Tensor) -> bool:
-    with suppress(Exception), torch.enable_grad():  # as `numpy()` raises, and so does `grad`
-        [gradient] = torch.autograd.grad(reward(images.requires_grad_()).sum(), images)
-        return bool(gradient.any())
-    return False
-
-
-def checked_scores(
-    given: Given, images: Tensor, device: torch.device, workspace: Workspace
-) -> Tensor:
-    """Those of every image. They are stored, so a few are taken again to see that they hold."""
-    reward, name = given.fit(workspace, device, unseen), f"The reward {given.choice.name}"
-    scores = reward.measure(images, device, workspace)
-    if not scores.isfinite().all():
-        raise InputError(f"{name} gave NaN or infinity.")
-    if scores.min() == scores.max():
-        raise InputError(
-            f"{name} gave all {len(scores):,} images the score {scores[0]:g}, so it prefers none. "
-            "Its images are floats in [-1, 1]."
+    def checked(self, device: torch.device, workspace: Workspace) -> "Given":
+        """A plugin's version vouches for its stored scores. A function scores every image again."""
+        frozen = self.tried(device)
+        reward = frozen.network
+        scores = frozen.measure(
+            self.images, device, None if isinstance(reward, FunctionReward) else workspace
         )
-    now, again = (reward.measure(images[:TRIED], device) for _ in range(2))
-    noise = (now - again).abs().max()
-    if (now - scores[:TRIED]).abs().max() > 10 * noise + ROUNDING * scores.std():
-        raise InputError(
-            f"{name} now scores the same images differently. If a file that it reads has changed, "
-            "edit the function or use another workspace. A score must not depend on its batch."
+        doubts = doubts_of(moved(reward, device), self.images, scores, device)
+        checked = replace(self, scores=scores, doubts=doubts)
+        if not isinstance(reward, FunctionReward):
+            return checked
+        # Only a function that no seed reaches gives the same batch other scores.
+        one, other = (frozen.measure(self.images[:TRIED], device) for _ in range(2))
+        slack = 10 * (one - other).abs().max() + ROUNDING * unit_of(scores)[1]
+        name = f"{digest(frozen.identity, reward.opened.digest(), self.images)}.safetensors"
+        for file in sorted(workspace.root.glob(f"measured/*/{name}")):
+            with suppress(DamagedFileError):
+                known, facts = read_tensors(file, TENSOR)
+                if (known["value"] - scores).abs().max() <= slack:
+                    return replace(checked, state=facts["state"], scores=known["value"])
+        checked = replace(checked, state=digest(name, scores))
+        file = workspace.measured(checked._identity(reward)) / name
+        write_tensors(file, TENSOR, {"value": scores}, state=checked.state)
+        return checked
+
+    def _identity(self, reward: Ranker) -> str:
+        return ranker_identity(
+            reward.state_dict(), {**super()._facts(reward, CPU), "state": self.state}
         )
-    return scores
+
+    def _facts(self, trained: Ranker, device: torch.device) -> dict[str, Any]:
+        facts = {"differentiable": guides(trained.eval(), self.images, device)}
+        return super()._facts(trained, device) | {"reward": facts, "state": self.state}
+
+
+def unit_of(scores: Tensor) -> tuple[float, float]:
+    """A reward's mean and deviation, without a few far scores, such as a 0 that means "failed"."""
+    scores = scores.double()
+    low, high = scores.quantile(0.1), scores.quantile(0.9)
+    reach = 3 * (high - low)  # to 9 deviations from the mean, if they are normal
+    usual = scores[(scores >= low - reach) & (scores <= high + reach)] if reach else scores
+    return float(usual.mean()), float(usual.std())

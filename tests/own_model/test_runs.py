@@ -132,6 +132,15 @@ def test_votes_on_a_folder_align_a_large_model(run, tmp_path):
     assert garbench.load("flow-dpo", workspace=tmp_path / "w").sample(1).shape == (1, 3, 72, 72)
 
 
+def test_an_oblong_model_takes_photos_of_its_own_size(run, tmp_path):
+    (folder := tmp_path / "photos").mkdir()
+    rng = torch.Generator().manual_seed(0)
+    for index, pixels in enumerate(torch.randint(256, (60, 16, 24, 3), generator=rng).byte()):
+        Image.fromarray(pixels.numpy()).save(folder / f"{index}.png")
+    oblong = pipelines.save(tmp_path / "oblong", side=(16, 24))
+    assert run("base", oblong, dataset=folder, set={})["errors"]["base"] == []
+
+
 def test_a_long_run_says_so_before_it_starts(cli, model, tmp_path, monkeypatch):
     stop = Mock(side_effect=garbench.InputError("It would draw now."))
     monkeypatch.setattr("garbench.protocol.preparation.base_samples", stop)

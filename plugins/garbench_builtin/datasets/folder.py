@@ -56,6 +56,8 @@ class Folder(Dataset):
     class Options(SheetOptions):
         size: int = Field(32, ge=16, le=256)
         """The side, in pixels, of the white square that each image is fitted into."""
+        width: int | None = Field(None, ge=16, le=256)
+        """For an oblong model of your own. `size` is then the height."""
         channels: int = 3
         """3 for colour, 1 for grey."""
         drop_careless: bool = False
@@ -161,7 +163,8 @@ class Folder(Dataset):
 
     @cached_property
     def _images(self) -> Tensor:
-        shape = Shape(self.options.channels, self.options.size, self.options.size)
+        options = self.options
+        shape = Shape(options.channels, options.size, options.width or options.size)
         return read_images(self._paths, shape, cache=self.location.cache)
 
     @cached_property

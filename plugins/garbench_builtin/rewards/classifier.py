@@ -45,6 +45,8 @@ class ClassReward(Reward):
 
     def fetch(self) -> None:
         way_out = "Name a file with --set proxy.weights=FILE, or judge.weights=FILE."
+        if not (self.config.hf_hub_id or self.options.weights):
+            raise InputError(f"timm has no weights of {self.options.source} to download. {way_out}")
         path = weights_file(self.config.hf_hub_id, self.options.weights, way_out)
         load_into(self.network, read_weights(path))
 
@@ -68,6 +70,11 @@ def _find(source: str) -> tuple[Any, int]:
     if config is None or not wanted:
         problem = f"timm has no pretrained model {model!r}" if wanted else "It lacks a class"
         raise InputError(f"{problem}. Write, say, classifier:resnet18.a1_in1k:goldfish.")
+    # timm counts the width of an embedding, as CLIP's, among classes. No real count is so small.
+    if config.num_classes != 1000 and config.num_classes < 10_000:
+        raise InputError(
+            f"{model} gives features, and has no classes. Name a classifier, as resnet18.a1_in1k."
+        )
     if wanted.isdecimal() and int(wanted) < config.num_classes:
         return config, int(wanted)
     subset = infer_imagenet_subset({"num_classes": config.num_classes})
