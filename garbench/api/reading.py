@@ -25,16 +25,18 @@ def leaderboard(
     main: bool = False,
     published: bool = False,
     per_seed: bool = False,
+    pool: bool = False,
     workspace: str | Path | None = None,
 ) -> pd.DataFrame:
     """The rows of the recorded boards, best first, or with `per_seed` each of their seeds.
 
-    `published` adds the official boards' published rows, and needs no workspace.
+    `published` adds the official boards' published rows, and needs no workspace. `pool` makes
+    one board of the tasks.
     """
     boards, bases, counts = map(_listed, (board, base, votes))
     with isolated():
         task = dataset, attr, preset
-        found = recorded_boards(workspace, published, *task, boards, main, bases, counts)
+        found = recorded_boards(workspace, published, *task, boards, main, bases, counts, pool)
     return as_frame(found, per_seed)
 
 
@@ -49,16 +51,18 @@ def compare(
     board: Names = None,
     main: bool = False,
     published: bool = False,
+    pool: bool | None = None,
     workspace: str | Path | None = None,
 ) -> pd.DataFrame:
     """The difference within each pair of these rows, or else between each row and the best.
 
-    The 95% intervals, in `low` and `high`, are corrected for all pairs of the board's rows.
+    The 95% intervals, in `low` and `high`, are corrected for the pairs that were named, or else
+    for all. Several named datasets, attributes or boards are pooled, unless `pool` is false.
     """
     boards, bases, counts = map(_listed, (board, base, votes))
     with isolated():
         task = dataset, attr, preset
-        found = recorded_boards(workspace, published, *task, boards, main, bases, counts)
+        found = recorded_boards(workspace, published, *task, boards, main, bases, counts, pool)
     by_board = compare_named(found, rows, _listed(metrics))
     return pd.DataFrame([each.as_json() for own in by_board for each in own])
 

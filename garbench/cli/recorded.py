@@ -21,6 +21,14 @@ Preset = Annotated[Names, Option(metavar="A,B", help="Only these presets' boards
 Bases = Annotated[Names, Option(metavar="NAME|none", help="Only the boards on this base, or none.")]
 Votes = Annotated[Names, Option(metavar="N|all", help="Only the boards with so many votes.")]
 Rows = Annotated[Names, Option(metavar="A,B", help="Only these rows or methods.")]
+Pool = Annotated[
+    bool | None,
+    Option(
+        "--pool/--no-pool",
+        help="One board over the tasks. `compare` does so if you name several.",
+        show_default=False,
+    ),
+]
 BOARDS = {
     "dataset": Dataset,
     "attr": Attr,
@@ -29,6 +37,7 @@ BOARDS = {
     "votes": Votes,
     "board": flag(list[str], "NAME|KEY", "Only this board. Repeatable."),
     "main": switch("--main", "Only each task's official board, or else that with most runs."),
+    "pool": Pool,
 }
 Images = Annotated[
     Shown,

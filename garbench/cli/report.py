@@ -24,11 +24,13 @@ def report(
     base: recorded.Bases = None,
     votes: recorded.Votes = None,
     rows: recorded.Rows = None,
+    pool: recorded.Pool = None,
     workspace: flags.WorkspaceDir = None,
 ) -> None:
     """Write your boards, or else the published ones, as an HTML page and as tables."""
     from garbench.reporting.boards.choosing import boards_with, narrowed
     from garbench.reporting.boards.leaderboard import make_leaderboards, published_alone
+    from garbench.reporting.boards.pooling import pooled_alike
     from garbench.reporting.pages.chapter import Chapter
     from garbench.reporting.pages.files import check_room, in_order, report_files, write_report
     from garbench.runs.history import open_workspace, recorded_results
@@ -59,7 +61,8 @@ def report(
         print("No run is recorded here, so these are the published boards.")
         place, shipped = None, only(published_results(), dataset, attr, preset)
         leaderboards = published_alone(on_boards(shipped, public))
-    leaderboards = narrowed(boards_with(leaderboards, base or (), votes or ()), rows or (), ())
+    leaderboards = boards_with(leaderboards, base or (), votes or ())
+    leaderboards = narrowed(pooled_alike(leaderboards) if pool else leaderboards, rows or (), ())
     if not leaderboards:
         raise InputError("No method has a row on those boards.")
     with writing_to(out):
@@ -67,7 +70,7 @@ def report(
         chapters = [Chapter.of(each, pdf) for each in in_order(leaderboards)]
         write_report(out, report_files(chapters))
     print(f"Wrote {len(chapters)} board(s) to {out / 'index.html'}")
-    if place is None or rows:  # MLflow's figures are of the whole board
+    if place is None or rows or pool:  # MLflow's figures are of the whole board
         return
     mlflow = MlflowView(place)
     if LEVELS.index(images) <= LEVELS.index(mlflow.images):  # a server may not see more

@@ -7,16 +7,16 @@ from typing import Any
 
 from garbench.core.digest import digest
 from garbench.core.errors import printable
-from garbench.reporting.boards.cells import flags_of, rank_text
+from garbench.reporting.boards.cells import flags_of
 from garbench.reporting.boards.formats import as_markdown, render
 from garbench.reporting.boards.leaderboard import Leaderboard
-from garbench.reporting.boards.numbers import OLD
+from garbench.reporting.boards.numbers import OLD, rank_text
 from garbench.reporting.boards.rows import Row
 from garbench.reporting.pages import descriptions
 from garbench.storage import formats
 from garbench.storage.files import sealed
 from garbench.storage.private import may_show_samples, shareable
-from garbench.storage.results import Result
+from garbench.storage.results import Board, Result
 from garbench.storage.workspace import TRACEBACK, WEIGHTS, Workspace
 from garbench.tracking.runs import JOB, PARENT, RESULT_COPY, ROW, Files, Run
 
@@ -62,7 +62,7 @@ def seed_run(result: Result, row: Sequence[Result], workspace: Workspace, images
     )
 
 
-def row_run(row: Row, seeds: dict[str, str], images: str) -> Run:
+def row_run(row: Row, board: Board, seeds: dict[str, str], images: str) -> Run:
     """`seeds` has the addresses of their runs, by their names."""
     first = row.first
     means = {name: estimate.mean for name, estimate in row.metrics.items()}
@@ -75,7 +75,7 @@ def row_run(row: Row, seeds: dict[str, str], images: str) -> Run:
     params |= {f"row.options.{name}": value for name, value in first.options.items()}
     errors = [f"{result.label}: {problem}" for result in row.results for problem in result.problems]
     tags = {"ranks": rank_text(row), "flags": ",".join(flags_of(row)), "seeds": row.seeds}
-    tags |= {"doubts": " ".join(first.board.doubts + row.warnings) or None}
+    tags |= {"doubts": " ".join(board.doubts + row.warnings) or None}
     links = ", ".join(f"[{as_markdown(name)}]({address})" for name, address in seeds.items())
     pictures = {
         f"samples{f'-{number}' * bool(number)}.jpg": base64.b64decode(preview.samples.jpeg)
@@ -91,7 +91,7 @@ def row_run(row: Row, seeds: dict[str, str], images: str) -> Run:
         tags | {"needs": first.learns_from or None, "error": "; ".join(errors) or None},
         note=f"Curves, grids and weights: {links}" if links else None,
         values=values | ({"rank": row.rank} if row.rank else {}),
-        board=first.board,
+        board=board,
         files=lambda: pictures,
         stamp=[picture.hex() for picture in pictures.values()],
     )

@@ -62,6 +62,12 @@ class MlflowView(Writer):
             self.post(key, partial(self._show, key, built))
         return self.flush()
 
+    def show_pooled(self, leaderboard: Leaderboard) -> bool:
+        """Its rows and its page. Its seeds are with their own boards."""
+        board = leaderboard.board
+        self.post(board.key, lambda: self._show_board(leaderboard, self._seeds(board)))
+        return self.flush()
+
     def may_have(self, board: str) -> bool:
         """Whether this MLflow was ever meant to get the board."""
         return not self.server or (self._outbox / board).is_dir()
@@ -107,9 +113,7 @@ class MlflowView(Writer):
             row = [each for each in results if each.row_key == result.row_key]
             seeds.put(seed_run(result, row, self.workspace, self.images))
         if results:
-            leaderboard = self._leaderboard(results, built)
-            seeds.put(page_run(page, leaderboard, self.images))
-            self._show_rows(leaderboard, seeds, page)
+            self._show_board(self._leaderboard(results, built), seeds)
         else:
             self.experiment(self.own_key(key), board.title).delete_others([ROW])
         # A server's seeds stay, since a teammate may have run the same.
@@ -130,16 +134,17 @@ class MlflowView(Writer):
         published = published_results([board.key] if board.official else [])
         return make_leaderboards(results, published, record.boards(self.workspace))[0]
 
-    def _show_rows(self, leaderboard: Leaderboard, seeds: Experiment, page: str) -> None:
-        name, headline = leaderboard.name, leaderboard.headline
+    def _show_board(self, leaderboard: Leaderboard, seeds: Experiment) -> None:
+        name, headline, page = leaderboard.name, leaderboard.headline, self.own_key(PAGE)
+        seeds.put(page_run(page, leaderboard, self.images))
         followed = {curve for row in leaderboard.rows for curve in row.curves}
         curves = [m for m in dict.fromkeys([*headline, *leaderboard.columns]) if m in followed]
         # First, since garbench 0.1 gave this experiment the name that the rows' now has.
         seeds.describe(SEEDS + name, descriptions.OF_SEEDS, seeds_view(headline, curves[:4]))
         rows = self.experiment(self.own_key(leaderboard.board.key), name)
         for row in leaderboard.rows:
-            links = {r.label: seeds.address_of(r.subject[1]) for r in row.results}
-            rows.put(row_run(row, {k: v for k, v in links.items() if v}, self.images))
+            links = {r.label: at for r in row.results if (at := seeds.address_of(r.subject[1]))}
+            rows.put(row_run(row, leaderboard.board, links, self.images))
         rows.delete_others([ROW])
         link = f"{seeds.address_of(page)}/artifacts/{PAGE_FILE}"
         about = descriptions.of_experiment(leaderboard, link, address(rows.id), address(seeds.id))

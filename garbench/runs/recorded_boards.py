@@ -6,6 +6,7 @@ from pathlib import Path
 from garbench.core.errors import warn
 from garbench.reporting.boards.choosing import boards_with, main_boards, named_boards
 from garbench.reporting.boards.leaderboard import Leaderboard, make_leaderboards
+from garbench.reporting.boards.pooling import pooled_alike
 from garbench.runs.history import open_workspace, recorded_results
 from garbench.runs.published import published_results
 from garbench.runs.selection import Wanted, only
@@ -24,8 +25,12 @@ def recorded_boards(
     main: bool = False,
     base: Sequence[str] | None = None,
     votes: Sequence[str] | None = None,
+    pool: bool | None = False,
 ) -> list[Leaderboard]:
-    """`published=None` adds those rows to the recorded boards, and `True` adds their boards too."""
+    """`published=None` adds those rows to the recorded boards, and `True` adds their boards too.
+
+    `pool=None` pools them if several datasets, attributes or boards were named.
+    """
     try:
         results = recorded_results(open_workspace(workspace))
     except NoWorkspaceError:
@@ -40,4 +45,9 @@ def recorded_boards(
         warn(NOTHING_RECORDED)
     found = boards_with(found, base or (), votes or ())
     found = named_boards(found, board) if board else found
-    return main_boards(found) if main else found
+    found = main_boards(found) if main else found
+    if pool is None:
+        fields = {"dataset": dataset, "attr": attr, "key": board}
+        named = [field for field, own in fields.items() if own]
+        pool = any(len({getattr(each.board, field) for each in found}) > 1 for field in named)
+    return pooled_alike(found, every=bool(board)) if pool else found

@@ -137,3 +137,12 @@ def test_any_name_becomes_a_key_that_mlflow_accepts(name):
 def test_a_metric_that_the_newest_row_has_no_value_for_keeps_its_column():
     board = leaderboard(result("near", 0.6, values={"share": 0.9}), result("far", 0.7))
     assert "share" in board.columns
+
+
+def test_an_older_version_that_was_recorded_last_hides_no_current_value():
+    new, old = result("new", 0.8, version="2"), result("old", 0.9)
+    new.measurements["m"].edition, old.measurements["m"].edition = 2, 1
+    assert [(row.name, list(row.metrics)) for row in rows(new, old)] == [
+        ("new", ["win_rate"]),
+        ("old", []),
+    ]

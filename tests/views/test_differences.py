@@ -1,7 +1,8 @@
 """Whether a gap is real."""
 
 import json
-from math import log
+import runpy
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,10 +11,11 @@ from scipy.stats import binom, ttest_ind
 import garbench
 from boards import CLASSIFIER, board_with, leaderboard, result, seeds
 from garbench.reporting.boards.captions import findings
-from garbench.reporting.boards.cells import rank_text
 from garbench.reporting.boards.differences import Difference, Prior, Seeds
+from garbench.reporting.boards.numbers import rank_text
 from garbench.runs.results_file import export_text
 
+SIMULATION = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/rank_ranges.py"))
 ROWS = [
     *seeds("best", [0.80, 0.81, 0.82]),
     *seeds("close", [0.78, 0.80, 0.79], [300, 302, 301]),
@@ -32,41 +34,28 @@ def test_with_equal_seeds_it_is_welchs_interval_at_bonferronis_level():
     assert difference(first, second, 6).estimate[1:] == pytest.approx(tuple(wanted))
 
 
-def test_a_variance_borrows_two_degrees_of_freedom_from_the_boards_median():
+def test_a_variance_of_three_seeds_borrows_from_the_boards_mean_and_one_of_two_does_not():
     rows = [Seeds(0, variance, 3) for variance in (1, 2, 3, 4, 5, 6, 700)]
-    moderated = Prior.of(rows).moderate(rows[0])
-    assert (moderated.variance, moderated.freedom) == pytest.approx(((4 / log(2) + 1) / 2, 4))
+    prior = Prior.of(rows, len(rows))
+    moderated = prior.moderate(rows[0])
+    assert (moderated.variance, moderated.freedom) == pytest.approx(((103 + 2) / 3, 3))
+    assert prior.moderate(Seeds(0, 1, 2)) == Seeds(0, 1, 2)
 
 
-# Those of the 24 published rows on open shoes, in thousandths: the largest is 40 times the least.
-NOISES = [8, 4, 4, 2, 2, 1, 2, 6, 36, 8, 17, 10, 12, 4, 4, 1, 3, 13, 10, 1, 4, 12, 9, 6]
+def holds_often_enough(case, boards):
+    wanted = 0.94 if case.startswith("pooled") else 0.93
+    return SIMULATION["boards_that_hold"](case, boards) >= binom.ppf(0.01, boards, wanted)
+
+
+@pytest.mark.parametrize("case", ["pooled-noisy-rows", "unpaired-noisy-rows", "unpaired-two-seeds"])
+def test_ranges_hold_together_when_some_rows_are_ten_times_noisier(case):
+    assert holds_often_enough(case, 100 if case.startswith("pooled") else 400)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("counts", "noises", "truths"),
-    [
-        ([3] * 24, NOISES, [0] * 24),
-        ([3] * 24, NOISES, [1000 * (k // 8) for k in range(24)]),
-        ([3] * 24, NOISES, [15 * k for k in range(24)]),
-        ([3, 3], [1, 6], [0, 0]),
-        ([3, 3, 3], [1, 1, 6], [0, 0, 0]),
-        ([2, 8, 3, 10], [3, 1, 3, 1], [0, 0, 0, 0]),
-    ],
-    ids=["24 tied", "24 in three ties", "24 apart", "two", "three", "unequal seeds"],
-)
-def test_a_boards_ranges_hold_together_in_simulation(counts, noises, truths, request):
-    rng, repeats, held = np.random.default_rng(0), request.config.getoption("--boards"), 0
-    for _ in range(repeats):
-        drawn = (rng.normal(*each).tolist() for each in zip(truths, noises, counts, strict=True))
-        rows = leaderboard(*(r for k, own in enumerate(drawn) for r in seeds(str(k), own))).rows
-        held += all(
-            row.ranks[0] <= 1 + sum(other > truths[int(row.name)] for other in truths)
-            and row.ranks[1] >= sum(other >= truths[int(row.name)] for other in truths)
-            for row in rows
-        )
-    print(f"{request.node.callspec.id}: {held / repeats:.1%}")
-    assert held >= binom.ppf(0.01, repeats, 0.92)
+@pytest.mark.parametrize("case", SIMULATION["CASES"])
+def test_a_boards_ranges_hold_together_in_simulation(case, request):
+    assert holds_often_enough(case, request.config.getoption("--boards"))
 
 
 def test_the_seeds_that_it_asks_for_settle_a_gap_four_times_in_five():
@@ -91,7 +80,15 @@ def test_seeds_that_agree_exactly_still_have_their_samples_noise():
 def test_a_range_has_the_places_that_the_seeds_cannot_rule_out():
     board = leaderboard(*ROWS)
     ranges = {row.name: rank_text(row) for row in board.rows}
-    assert ranges == {"best": "1–2", "once": "2", "close": "2–3", "far": "4"}
+    assert ranges == {"best": "1–2", "once": "2?", "close": "1–2", "far": "3"}
+    without = leaderboard(*ROWS[:-1]).rows
+    assert [(r.rank, r.ranks) for r in board.rows if r.ranks] == [
+        (r.rank, r.ranks) for r in without
+    ]
+    [said] = (
+        line for line in findings(leaderboard(*ROWS[3:6], published=ROWS[:3])) if "Your" in line
+    )
+    assert said == "Your close ranks 1–2 of 2."
     assert "About 4 more seeds each would tell close from best." in findings(board)
 
 
@@ -146,10 +143,13 @@ def test_compare(cli, tmp_path):
         ("far", "best", "win_rate", "worse", 2),
     ]
     assert verdicts("close", "best") == [
-        ("close", "best", "win_rate", "undecided", 2),
-        ("close", "best", "fd", "better", 2),
+        ("close", "best", "win_rate", "undecided", 1),
+        ("close", "best", "fd", "better", 1),
     ]
-    assert "-109 ± 25" in cli("compare", "close,best", "--metrics", "fd", *place).out
+    assert {each[-1] for each in verdicts("close", "best", "far")} == {3}
+    shown = " ".join(cli("compare", "close,best", "--metrics", "fd", *place).out.split())
+    assert "-109 ± 21" in shown
+    assert "corrected for the one pair that you named" in shown
     [line] = garbench.compare("close", "best", metrics="fd", workspace=tmp_path).itertuples()
     assert (line.difference, line.high < 0) == (-109, True)
     for arguments, cause in [

@@ -9,7 +9,7 @@ import pytest
 from boards import board_with, leaderboard, result, seeds
 from garbench.reporting.boards.choosing import main_boards, narrowed, picked
 from garbench.reporting.boards.leaderboard import make_leaderboards
-from garbench.reporting.boards.paper import paper_table
+from garbench.reporting.boards.paper import Wording, paper_table
 from garbench.runs.published import published_results
 from garbench.runs.results_file import read_export
 
@@ -141,3 +141,19 @@ def test_rows_of_two_tasks_share_a_line_by_their_settings_and_not_their_names():
 def test_small_values_keep_two_figures():
     rows = [*seeds("a", [0.5], [0.00121]), *seeds("b", [0.6], [0.00141])]
     assert r"a & 0.500 & \textbf{0.0012}" in paper_table([leaderboard(*rows)])
+
+
+def test_edits_of_one_method_keep_their_numbers_and_their_lines_whichever_ranks_first():
+    other = board_with(attr="sporty")
+    edits = [result("a", 0.6, code="old"), result("a", 0.7, code="new")]
+    edits += [result("a", 0.9, code="old", board=other), result("a", 0.8, code="new", board=other)]
+    boards = make_leaderboards(edits)
+    text = paper_table(boards, Wording({"a": "Ours"})).replace(r"\textbf", "")
+    assert r"Ours \#1 & 0.600 & {0.900}" in text
+    assert r"Ours \#2 & {0.700} & 0.800" in text
+    assert r"a \#2 & " in paper_table(narrowed(boards, ["a #2"], []))
+
+
+def test_a_caption_says_how_many_votes_there_were():
+    board = leaderboard(result("a", 0.6, board=board_with(votes=100)))
+    assert "They learn from 100 votes." in paper_table([board])

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from garbench.reporting.boards.differences import MOST_SEEDS
 from garbench.reporting.boards.leaderboard import Leaderboard
 from garbench.reporting.boards.names import PUBLISHED
-from garbench.reporting.boards.numbers import OLD
+from garbench.reporting.boards.numbers import OLD, rank_text
 from garbench.reporting.boards.people import people_lines
 from garbench.reporting.boards.rows import Row
 from garbench.storage.results import BASE_SAMPLES
@@ -18,6 +18,11 @@ _RECIPE = "Batch size {batch_size:,}; ema {ema:g}; preferred fraction {preferred
 def findings(leaderboard: Leaderboard, timed: bool = True) -> list[str]:
     """Who won, whether that is real, and whatever else a reader must not miss."""
     board, rows, lines = leaderboard.board, leaderboard.rows, doubts(leaderboard)
+    if leaderboard.parts:
+        lines.append(
+            f"A row's score is its mean over {len(leaderboard.parts)} tasks, which stand beside "
+            "it. Rows are compared run by run, on the same draws."
+        )
     if leaderboard.has_budget:
         lines.append(
             f"Ranked by {AT_BUDGET}, the {WIN_RATE} at {BUDGET:g} nats of drift: a row that drifts "
@@ -45,7 +50,7 @@ def findings(leaderboard: Leaderboard, timed: bool = True) -> list[str]:
         )
     lines += _missed_aims(leaderboard.shown)
     lines += people_lines(leaderboard)
-    if own := [f"{row.name} ranks {row.rank}" for row in leaderboard.own if row.rank]:
+    if own := [f"{row.name} ranks {rank_text(row)}" for row in leaderboard.own if row.rank]:
         last = sum(row.rank is not None for row in rows)
         lines.append("; ".join([f"Your {own[0]} of {last}", *own[1:]]) + ".")
     if rewards_blur(leaderboard):
@@ -90,6 +95,19 @@ def cost_mark(row: Row) -> str:
 
 def terms(leaderboard: Leaderboard) -> list[str]:
     """With the details that names leave out."""
+    lines = [f"It pools {each.name} ({each.board.key[:8]})." for each in leaderboard.parts.values()]
+    lines = lines or _conditions(leaderboard)
+    if hardware := _hardware(leaderboard):
+        lines.append(f"Times come from {', '.join(hardware)}.")
+    for row in leaderboard.rows:
+        first = row.first
+        details = [first.variant] * (first.variant not in row.name)
+        details += [f"code {first.code[:6]}"] * (" #" in row.name)
+        lines += [f"{row.label}: {'; '.join(details)}."] * bool(details)
+    return [*lines, f"The board's key is {leaderboard.board.key[:8]}."]
+
+
+def _conditions(leaderboard: Leaderboard) -> list[str]:
     board, rows = leaderboard.board, leaderboard.rows
     precision = "" if board.precision == "float32" else f" in {board.precision}"
     # Defaults on a base, and a published row's options, may come from trials that no row records.
@@ -114,18 +132,11 @@ def terms(leaderboard: Leaderboard) -> list[str]:
         lines.append(f"Each may have the proxy score {board.queries:,} images.")
     if board.target_shares:
         lines.append(f"Target shares: {', '.join(f'{s:.3g}' for s in board.target_shares)}.")
-    if hardware := _hardware(leaderboard):
-        lines.append(f"Times come from {', '.join(hardware)}.")
-    for row in rows:
-        first = row.first
-        details = [first.variant] * (first.variant not in row.name)
-        details += [f"code {first.code[:6]}"] * (" #" in row.name)
-        lines += [f"{row.label}: {'; '.join(details)}."] * bool(details)
-    return [*lines, f"The board's key is {board.key[:8]}."]
+    return lines
 
 
 def seed_counts(leaderboard: Leaderboard) -> list[int]:
-    return sorted({len(row.seeds) for row in leaderboard.shown} - {0})
+    return sorted({len(row.seeds) for each in leaderboard.tasks for row in each.shown} - {0})
 
 
 def rewards_blur(leaderboard: Leaderboard) -> bool:
@@ -147,11 +158,14 @@ def _certainty(leaderboard: Leaderboard) -> Iterator[str]:
     counts, best = seed_counts(leaderboard), leaderboard.best
     if several := [str(count) for count in counts if count > 1]:
         ranges = any(row.ranks and row.ranks[0] < row.ranks[1] for row in leaderboard.shown)
-        yield f"± is the 95% interval over {' or '.join(several)} seeds" + (
+        each = " of each task" * bool(leaderboard.parts)
+        yield f"± is the 95% interval over {' or '.join(several)} seeds{each}" + (
             ", and a rank spans the places that they cannot rule out." if ranges else "."
         )
     if 1 in counts:
-        yield "A row with one seed has no interval, so its rank may be luck."
+        yield "A row with one seed has no interval, so its rank (?) may be luck" + (
+            ", and it moves no range." if several else "."
+        )
     tested = [row for row in leaderboard.rows if row.near_best is not None]
     if not (best and tested):
         return
@@ -160,8 +174,8 @@ def _certainty(leaderboard: Leaderboard) -> Iterator[str]:
         return
     metric = leaderboard.decider(rival := close[0])
     pair = f"{rival.label} from {best.label}"
-    if seeds := leaderboard.difference(rival, best, metric).seeds_to_settle:
-        more = seeds - min(len(rival.seeds), len(best.seeds))
+    if seeds := (gap := leaderboard.difference(rival, best, metric)).seeds_to_settle:
+        more = seeds - min(gap.first.number, gap.second.number)
         yield f"About {more} more seed{'s' * (more > 1)} each would tell {pair}."
     else:
         yield f"Even {MOST_SEEDS} seeds each would hardly tell {pair}."

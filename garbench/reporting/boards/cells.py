@@ -8,7 +8,7 @@ import pandas as pd
 
 from garbench.reporting.boards.captions import cost_mark, findings, terms
 from garbench.reporting.boards.leaderboard import Leaderboard
-from garbench.reporting.boards.numbers import decimals, duration, mean_and_margin, number
+from garbench.reporting.boards.numbers import decimals, duration, mean_and_margin, number, rank_text
 from garbench.reporting.boards.rows import Row
 from garbench.storage.rules import AT_BUDGET, BUDGET
 
@@ -22,8 +22,8 @@ def brief_table(leaderboard: Leaderboard, roomy: bool = False) -> Table:
     cells, board = _cells(leaderboard, leaderboard.headline), leaderboard.board
     left_out = ["seeds", "trials", "notes"]
     if board.queries is None and not roomy:
-        left_out += ["queries"] if leaderboard.has_budget else ["queries", "needs"]
-    if tight := leaderboard.has_budget and not roomy:
+        left_out += ["queries"] + ["needs"] * bool(leaderboard.parts or not leaderboard.has_budget)
+    if tight := bool(leaderboard.has_budget or leaderboard.parts) and not roomy:
         # Flags stand in place of a rank, and only the first metric has its ±.
         cells["rank"] = (cells["rank"] + " " + cells["flags"].str.replace(",", "")).str.strip()
         for column in (heading(leaderboard, metric) for metric in leaderboard.headline[1:]):
@@ -69,12 +69,10 @@ def share_cells(leaderboard: Leaderboard) -> pd.DataFrame:
 
 
 def heading(leaderboard: Leaderboard, metric: str) -> str:
+    if metric in leaderboard.parts:  # with a capital, which none of our own columns has
+        return (task := metric.partition("/")[2])[0].upper() + task[1:]
     name = f"at {BUDGET:g} nats" if metric == AT_BUDGET else metric
     return f"{name} {ARROWS[leaderboard.columns[metric]]}"
-
-
-def rank_text(row: Row) -> str:
-    return "–".join(map(str, dict.fromkeys(row.ranks or [row.rank or ""])))
 
 
 def flags_of(row: Row) -> list[str]:

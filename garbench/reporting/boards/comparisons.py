@@ -1,7 +1,7 @@
 """Differences between a board's rows, for any of its metrics."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
@@ -24,6 +24,8 @@ class Comparison:
     other: Row
     metric: str
     difference: Difference
+    named: bool = False
+    """Whether the user named its rows. It is then corrected for their pairs alone."""
 
     @property
     def verdict(self) -> str:
@@ -60,17 +62,14 @@ def compare(
 
     Without rows, each ranked one is set against the best, by default on what ranks them.
     """
-    if rows:
-        wanted = [
-            (*pair, m) for pair in combinations(rows, 2) for m in metrics or leaderboard.headline
-        ]
-    else:
-        wanted = list(_against_best(leaderboard, metrics))
-    return [
-        Comparison(leaderboard, row, other, metric, leaderboard.difference(row, other, metric))
-        for row, other, metric in wanted
-        if metric in row.metrics and metric in other.metrics
-    ]
+    pairs, found = list(combinations(rows, 2)), []
+    named = ((*pair, metric) for pair in pairs for metric in metrics or leaderboard.headline)
+    for row, other, metric in named if rows else _against_best(leaderboard, metrics):
+        if metric in row.metrics and metric in other.metrics:
+            gap = leaderboard.difference(row, other, metric)
+            gap = replace(gap, comparisons=len(pairs) or gap.comparisons)
+            found.append(Comparison(leaderboard, row, other, metric, gap, bool(rows)))
+    return found
 
 
 def compare_named(
@@ -92,9 +91,12 @@ def comparison_table(title: str, comparisons: Sequence[Comparison]) -> Table:
     cells = pd.DataFrame([_cells(each) for each in comparisons])
     if len(others) == 1:
         title, cells = f"{title}: each row less {others.pop()}", cells.drop(columns="against")
+    count = comparisons[0].difference.comparisons
+    named = f"the {count} pairs that you named" if count > 1 else "the one pair that you named"
     note = (
-        "± is the 95% interval over seeds, corrected for the board's pairs of rows. Seeds needed: "
-        "by each row, to decide it. A row with one seed is untested."
+        f"± is the 95% interval over seeds. The verdicts on each metric are corrected for "
+        f"{named if comparisons[0].named else 'all pairs of ranked rows'}. Seeds needed: by each "
+        "row, to decide it. A row with one seed is untested."
     )
     rows = [row for each in comparisons for row in (each.row, each.other)]
     leaderboard = comparisons[0].leaderboard

@@ -1,13 +1,24 @@
 """Whether a gap between two rows is more than their seeds' luck."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from statistics import fmean, median, stdev, variance
+from statistics import fmean
 from typing import NamedTuple
 
 MISSES = 0.05  # the chance that an interval, or any one of a family, misses the truth
 POWER, MOST_SEEDS = 0.8, 100
-MOST_BORROWED = 2  # degrees of freedom
+# Degrees of freedom up to which a variance borrows, and the rows that it takes to lend one. With
+# more, a noisy row whose seeds happen to agree is believed too often (benchmarks/rank_ranges.py).
+ENOUGH_FREEDOM, LENDERS = 4.7, 5
+
+
+class Draw(NamedTuple):
+    """Which run of a row a value is from."""
+
+    board: str
+    reversed: bool
+    seed: int | None
 
 
 class Estimate(NamedTuple):
@@ -19,11 +30,7 @@ class Estimate(NamedTuple):
 
     @classmethod
     def of(cls, values: Sequence[float]) -> "Estimate":
-        mean = fmean(values)
-        if len(values) < 2:
-            return cls(mean)
-        margin = _student(len(values) - 1, 1 - MISSES / 2) * stdev(values) / len(values) ** 0.5
-        return cls(mean, mean - margin, mean + margin)
+        return Seeds.of(values).estimate
 
 
 class Seeds(NamedTuple):
@@ -32,17 +39,41 @@ class Seeds(NamedTuple):
     mean: float
     variance: float
     number: int
-    borrowed: float = 0
-    """The degrees of freedom that its variance has from the other rows."""
+    """On each task."""
+    more_freedom: float = 0
+    """Than that number gives: from further tasks, or from the other rows."""
 
     @classmethod
-    def of(cls, values: Sequence[float], least_variance: float = 0) -> "Seeds":
-        seen = variance(values) if len(values) > 1 else 0
-        return cls(fmean(values), max(seen, least_variance), len(values))
+    def of(cls, values: Sequence[float]) -> "Seeds":
+        mean, count = fmean(values), len(values)
+        return cls(mean, sum((value - mean) ** 2 for value in values) / max(1, count - 1), count)
+
+    @classmethod
+    def over(cls, values: Mapping[Draw, float], least_variance: float = 0) -> "Seeds":
+        """Tasks weigh the same, and so do a task's directions. Only the draws within them vary."""
+        tasks: dict[str, tuple[list[float], list[float]]] = defaultdict(lambda: ([], []))
+        for draw, value in values.items():
+            tasks[draw.board][draw.reversed].append(value)
+        strata = []
+        for one, other in tasks.values():
+            # One run of a direction says nothing of its variance.
+            sides = [one, other] if one[1:] and other[1:] else [one + other]
+            strata += [(1 / len(tasks) / len(sides), cls.of(side)) for side in sides]
+        mean = sum(weight * each.mean for weight, each in strata)
+        number = min(len(one + other) for one, other in tasks.values())
+        if number < 2 or next(iter(values)).seed is None:  # a reference row has no luck to measure
+            return cls(mean, 0, 1)
+        errors = [(w**2 * max(s.variance, least_variance) / s.number, s.freedom) for w, s in strata]
+        variance, freedom = _satterthwaite(errors)
+        return cls(mean, variance * number, number, freedom - (number - 1))
 
     @property
     def freedom(self) -> float:
-        return self.number - 1 + self.borrowed
+        return self.number - 1 + self.more_freedom
+
+    @property
+    def estimate(self) -> Estimate:
+        return Difference(self, Seeds(0, 0, self.number)).estimate
 
 
 class Prior(NamedTuple):
@@ -52,20 +83,19 @@ class Prior(NamedTuple):
     freedom: float = 0
 
     @classmethod
-    def of(cls, rows: Sequence[Seeds]) -> "Prior":
-        """From rows with several seeds. Few rows lend less, as each is much of their median."""
-        from scipy.special import chdtri
-
-        if len(rows) < 3:
+    def of(cls, spreads: Iterable[Seeds], rows: int) -> "Prior":
+        """The mean, which noisy rows raise as a median would not, with its top 5% cut down."""
+        if rows < 3 or not (variances := sorted(s.variance for s in spreads if s.number > 1)):
             return cls()
-        usual = median(row.variance * row.freedom / chdtri(row.freedom, 0.5) for row in rows)
-        return cls(float(usual), min(MOST_BORROWED, (len(rows) - 2) / 2))
+        most = variances[-1 - len(variances) // 20]
+        return cls(fmean(min(each, most) for each in variances), (rows - 2) / LENDERS)
 
     def moderate(self, row: Seeds) -> Seeds:
-        if not self.freedom:
+        """Two seeds borrow nothing: too often those of a noisy row pass for a quiet one's."""
+        if row.number < 3 or (lent := min(self.freedom, ENOUGH_FREEDOM - row.freedom)) <= 0:
             return row
-        scatter = self.freedom * self.variance + row.freedom * row.variance
-        return row._replace(variance=scatter / (self.freedom + row.freedom), borrowed=self.freedom)
+        variance = (lent * self.variance + row.freedom * row.variance) / (lent + row.freedom)
+        return row._replace(variance=variance, more_freedom=row.more_freedom + lent)
 
 
 @dataclass(frozen=True)
@@ -120,12 +150,19 @@ def comparisons_among(pairs: Sequence[tuple[Seeds, Seeds]]) -> int:
 
 def _spread(first: Seeds, second: Seeds) -> tuple[float, float]:
     """The gap's standard error, and its degrees of freedom."""
-    a, b = first.variance / first.number, second.variance / second.number
+    sides = [(each.variance / each.number, each.freedom) for each in (first, second)]
+    variance, freedom = _satterthwaite(sides)
     # Welch's are too many for few seeds against more: 2 against 8 would cover 75 to 90%.
-    if first.number != second.number or not a + b:
-        return (a + b) ** 0.5, min(first.freedom, second.freedom)
-    share = a / (a + b)
-    return (a + b) ** 0.5, first.freedom / (share**2 + (1 - share) ** 2)
+    if first.number != second.number:
+        freedom = min(first.freedom, second.freedom)
+    return variance**0.5, freedom
+
+
+def _satterthwaite(terms: Sequence[tuple[float, float]]) -> tuple[float, float]:
+    """The sum of these variances and its degrees of freedom, given theirs."""
+    if not (total := sum(variance for variance, _ in terms)):
+        return 0, min(freedom for _, freedom in terms)
+    return total, 1 / sum((variance / total) ** 2 / freedom for variance, freedom in terms)
 
 
 def _student(freedom: float, level: float) -> float:

@@ -1,6 +1,7 @@
 """The one model of a board that every view renders: its name, its ranked rows and its columns."""
 
 import math
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -33,7 +34,13 @@ class Leaderboard:
     shown: Sequence[Row] = ()
     """The rows that a table lists: all, unless the user chose some."""
     chosen_columns: Sequence[str] | None = None
+    parts: dict[str, "Leaderboard"] = field(default_factory=dict)
+    """The boards that it pools, if it does, by the name of each one's column."""
     _tests: dict[str, Test] = field(default_factory=dict, init=False)
+
+    @property
+    def tasks(self) -> list["Leaderboard"]:
+        return list(self.parts.values()) or [self]
 
     @property
     def best(self) -> Row | None:
@@ -49,9 +56,8 @@ class Leaderboard:
     def headline(self) -> list[str]:
         """Of a brief view: preference, any drift and quality, unless the user chose others."""
         usual = self.ranked_by, self.preference, self.board.drift or "", self.board.quality
-        return [
-            name for name in dict.fromkeys(self.chosen_columns or usual) if name in self.columns
-        ]
+        names = self.chosen_columns or ([self.ranked_by, *self.parts] if self.parts else usual)
+        return [name for name in dict.fromkeys(names) if name in self.columns]
 
     @property
     def has_budget(self) -> bool:
@@ -65,9 +71,13 @@ class Leaderboard:
     @property
     def rivals(self) -> list[Row]:
         """The rows with several seeds, whose every pair a comparison is corrected for."""
-        repeated = [row for row in self.rows if row.seeds[1:]]
+        repeated = list(filter(self.is_repeated, self.rows))
         ranked = [row for row in repeated if row.rank]
         return ranked if ranked[1:] else repeated
+
+    def is_repeated(self, row: Row) -> bool:
+        """Whether it has the seeds for an interval."""
+        return self.ranked_by in row.metrics and row.metrics[self.ranked_by].low is not None
 
     def reference(self, name: str) -> Row | None:
         return next((r for r in self.rows if r.is_reference and r.first.method == name), None)
@@ -91,7 +101,7 @@ class Leaderboard:
         """The one test behind rank ranges, `compare` and a paper's table."""
         if metric not in self._tests:
             rivals = [each for each in self.rivals if metric in each.metrics]
-            self._tests[metric] = Test(rivals, metric)
+            self._tests[metric] = Test(rivals, metric, paired=bool(self.board.votes or self.parts))
         return self._tests[metric].difference(row, other)
 
 
@@ -126,9 +136,8 @@ def _leaderboard(
     measured_here = {result.method for result in own if result.kind == "reference"}
     published = [r for r in published if r.kind != "reference" or r.method not in measured_here]
     sound = [(k, m) for r in (*published, *own) for k, m in r.measurements.items() if not m.error]
-    # Of two versions of the drift, the older may have been recorded last.
-    drifts = sorted((pair for pair in sound if pair[0] == board.drift), key=lambda p: p[1].edition)
-    newest = dict(sound + drifts)
+    # Of two versions of a metric, the older may have been recorded last.
+    newest = dict(sound + sorted(sound, key=lambda pair: pair[1].edition))
     # From every row, since a metric may have no value for some.
     columns = {
         name: way
@@ -142,7 +151,7 @@ def _leaderboard(
     if key == WIN_RATE and any(AT_BUDGET in row.metrics for row in rows):
         key, columns = AT_BUDGET, columns | {AT_BUDGET: "higher"}
     gated = _gated(Leaderboard(board, name, rows, columns, key, own))
-    return _with_ranges(_ranked(replace(gated, tie_from=_tie_from(gated))))
+    return ranked(replace(gated, tie_from=_tie_from(gated)))
 
 
 def _gated(leaderboard: Leaderboard) -> Leaderboard:
@@ -190,38 +199,39 @@ def _is_perfect(leaderboard: Leaderboard, row: Row) -> bool:
     return PERFECT <= row.metrics[metric].mean <= 1
 
 
-def _ranked(leaderboard: Leaderboard) -> Leaderboard:
+def ranked(leaderboard: Leaderboard) -> Leaderboard:
     def place(row: Row) -> tuple[bool, bool, bool, bool, float]:
         below, loss = (
             not leaderboard.ties_at_top(row),
             leaderboard.loss(row, leaderboard.decider(row)),
         )
-        return row.is_reference, not row.finished, bool(row.flags), below, loss
+        return row.is_reference, not row.metrics, bool(row.flags), below, loss
 
     places = {row: place(row) for row in leaderboard.rows}
-    rows = [
-        replace(row, rank=1 + sum(other < places[row] for other in places.values()))
-        if row.sound and leaderboard.ranked_by in row.metrics
-        else row
-        for row in sorted(places, key=places.__getitem__)
-    ]
-    return replace(leaderboard, rows=rows)
+    rows = sorted(places, key=places.__getitem__)
+    sound = [row for row in rows if row.sound and leaderboard.ranked_by in row.metrics]
+    ranks = {}
+    # A row with one seed may be anywhere, so those with more are ranked without it.
+    for peers in (sound, list(filter(leaderboard.is_repeated, sound))):
+        order = [places[row] for row in peers]
+        ranks |= {row: 1 + bisect_left(order, places[row]) for row in peers}
+    return _with_ranges(replace(leaderboard, rows=[replace(r, rank=ranks.get(r)) for r in rows]))
 
 
 def _with_ranges(leaderboard: Leaderboard) -> Leaderboard:
     """A range leaves out the places of the rows that are told apart from it."""
-    ranked = [row for row in leaderboard.rows if row.rank]
-    low, high, near_best = dict.fromkeys(ranked, 1), dict.fromkeys(ranked, len(ranked)), {}
-    for above, below in combinations(ranked, 2):
+    rivals, best = [row for row in leaderboard.rivals if row.rank], leaderboard.best
+    low, high, near_best = dict.fromkeys(rivals, 1), dict.fromkeys(rivals, len(rivals)), {}
+    for above, below in combinations(rivals, 2):
         real = leaderboard.difference(above, below, leaderboard.decider(above, below)).real
-        if above is ranked[0] and real is not None:
+        if above is best and real is not None:
             near_best[below] = not real
-        if above.rank != below.rank and real is not False:  # one seed is taken at its word
+        if above.rank != below.rank and real:
             high[above] -= 1
             low[below] += 1
     rows = [
         replace(row, ranks=(low[row], high[row]), near_best=near_best.get(row))
-        if row.rank and row.seeds[1:]
+        if row in low
         else row
         for row in leaderboard.rows
     ]

@@ -46,6 +46,13 @@ def mean_and_margin(row: Row, metric: str, digits: int, beside: Sequence[str] = 
     return [text] if high is None else [text, number(high - mean, digits)]
 
 
+def rank_text(row: Row) -> str:
+    """Its range. One seed rules out no place, so its rank has a question mark."""
+    if row.ranks:
+        return "–".join(map(str, dict.fromkeys(row.ranks)))
+    return f"{row.rank}?" if row.rank else ""
+
+
 def is_out_of_reach(row: Row, metric: str) -> bool:
     """Whether, on any seed, the metric says that the truth may lie far above its value."""
     mark = row.metrics.get(f"{metric}/is_bound")

@@ -1,20 +1,19 @@
 """Boards as one LaTeX table for a paper: a line for each method, and the tasks side by side."""
 
 import re
-from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from garbench.core.errors import InputError, unknown
 from garbench.reporting.boards.captions import cost_mark, doubts, seed_counts
-from garbench.reporting.boards.cells import ARROWS
+from garbench.reporting.boards.cells import ARROWS, heading
 from garbench.reporting.boards.glossary import display_name
 from garbench.reporting.boards.latex import CHARACTER, Column, escape, floats
 from garbench.reporting.boards.leaderboard import Leaderboard
-from garbench.reporting.boards.names import PUBLISHED, row_names
+from garbench.reporting.boards.lines import lines_across
+from garbench.reporting.boards.names import PUBLISHED
 from garbench.reporting.boards.numbers import decimals, mean_and_margin
 from garbench.reporting.boards.rows import Row
-from garbench.storage.results import Result
 from garbench.storage.rules import BUDGET
 
 _SMALL = 3.4  # the width of an interval's characters, in points
@@ -81,9 +80,12 @@ def paper_table(leaderboards: Sequence[Leaderboard], wording: Wording | None = N
     for each in leaderboards:
         rows = [next((row for row in each.shown if row in own), None) for _, own in lines]
         for metric in (metrics := _metrics(each, beside_others=len(leaderboards) > 1)):
-            heading = f"{wording.of('metric', metric)} {ARROWS[each.columns[metric]]}"
+            title = f"{wording.of('metric', metric)} {ARROWS[each.columns[metric]]}"
+            title = (
+                wording.names.get(metric, heading(each, metric)) if metric in each.parts else title
+            )
             cells, width = _cells(each, metric, metrics, rows)
-            columns.append(Column(heading, cells, width, tasks.get(each.board.key, "")))
+            columns.append(Column(title, cells, width, tasks.get(each.board.key, "")))
     if not columns:
         return ""
     names = Column.of("Method", [name for name, _ in lines])
@@ -103,7 +105,8 @@ def _cells(
 ) -> tuple[list[str | None], float]:
     """And the width of the widest."""
     digits = decimals(leaderboard, metric)
-    texts = {row: mean_and_margin(row, metric, digits, beside) for row in leaderboard.shown}
+    most = 1 if metric in leaderboard.parts else 2  # so that the tasks fit beside their mean
+    texts = {row: mean_and_margin(row, metric, digits, beside)[:most] for row in leaderboard.shown}
     rivals = [row for row in leaderboard.shown if row.sound and metric in row.metrics]
     best = min(rivals, key=lambda row: leaderboard.loss(row, metric), default=None)
 
@@ -132,31 +135,14 @@ def _metrics(leaderboard: Leaderboard, beside_others: bool) -> Sequence[str]:
 
 
 def _lines(leaderboards: Sequence[Leaderboard], wording: Wording) -> list[tuple[str, list[Row]]]:
-    """By name. Rows of several boards share one if they have the same options, or equal tuning.
-
-    A method's published rows always do, since each has the settings that its authors chose.
-    """
-    alike: dict[tuple[object, ...], list[Row]] = defaultdict(list)
-    for each in leaderboards:
-        seen: Counter[object] = Counter()
-        for row in each.shown:
-            first = _across_tasks(row.first)
-            published = row.published and not row.is_reference
-            kind = (first.kind, first.method, None if published else first.trials or first.variant)
-            seen[kind] += 1
-            alike[kind, seen[kind]].append(row)
-    groups = sorted(alike.values(), key=lambda rows: rows[0].is_reference)
-    names = row_names([(_across_tasks(rows[0].first), rows[0].published) for rows in groups])
-    names = names if len(leaderboards) > 1 else [rows[0].name for rows in groups]
-    return [(wording.of_line(name, rows), rows) for name, rows in zip(names, groups, strict=True)]
-
-
-def _across_tasks(result: Result) -> Result:
-    """`--drift` finds another strength on each task, so the drift stands in its place."""
-    if result.aim is None or not result.strength:
-        return result
-    others = re.sub(rf"(^| ){re.escape(result.strength)}=\S+", "", result.variant)
-    return result.model_copy(update={"variant": f"drift={result.aim.drift:g} {others}".strip()})
+    """By name, in the order in which the boards show their rows."""
+    every = {
+        row: (name, line) for name, line in lines_across(leaderboards) for row in line.values()
+    }
+    shown = {row: every[row] for each in leaderboards for row in each.shown}
+    lines = {tuple(r for r in line.values() if r in shown): name for name, line in shown.values()}
+    in_order = sorted(lines, key=lambda rows: rows[0].is_reference)
+    return [(wording.of_line(lines[rows], rows), list(rows)) for rows in in_order]
 
 
 def _task_names(leaderboards: Sequence[Leaderboard], wording: Wording) -> dict[str, str]:
@@ -172,7 +158,7 @@ def _task_names(leaderboards: Sequence[Leaderboard], wording: Wording) -> dict[s
 
 
 def _caption(leaderboards: Sequence[Leaderboard], wording: Wording, body: str) -> str:
-    boards = [each.board for each in leaderboards]
+    boards = [task.board for each in leaderboards for task in each.tasks]
     datasets = _listed([wording.of("dataset", board.dataset) for board in boards])
     attributes = _listed([wording.names.get(board.attr, board.attr) for board in boards])
     steps = _listed([f"{count:,}" for count in sorted(board.steps for board in boards)], "or")
@@ -180,9 +166,16 @@ def _caption(leaderboards: Sequence[Leaderboard], wording: Wording, body: str) -
     seeds = _listed([str(count) for count in counts], "or")
     official = _listed([str(board.official) for board in boards])
     bases = _listed([board.base_name for board in boards if board.base_name])
+    votes = [f"{board.votes:,}" if board.votes else "all the" for board in boards]
+    queries = [f"{board.queries:,}" for board in boards if board.queries is not None]
     sentences = {
         f"Results on {datasets} for {attributes}, after {steps} training steps.": True,
         f"Methods start from the base {bases}.": bool(bases),
+        f"They learn from {_listed(votes, 'or')} votes.": any(board.votes for board in boards),
+        f"They may have the proxy score {_listed(queries, 'or')} images.": bool(queries),
+        "A method's score is its mean over the tasks, which stand beside it.": any(
+            each.parts for each in leaderboards
+        ),
         f"They are ranked by their win rate within a budget of {BUDGET:g} nats of drift from it; "
         "one that drifts further is mixed with the base.": any(
             each.has_budget for each in leaderboards

@@ -11,10 +11,13 @@ from garbench.reporting.boards.people import people_record
 from garbench.reporting.boards.rows import Row
 
 _OF_A_SEED = ("method", "seed", "variant", "kind", "trials", "seconds")
+_OF_A_POOLED_ROW = ("flagged_runs", "missing_runs")
 
 
 def records(leaderboards: Sequence[Leaderboard]) -> list[dict[str, Any]]:
-    return [_measured(row) | _standing(each, row) for each in leaderboards for row in each.shown]
+    return [
+        _measured(each, row) | _standing(each, row) for each in leaderboards for row in each.shown
+    ]
 
 
 def frame(leaderboards: Sequence[Leaderboard]) -> pd.DataFrame:
@@ -22,7 +25,7 @@ def frame(leaderboards: Sequence[Leaderboard]) -> pd.DataFrame:
     measured, standing = [], []
     for leaderboard in leaderboards:
         for row in leaderboard.shown:
-            record = _measured(row) | {"board": leaderboard.board.key}
+            record = _measured(leaderboard, row) | {"board": leaderboard.board.key}
             del record["metrics"]
             for name, (mean, low, high) in row.metrics.items():
                 record |= {name: mean, f"{name}_low": low, f"{name}_high": high}
@@ -34,7 +37,7 @@ def frame(leaderboards: Sequence[Leaderboard]) -> pd.DataFrame:
 def seed_frame(leaderboards: Sequence[Leaderboard]) -> pd.DataFrame:
     """A line for each seed of each row."""
     measured, standing = [], []
-    for leaderboard in leaderboards:
+    for leaderboard in (task for each in leaderboards for task in each.tasks):
         board = leaderboard.board
         for row in leaderboard.shown:
             for result in row.results:
@@ -46,7 +49,8 @@ def seed_frame(leaderboards: Sequence[Leaderboard]) -> pd.DataFrame:
                     | {"dataset": board.dataset, "attr": board.attr, "board": board.key}
                     | {name: values.get(name) for name in row.metrics}
                 )
-                standing.append(_standing(leaderboard, row) | {"queries": result.queries})
+                own = {"queries": result.queries, "reversed": result.reversed}
+                standing.append(_standing(leaderboard, row) | own)
     return _joined(measured, standing).astype({"seed": "Int64"} if measured else {})
 
 
@@ -82,11 +86,12 @@ def _standing(leaderboard: Leaderboard, row: Row) -> dict[str, Any]:
         "aim": row.first.aim and row.first.aim.model_dump(),
         **people_record(leaderboard, row),
         "doubts": leaderboard.board.doubts + row.warnings,
+        **{name: getattr(row, name) for name in _OF_A_POOLED_ROW if leaderboard.parts},
     }
 
 
-def _measured(row: Row) -> dict[str, Any]:
-    first, board = row.first, row.first.board
+def _measured(leaderboard: Leaderboard, row: Row) -> dict[str, Any]:
+    first, board = row.first, leaderboard.board if leaderboard.parts else row.first.board
     shared = ("kind", "trials", "samples", "own_network", "sampling_cost", "package", "code")
     return {
         "method": first.method,

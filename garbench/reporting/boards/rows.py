@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import fmean
 
-from garbench.reporting.boards.differences import Estimate, Seeds
+from garbench.reporting.boards.differences import Draw, Estimate, Seeds
 from garbench.reporting.boards.names import PUBLISHED, row_names
 from garbench.storage.results import CURVE, Measurement, Result
 from garbench.storage.rules import POOR, with_budget
@@ -16,14 +16,14 @@ class Row:
     """One method, with one set of options, one version and one number of tuning trials."""
 
     results: Sequence[Result]
-    """One for each seed, failed ones included."""
+    """One for each draw, failed ones included."""
     metrics: dict[str, Estimate]
     name: str
     """Brief. Only a published row and one of the user's own may share it."""
     published: bool = False
     """Whether it came with the package."""
     rank: int | None = None
-    """Among its board's sound rows, from 1. Rows that tie share one."""
+    """Among the sound rows, from 1, of which those with one seed displace none with more."""
     ranks: tuple[int, int] | None = None
     """The best and the worst rank that the seeds allow, if it has several."""
     near_best: bool | None = None
@@ -31,6 +31,8 @@ class Row:
     poor: bool = False
     old_drift: bool = False
     """Whether its drift is from an earlier version of the metric than another row's."""
+    scores: dict[str, dict[Draw, float]] = field(default_factory=dict)
+    """By metric, the value of each run that has one."""
 
     @property
     def label(self) -> str:
@@ -72,7 +74,7 @@ class Row:
 
     @property
     def seeds(self) -> list[int]:
-        return [result.seed for result in self.finished if result.seed is not None]
+        return sorted({result.seed for result in self.finished if result.seed is not None})
 
     @property
     def seconds(self) -> float | None:
@@ -104,10 +106,10 @@ class Row:
 
     def values(self, metric: str) -> list[float]:
         """One for each finished seed."""
-        return [result.values[metric] for result in self.finished]
+        return list(self.scores[metric].values())
 
     def spread(self, metric: str) -> Seeds:
-        return Seeds.of(self.values(metric), self.least_variance(metric))
+        return Seeds.over(self.scores[metric], self.least_variance(metric))
 
     def least_variance(self, metric: str) -> float:
         """Seeds may agree to the last digit on a share, but each drew only so many samples."""
@@ -121,39 +123,43 @@ def make_rows(
     own: Sequence[Result], published: Sequence[Result], newest: dict[str, Measurement]
 ) -> list[Row]:
     """Of two results of one seed, the later one counts. `newest` has each metric's last version."""
-    by_row: dict[tuple[bool, str], dict[int | None, Result]] = defaultdict(dict)
+    by_row: dict[tuple[bool, str], dict[Draw, Result]] = defaultdict(dict)
     for side, results in ((False, own), (True, published)):
         for result in results:
-            by_row[side, result.row_key][result.seed] = result
+            by_row[side, result.row_key][draw_of(result)] = result
     groups = [
-        (sorted(seeds.values(), key=lambda result: result.seed or 0), side)
+        (sorted(seeds.values(), key=lambda result: (result.reversed, result.seed or 0)), side)
         for (side, _), seeds in by_row.items()
     ]
     names = row_names([(group[0], side) for group, side in groups])
-    return [
-        Row(group, _estimates(group, newest), name, side, old_drift=_has_old_drift(group, newest))
-        for (group, side), name in zip(groups, names, strict=True)
-    ]
+    return [_row(*group, name, newest) for group, name in zip(groups, names, strict=True)]
 
 
-def _estimates(group: list[Result], newest: dict[str, Measurement]) -> dict[str, Estimate]:
+def draw_of(result: Result) -> Draw:
+    return Draw(result.board.key, result.reversed, result.seed)
+
+
+def _row(group: list[Result], published: bool, name: str, newest: dict[str, Measurement]) -> Row:
     """Only values that every finished seed has, from the newest version of their metric.
 
     An older drift is kept, and marked, since a row on a base has no rank without one.
     """
     finished = [result for result in group if result.error is None]
-    values: dict[str, list[float]] = defaultdict(list)
+    scores: dict[str, dict[Draw, float]] = defaultdict(dict)
     for result in finished:
         current = {
-            name: value
+            key: value
             for metric, found in result.measurements.items()
             if not found.error
             and (found.version == newest[metric].version or metric == result.board.drift)
-            for name, value in found.values.items()
+            for key, value in found.values.items()
         }
-        for name, value in with_budget(current, result.board.drift).items():
-            values[name].append(value)
-    return {name: Estimate.of(seen) for name, seen in values.items() if len(seen) == len(finished)}
+        draw = draw_of(result)
+        for key, value in with_budget(current, result.board.drift).items():
+            scores[key][draw] = value
+    metrics = {k: Seeds.over(v).estimate for k, v in scores.items() if len(v) == len(finished)}
+    old_drift = _has_old_drift(group, newest)
+    return Row(group, metrics, name, published, old_drift=old_drift, scores=dict(scores))
 
 
 def _has_old_drift(group: list[Result], newest: dict[str, Measurement]) -> bool:

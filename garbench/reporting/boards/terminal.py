@@ -14,7 +14,7 @@ from garbench.reporting.boards.blocks import blocks
 from garbench.reporting.boards.cells import Table, all_tables, brief_table
 from garbench.reporting.boards.leaderboard import Leaderboard
 
-_NUMBER = re.compile(r"[≥+>–-]?([\d.,/–]+(e[+-]?\d+)?‡?( ± [\d.]+| s| min| h)?)?|null")
+_NUMBER = re.compile(r"[≥+>–-]?([\d.,/–]+(e[+-]?\d+)?[‡?]?( ± [\d.]+| s| min| h)?)?|null")
 _GAP, _LONGEST_WORD, _UNLIMITED = 2, 22, 10_000
 
 

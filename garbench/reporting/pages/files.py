@@ -27,7 +27,7 @@ def in_order(leaderboards: Sequence[Leaderboard]) -> list[Leaderboard]:
     def claim(each: Leaderboard) -> tuple[object, ...]:
         # Of the published boards alone, the open problem goes first, and then those on a base.
         kind = () if each.results else (bool(each.board.votes), bool(each.board.base))
-        return kind, weight(each), rows[each.board.attr]
+        return bool(each.parts), kind, weight(each), rows[each.board.attr]
 
     by_weight = sorted(sorted(leaderboards, key=lambda each: each.name), key=claim, reverse=True)
     return by_weight[:1] + sorted(by_weight[1:], key=lambda e: (e.board.dataset, e.board.attr))

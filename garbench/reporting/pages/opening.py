@@ -21,7 +21,7 @@ class Highlight(NamedTuple):
     @property
     def score(self) -> str:
         on, metrics = self.on, self.row.metrics
-        if on.preference != WIN_RATE:
+        if on.preference != WIN_RATE or on.parts:
             return f"{on.ranked_by} {number(metrics[on.ranked_by].mean)}"
         whole, ranked = (f"{metrics[name].mean:.0%}" for name in (WIN_RATE, on.ranked_by))
         rival = "the base" if on.board.dataset == BASE_SAMPLES else "a real picture"
@@ -31,6 +31,9 @@ class Highlight(NamedTuple):
 
 def task_in_words(leaderboard: Leaderboard) -> str:
     board = leaderboard.board
+    if leaderboard.parts:
+        tasks = f"A row's score is its mean over {len(leaderboard.parts)} tasks."
+        return f"{tasks} The pictures are from the first. {task_in_words(leaderboard.tasks[0])}"
     data, question = dataset_words(board)
     aim = f"win the question “{question}”" if question else f"are preferred for {board.attr}"
     if board.target_shares:

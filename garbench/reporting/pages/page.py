@@ -9,9 +9,10 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
-from garbench.reporting.boards.cells import brief_table, heading, rank_text
+from garbench.reporting.boards.cells import brief_table, heading
 from garbench.reporting.boards.glossary import meaning, method_words
 from garbench.reporting.boards.leaderboard import Leaderboard
+from garbench.reporting.boards.numbers import rank_text
 from garbench.reporting.boards.rows import Row
 from garbench.reporting.figures.canvas import Picture
 from garbench.reporting.pages.chapter import Chapter
