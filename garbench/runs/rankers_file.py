@@ -12,6 +12,7 @@ from pathlib import Path
 
 from garbench.core.digest import digest
 from garbench.core.errors import InputError, describe
+from garbench.core.paths import without_folders
 from garbench.protocol.rankers import check_ranker, ranker_identity
 from garbench.storage.files import (
     DamagedFileError,
@@ -61,7 +62,9 @@ def write_rankers(path: Path, members: Members) -> None:
     tensors = {
         f"{file}:{k}": v for file, (content, _) in members.items() for k, v in content.items()
     }
-    files = {file: facts for file, (_, facts) in members.items()}
+    files = {file: without_folders(facts) for file, (_, facts) in members.items()}
+    for file in (each for each in members if files[each] != members[each][1]):
+        files[file]["identity"] = ranker_identity(*members[file])  # which hashed its path
     write_tensors(path, EXPORTED_RANKERS, tensors, kind=_KIND, files=files)
 
 

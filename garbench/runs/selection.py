@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from garbench.core.paths import without_folders
 from garbench.reporting.boards.choosing import picked
 from garbench.reporting.boards.leaderboard import make_leaderboards
 from garbench.storage.private import shareable
@@ -38,7 +39,7 @@ def fullest(results: Iterable[Result]) -> list[Result]:
 def on_boards(results: list[Result], images: str) -> list[Result]:
     """The results that boards show, with the pictures of each row's first seed alone.
 
-    `images` is all, generated or none.
+    `images` is all, generated or none. No result keeps the name of a folder on this machine.
     """
     lean = {
         id(result): shareable(result, images if result is row.first else "none", row.results)
@@ -46,7 +47,8 @@ def on_boards(results: list[Result], images: str) -> list[Result]:
         for row in leaderboard.rows
         for result in row.results
     }
-    return [lean[id(result)] for result in results if id(result) in lean]
+    shown = (lean[id(result)] for result in results if id(result) in lean)
+    return [without_folders(result, kept=("previews",)) for result in shown]
 
 
 def _measured(result: Result) -> int:
