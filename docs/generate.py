@@ -61,8 +61,9 @@ def board(command: str) -> str:
 
 def write_report(folder: Path, exports: Iterable[Path] = ()) -> None:
     """Without the files of its figures, which the page holds."""
+    shown = ["--images", "all"]  # these are published already
     with tempfile.TemporaryDirectory() as out:
-        printed(shlex.join(["garbench", "report", "--out", out, *map(str, exports)]))
+        printed(shlex.join(["garbench", "report", "--out", out, *map(str, exports), *shown]))
         shutil.copytree(out, folder, ignore=shutil.ignore_patterns("figures"), dirs_exist_ok=True)
 
 

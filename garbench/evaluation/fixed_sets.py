@@ -66,7 +66,8 @@ def measure_fixed(
     versions = {each.name: version_of(each) for each in setup.metrics}
     found = {k: m for k, m in (known or {}).items() if m.version == versions.get(k)}
     missing = [each for each in setup.metrics if each.name not in found]
-    samples = Samples.of(replace(setup, metrics=missing), images, device)
+    originals = None if kind == "reference" else setup.originals  # those are real in any case
+    samples = Samples.of(replace(setup, metrics=missing, originals=originals), images, device)
     save_grid(list(images.values()), workspace.job(key) / GRID)
     found |= measure_all(samples, content, workspace.job(key))
     return Result(

@@ -5,6 +5,7 @@ from torch import Tensor
 
 from garbench.core.seeding import generator_for
 from garbench.evaluation.samples import Samples, View
+from garbench.evaluation.screening import screened
 from garbench.storage.results import SamplePreview
 from garbench.storage.thumbnails import pack
 
@@ -14,7 +15,8 @@ MATCHED, NEIGHBOURS = 6, 3
 
 
 def make_previews(samples: Samples) -> list[SamplePreview]:
-    return [_preview(samples, condition) for condition in samples.setup.conditions]
+    setup = samples.setup
+    return [screened(_preview(samples, each), setup.originals) for each in setup.conditions]
 
 
 def _preview(samples: Samples, condition: int | None) -> SamplePreview:

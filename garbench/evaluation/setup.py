@@ -20,6 +20,7 @@ from garbench.interfaces.dataset import Flaws
 from garbench.interfaces.metric import Metric, Setting
 from garbench.interfaces.ranker import Ranker
 from garbench.planning.choice import Choice
+from garbench.planning.datasets import BaseSamples
 from garbench.planning.plan import Plan, leading_metrics
 from garbench.protocol.rankers import Track
 from garbench.protocol.split import indices
@@ -46,6 +47,8 @@ class EvaluationSetup:
     samples: int
     key: str
     base: Images | None = None
+    originals: Tensor | None = None
+    """The private pictures that a sample may copy, if they are at hand."""
     quality: str
     quality_scale: dict[int, list[dict[str, float]]] = field(default_factory=dict)
     """By their number, the quality of sharp and of blurred real images, once it is known."""
@@ -142,7 +145,8 @@ def make_setup(
         base=base_pool(networks, plan.samples, device, workspace, pool, track)
         if networks.base
         else None,
-        train=replace(train, images=reduced(train.images)),
+        train=(train := replace(train, images=reduced(train.images))),
+        originals=_originals(plan, corpus, train),
         held_out=replace(parts[held_out], images=reduced(parts[held_out].images)),
         setting=setting,
         metrics=metrics,
@@ -157,6 +161,13 @@ def make_setup(
             *raised("protocol"),
         ),
     )
+
+
+def _originals(plan: Plan, corpus: Corpus, train: Corpus) -> Tensor | None:
+    if plan.base and plan.dataset.plugin is BaseSamples:
+        return train.images[:0] if plan.base.plugin.is_public(plan.base.options) else None
+    # A pretrained base may have learned from any part.
+    return reduced(corpus.images) if plan.native_shape else train.images
 
 
 def _worth(part: Corpus, judged: Images, goal: int, setting: Setting) -> Tensor:

@@ -9,6 +9,7 @@ from garbench.core.digest import digest
 from garbench.core.errors import InputError
 from garbench.evaluation.preview import make_previews
 from garbench.evaluation.samples import Samples, version_of
+from garbench.evaluation.screening import screened
 from garbench.storage.files import DamagedFileError, read_record, within, write_record
 from garbench.storage.formats import MEASUREMENT, PREVIEWS
 from garbench.storage.keys.versions import harness_code
@@ -45,12 +46,15 @@ def measure_all(samples: Samples, origin: object, folder: Path) -> dict[str, Mea
 def previews_of(samples: Samples, origin: object, folder: Path) -> list[SamplePreview]:
     key = digest(origin, samples.setup.key, samples.count, harness_code("previews"))
     path = within(folder, "measurements", f"portraits-{key}.json")
+    stored: list[SamplePreview] = []
     with suppress(DamagedFileError):
-        return read_record(path, PREVIEWS, _Previews).portraits
+        stored = read_record(path, PREVIEWS, _Previews).portraits
     try:
-        previews = make_previews(samples)
+        previews = [screened(each, samples.setup.originals) for each in stored]
+        previews = previews or make_previews(samples)
     except InputError:  # the judge gave NaN, which its metrics have reported
         return []
-    with suppress(OSError):
-        write_record(path, PREVIEWS, _Previews(portraits=previews))
+    if previews != stored:
+        with suppress(OSError):
+            write_record(path, PREVIEWS, _Previews(portraits=previews))
     return previews

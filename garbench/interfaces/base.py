@@ -62,6 +62,11 @@ class Base(Plugin, nn.Module, ABC):
         return None
 
     @classmethod
+    def is_public(cls, options: Any) -> bool:
+        """Whether anyone can download it. If so, its samples may be shared unchecked."""
+        return False
+
+    @classmethod
     def restored(cls, options: Any, shape: Shape, weights: dict[str, Tensor]) -> Self:
         """From a stored `state_dict`. A pretrained one overrides this, to need no other file."""
         base = cls(options, shape)

@@ -159,7 +159,7 @@ def load_ranker(path: Path) -> FrozenNetwork[Ranker]:
 
 def ranker_identity(weights: dict[str, Tensor], facts: dict[str, Any]) -> str:
     state = [facts["state"]] if "state" in facts else []  # of a reward
-    return digest(weights, facts["ranker"], facts["subject"], *state)
+    return str(facts.get("identity") or digest(weights, facts["ranker"], facts["subject"], *state))
 
 
 def check_ranker(facts: dict[str, Any]) -> tuple[Choice[Ranker], Subject]:

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from garbench.core.errors import unknown
 from garbench.storage import record
-from garbench.storage.results import Result
+from garbench.storage.results import Result, Thumbnails
 from garbench.storage.workspace import Workspace
 
 T = TypeVar("T")
@@ -41,18 +41,30 @@ def shareable(result: Result, images: str, row: Iterable[Result] = ()) -> Result
     """Without the pictures that must stay. `row` holds its other seeds."""
     if images == "all":
         return result
-    kept_back = ["neighbours"]
-    if not may_show_samples([result, *row], images):
-        kept_back += ["samples", "axis"]
-    previews = [each.model_copy(update=dict.fromkeys(kept_back)) for each in result.previews]
+    shown = ("samples", "axis") if may_show_samples([result, *row], images) else ()
+    kept_back = dict.fromkeys(["neighbours", "samples", "axis"])
+    previews = [
+        each.model_copy(update=kept_back | {name: _cleared(getattr(each, name)) for name in shown})
+        for each in result.previews
+    ]
     return result.model_copy(update={"previews": previews})
 
 
-def shareable_files(files: Mapping[str, T], images: str, checked: Iterable[str]) -> dict[str, T]:
-    """Without weights and grids, but for those whose samples were `checked` and may be shown."""
-    private = {name for name in files if any(fnmatchcase(name, each) for each in _JOB_FILES)}
-    kept_back = set() if images == "all" else private.difference(checked)
-    return {name: file for name, file in files.items() if name not in kept_back}
+def shareable_files(files: Mapping[str, T], images: str) -> dict[str, T]:
+    """Without weights and grids, which nothing checks."""
+    private = () if images == "all" else _JOB_FILES
+    return {k: file for k, file in files.items() if not any(fnmatchcase(k, p) for p in private)}
+
+
+def _cleared(sheet: Thumbnails | None) -> Thumbnails | None:
+    """Among many copies, the others are likely to be copies that were missed."""
+    if sheet is None or sheet.copies is None or 2 * len(sheet.copies) > sheet.count:
+        return None
+    if not sheet.copies:
+        return sheet
+    from garbench.storage.thumbnails import without_copies  # imports torch
+
+    return without_copies(sheet)
 
 
 def _may_be_real(result: Result) -> bool:

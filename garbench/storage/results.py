@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from garbench.core import limits
 from garbench.core.digest import digest
 from garbench.core.direction import Direction
+from garbench.core.paths import without_folders
 from garbench.storage.rules import reaches, with_budget
 from garbench.storage.workspace import GRID, PLAIN_KEY
 
@@ -152,6 +153,8 @@ class Thumbnails(BaseModel):
     """In base64."""
     count: int = Field(ge=1, le=1024)
     columns: int = Field(ge=1, le=1024)
+    copies: list[int] | None = None
+    """Which of them copy a real picture; `None` if they were not compared with any."""
 
 
 class SamplePreview(BaseModel):
@@ -278,7 +281,8 @@ class Result(BaseModel):
     @property
     def row_key(self) -> str:
         """What the seeds of one row share."""
-        options = sorted(o for o in self.options.items() if o[0] not in self.unkeyed)
+        named = without_folders(self.options)  # as in an export, whose seeds may join it
+        options = sorted(o for o in named.items() if o[0] not in self.unkeyed)
         return repr((self.kind, self.method, options, self.trials, self.code, self.scaled_to))
 
     @property

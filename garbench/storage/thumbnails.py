@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from PIL import Image
@@ -39,6 +40,13 @@ def unpack(thumbnails: Thumbnails) -> list[Image.Image]:
     width, height = sheet.width // columns, sheet.height // rows
     corners = [(i % columns * width, i // columns * height) for i in range(thumbnails.count)]
     return [colours.crop((x, y, x + width, y + height)) for x, y in corners]
+
+
+def without_copies(thumbnails: Thumbnails) -> Thumbnails:
+    """With a grey tile in the place of each."""
+    images = torch.from_numpy(np.stack(unpack(thumbnails))).movedim(3, 1)
+    images[[n in (thumbnails.copies or ()) for n in range(len(images))]] = GREY
+    return pack(images, thumbnails.columns).model_copy(update={"copies": []})
 
 
 def save_grid(blocks: Sequence[Tensor], path: Path) -> None:

@@ -98,7 +98,7 @@ class Experiment:
             tags[_NAMED] = name
         self._log_data(run, logged, tags | _own_note(run.note, logged.data.tags))
         if run.files and logged.data.tags.get(_FILES) != self._stamp(run, run_id):
-            self.log_files(run_id, run.files(), run.checked)
+            self.log_files(run_id, run.files())
             self.client.set_tag(run_id, _FILES, self._stamp(run, run_id))
         if logged.info.status != run.status:
             if run.watched and run.status != "RUNNING":
@@ -107,10 +107,10 @@ class Experiment:
                 self.client.update_run(run_id, run.status)
         return str(run_id)
 
-    def log_files(self, run_id: str, files: Files, checked: Collection[str] = ()) -> None:
+    def log_files(self, run_id: str, files: Files) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             folder = self._artifacts(run_id) or Path(scratch)
-            for name, file in shareable_files(files, self.images, checked).items():
+            for name, file in shareable_files(files, self.images).items():
                 if isinstance(file, bytes) or file.is_file():
                     content = file if isinstance(file, bytes) else file.read_bytes()
                     write_bytes(within(folder, name), content)
@@ -193,7 +193,7 @@ class Experiment:
     def _stamp(self, run: Run, run_id: str) -> str:
         files = folder.rglob("*") if (folder := self._artifacts(run_id)) else ()
         sizes = {path.name: path.stat().st_size for path in files if path.is_file()}
-        return digest(run.stamp, self.images, run.checked, sizes)
+        return digest(run.stamp, self.images, sizes)
 
     def _free(self, wanted: str, own: str = "") -> str:
         """A deleted experiment keeps its name."""

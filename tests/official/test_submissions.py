@@ -9,8 +9,11 @@ import zipfile
 from pathlib import Path
 
 import pytest
+import torch
 
 from garbench.planning.registry import installed
+from garbench.runs.results_file import read_export
+from garbench.storage.sample_sheets import read_sheet, sheets_beside
 
 pytestmark = pytest.mark.slow
 
@@ -112,6 +115,22 @@ def test_submit_refuses_before_it_trains(cli, folder, tmp_path):
     assert (ended.status, "--steps 9,000 (official: 1,500)" in ended.err) == (2, True)
     assert "exists" in cli("submit", folder / "mine.json", *command).err
     assert not (tmp_path / "jobs").exists()
+
+
+def test_a_rare_copy_is_drawn_anew_and_the_submission_passes(cli, folder, tmp_path, monkeypatch):
+    def with_a_copy(self, n, condition=None):
+        images = torch.rand_like(reals := self.task.reals(n)) * 2 - 1
+        return torch.cat([reals[:1].flip(3), images[1:]])
+
+    method, file = installed().get("method", "gan0"), tmp_path / "s.json"
+    monkeypatch.setattr(method, "step", lambda self: {})
+    monkeypatch.setattr(method, "sample", with_a_copy)
+    ended = cli("submit", file, "--methods", "gan0", "--workspace", folder / "submitter")
+    assert (ended.status, "are drawn anew" in ended.err) == (0, True)
+    for result in (each for each in read_export(file) if each.kind == "method"):
+        images = read_sheet(sheets_beside(file), result.key, result.samples, (1, 16, 16))
+        assert images.float().diff().abs().mean((1, 2, 3)).min() > 60  # noise alone
+    assert cli("verify", file, "--workspace", folder / "reviewer").status == 0
 
 
 def test_real_pictures_go_only_when_allowed_and_pass_though_never_drawn_twice(

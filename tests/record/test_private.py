@@ -104,8 +104,8 @@ def test_a_server_gets_real_pictures_only_when_told_to(
         cli("import", tmp_path / "all.json", "--workspace", tmp_path / "other")
         ended = cli("report", "--images", "all", "--out", tmp_path / "r", "--workspace", root)
         assert f"MLflow at {address}, with no real pictures" in ended.err
-        assert held(sent, pictures) == {("fbgan", k) for k in ("samples", "axis", "samples.png")}
-        assert [len(list(sent.rglob(name))) for name in ("samples*.png", "neighbours*")] == [1, 0]
+        assert held(sent, pictures) == {("fbgan", k) for k in ("samples", "axis")}
+        assert [len(list(sent.rglob(name))) for name in ("samples*.png", "neighbours*")] == [0, 0]
         pages = list(sent.rglob("board.html"))  # one for each workspace
         assert [pictures["fbgan", "samples"] in page.read_bytes() for page in pages] == [True] * 2
 

@@ -13,11 +13,11 @@ import garbench
 from garbench.core.paths import without_folders
 from garbench.evaluation.screening import are_copies
 from garbench.protocol.rankers import ranker_identity
+from garbench.runs.history import recorded_results
 from garbench.runs.rankers_file import stored_rankers, write_rankers
+from garbench.runs.results_file import read_export
 from garbench.storage.files import read_tensors
 from garbench.storage.formats import EXPORTED_RANKERS
-from garbench.runs.history import recorded_results
-from garbench.runs.results_file import read_export
 from garbench.storage.thumbnails import GREY, unpack
 from garbench.storage.workspace import Workspace
 from garbench_builtin.bases.diffusers_pipeline import Pipeline
@@ -112,7 +112,9 @@ def test_a_model_is_public_if_the_hub_gives_it_to_anyone(monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
     with HTTPServer(("127.0.0.1", 0), Hub) as hub:
         threading.Thread(target=hub.serve_forever, daemon=True).start()
-        monkeypatch.setattr("huggingface_hub.hf_api.api.endpoint", f"http://127.0.0.1:{hub.server_port}")
+        monkeypatch.setattr(
+            "huggingface_hub.hf_api.api.endpoint", f"http://127.0.0.1:{hub.server_port}"
+        )
         found = [Pipeline.is_public(Pipeline.Options(source=s)) for s in ("a/open", "a/private")]
         hub.shutdown()
     assert found == [True, False]
@@ -153,9 +155,15 @@ def test_an_export_names_no_folder_and_its_seeds_still_join_their_row(cli, works
 
     monkeypatch.setattr(Mirror, "step", fail)
     run(0, workspace)
-    run(1, other := shutil.copytree(workspace, workspace.with_name("other"), ignore=shutil.ignore_patterns("results")))
+    run(
+        1,
+        other := shutil.copytree(
+            workspace, workspace.with_name("other"), ignore=shutil.ignore_patterns("results")
+        ),
+    )
     assert exported(cli, other, "--images", "all")["mirror"].error.endswith("/table.csv")
-    assert "/home/ann" not in (file := other.parent / "results.json").read_text()
+    file = other.parent / "results.json"
+    assert "/home/ann" not in file.read_text()
     cli("import", file, "--workspace", workspace)
     seeds = [r for r in recorded_results(Workspace(workspace)) if r.method == "mirror"]
     assert (len(seeds), len({r.row_key for r in seeds})) == (2, 1)

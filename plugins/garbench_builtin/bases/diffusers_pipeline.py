@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -13,7 +14,7 @@ from torch import Tensor
 import garbench
 from garbench import Base, Defaults, Preset, Shape, laid_out, to_uint8
 from garbench_builtin.bases.shared.denoiser import Denoiser
-from garbench_builtin.bases.shared.pipeline_files import PipelineFiles, PipelineSettings
+from garbench_builtin.bases.shared.pipeline_files import INDEX, PipelineFiles, PipelineSettings
 from garbench_builtin.bases.shared.schedule import schedule_of
 from garbench_builtin.bases.shared.slices import in_slices
 
@@ -96,6 +97,16 @@ class Pipeline(Base):
     @classmethod
     def native_shape(cls, options: Options) -> Shape:
         return PipelineFiles(options.source).image_shape
+
+    @classmethod
+    def is_public(cls, options: Options) -> bool:
+        from huggingface_hub import file_exists
+
+        with suppress(Exception):  # it is gated, or the Hub is away
+            return not Path(options.source).is_dir() and file_exists(
+                options.source, INDEX, token=False
+            )
+        return False
 
     @classmethod
     def defaults(cls, preset: Preset) -> Defaults:
