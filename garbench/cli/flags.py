@@ -37,7 +37,9 @@ TASK = {
     "dataset": flag(str, "NAME|DIR", "A dataset's name, or a folder of images."),
     "attr": flag(str, "A,B", "What is preferred: open, not-open, or open,comfort."),
     "preset": flag(str, "NAME", "The size of the run: smoke, quick (the default) or paper."),
-    "base": flag(str, "NAME", "What methods start from: latent-flow, or diffusers:MODEL.", _TASK),
+    "base": flag(
+        str, "NAME", "What methods start from: latent-flow[:DATASET], diffusers:MODEL.", _TASK
+    ),
     "reward": flag(str, "NAME", "What is preferred: jpeg, say, or FILE.py:FUNCTION.", _TASK),
     "comparisons": flag(Path, "FILE", "The preferences for a folder of images.", _TASK),
     "conditional": switch("--conditional", "One generator that is told which attribute.", _TASK),

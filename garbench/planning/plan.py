@@ -23,6 +23,7 @@ from garbench.interfaces.plugin import Plugin
 from garbench.interfaces.preferences import PreferenceSource
 from garbench.interfaces.ranker import Ranker
 from garbench.interfaces.reward import Reward
+from garbench.planning.borrowed_base import BorrowedBase, borrowed_base
 from garbench.planning.choice import Choice, assign
 from garbench.planning.datasets import BaseSamples, Goal, find_goals, open_dataset
 from garbench.planning.registry import installed
@@ -55,6 +56,7 @@ class Plan:
     base: Choice[Base] | None
     native_shape: Shape | None
     """Of the base's images, if it is pretrained."""
+    borrowed: BorrowedBase | None
     metrics: tuple[Choice[Metric], ...]
     named_methods: tuple[Choice[Method], ...]
     """Without the backbone's advice, which needs the data. See `methods`."""
@@ -71,16 +73,17 @@ class Plan:
     @property
     def shape(self) -> Shape:
         """Of the images. A base's own samples need not be drawn for it."""
-        if self.native_shape is None or self.dataset.plugin is BaseSamples:
-            return self.native_shape or self.corpus.shape
-        if self.corpus.shape != self.native_shape:
-            drawn, given = ("×".join(map(str, s)) for s in (self.native_shape, self.corpus.shape))
+        fixed = self.borrowed.shape if self.borrowed else self.native_shape
+        if fixed is None or self.dataset.plugin is BaseSamples:
+            return fixed or self.corpus.shape
+        if self.corpus.shape != fixed:
+            drawn, given = ("×".join(map(str, s)) for s in (fixed, self.corpus.shape))
+            way_out = "Give" if self.borrowed else "Drop --dataset, or give"
             raise InputError(
                 f"{self.base_name} draws images of {drawn}, and those of {self.dataset_name} are "
-                f"{given}. Drop --dataset, or give a folder, which is read as squares of the "
-                "base's height."
+                f"{given}. {way_out} a folder, which is read as squares of the base's height."
             )
-        return self.native_shape
+        return fixed
 
     @cached_property
     def networks(self) -> Backbone:
@@ -139,10 +142,12 @@ def make_plan(spec: Spec, data: Path, cache: Path) -> Plan:
     registry = installed()
     conventions = registry.conventions(spec.preset)
     usual = conventions.conditional_methods if spec.conditional else conventions.methods
-    base, native_shape = _base(spec)
+    borrowed = borrowed_base(spec.base)
+    base, native_shape = (borrowed.choice, None) if borrowed else _base(spec)
     usual = (base and conventions.base_methods) or usual
     methods = [registry.method(named) for named in spec.methods or usual]
-    dataset, source = open_dataset(spec, data, cache, native_shape)
+    shape = borrowed.shape if borrowed and spec.dataset else native_shape
+    dataset, source = open_dataset(spec, data, cache, shape)
     declared = source.defaults(spec.preset)
     for_codes = base.plugin.defaults(spec.preset) if base else Defaults()
     layers = [  # the strongest first
@@ -210,6 +215,7 @@ def make_plan(spec: Spec, data: Path, cache: Path) -> Plan:
         validator=validator,
         base=by_role.get("base"),
         native_shape=native_shape,
+        borrowed=borrowed,
         metrics=tuple(choice for choice in choices if choice.role == "metric"),
         named_methods=tuple(choice for choice in choices if choice.role == "method"),
         **{n: setting(n) for n in ("steps", "samples", "batch_size", "ema", "preferred_fraction")},
@@ -271,6 +277,9 @@ def _check(plan: Plan) -> None:
 
 def _check_base(plan: Plan, usual: str | None, for_codes: str | None) -> None:
     add = f"Add --base {usual or 'NAME'}."
+    if plan.borrowed and plan.base and plan.base.overrides:
+        option = next(iter(plan.base.overrides))
+        raise InputError(f"{plan.base_name} is already trained, so base.{option} cannot be set.")
     if plan.spec.drift and not plan.base:
         raise InputError(f"--drift is the distance from a pretrained generator. {add}")
     for method in () if plan.base else plan.named_methods:

@@ -21,7 +21,7 @@ class Standing:
         of, spec = partial(OfficialTasks.of, plan.dataset.plugin), plan.spec
         base = plan.base.name if plan.base else None
         self.plan, self.tasks = plan, of(base, spec.votes) or of(base) or of()
-        self.base_file: Path | None = None
+        self.base_file = plan.borrowed.file if plan.borrowed else None
         """The shipped base, if it is the plan's."""
         self.departures: list[str] = []
         """Each term that takes it off the official board."""
@@ -59,7 +59,9 @@ class Standing:
                 self.departures.append(f"--{role} {choice.label} (official: the shipped one)")
             else:
                 self._shipped.append(role)
-        if plan.base and tasks.base and plan.base.overrides:
+        if plan.borrowed and tasks.base:
+            self.departures.append(f"--base {plan.base_name} (official: {tasks.base})")
+        elif plan.base and tasks.base and plan.base.overrides:
             self.departures.append(f"--base {plan.base.label} (official: the shipped one)")
         elif plan.base and tasks.base:
             self.base_file = tasks.base_file
