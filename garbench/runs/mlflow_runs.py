@@ -41,6 +41,7 @@ def seed_run(result: Result, row: Sequence[Result], workspace: Workspace, images
                 for name in ([TRACEBACK] if result.error else [WEIGHTS, result.grid])
             },
             **{f"during-training/{path.name}": path for path in folder.glob("samples-*.png")},
+            **({} if images == "all" else _pictures(copy)),  # in place of the grid
             RESULT_COPY: sealed(formats.RESULT, copy.model_dump(mode="json")).encode(),
         }
 
@@ -57,8 +58,7 @@ def seed_run(result: Result, row: Sequence[Result], workspace: Workspace, images
         curves=result.shown_history(),
         board=result.board,
         files=files,
-        stamp=digest(result),
-        checked=[result.grid] if may_show_samples([result, *row], images) else [],
+        stamp=(digest(result), may_show_samples([result, *row], images)),
     )
 
 
@@ -77,11 +77,7 @@ def row_run(row: Row, board: Board, seeds: dict[str, str], images: str) -> Run:
     tags = {"ranks": rank_text(row), "flags": ",".join(flags_of(row)), "seeds": row.seeds}
     tags |= {"doubts": " ".join(board.doubts + row.warnings) or None}
     links = ", ".join(f"[{as_markdown(name)}]({address})" for name, address in seeds.items())
-    pictures = {
-        f"samples{f'-{number}' * bool(number)}.jpg": base64.b64decode(preview.samples.jpeg)
-        for number, preview in enumerate(_shareable(row, images).first.previews)
-        if preview.samples
-    }
+    pictures = _pictures(_shareable(row, images).first)
     return Run(
         digest(first.row_key, row.published and not row.is_reference),
         ROW,
@@ -114,6 +110,14 @@ def page_run(key: str, leaderboard: Leaderboard, images: str) -> Run:
 
     note = descriptions.of_run(leaderboard)
     return Run(key, PAGE, PAGE, note=note, board=leaderboard.board, files=files, stamp=tables)
+
+
+def _pictures(result: Result) -> dict[str, bytes]:
+    return {
+        f"samples{f'-{number}' * bool(number)}.jpg": base64.b64decode(preview.samples.jpeg)
+        for number, preview in enumerate(result.previews)
+        if preview.samples
+    }
 
 
 def _shareable(row: Row, images: str) -> Row:

@@ -41,8 +41,6 @@ class Run:
     files: Callable[[], Files] | None = None
     """Called only if `stamp` has changed, or a file is lost."""
     stamp: object = None
-    checked: Sequence[str] = ()
-    """The grids whose samples were checked for copies of real pictures."""
     watched: tuple[float, float] | None = None
     """When its job began, and was last seen. No other run shows a duration."""
 

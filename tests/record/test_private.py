@@ -106,6 +106,7 @@ def test_a_server_gets_real_pictures_only_when_told_to(
         assert f"MLflow at {address}, with no real pictures" in ended.err
         assert held(sent, pictures) == {("fbgan", k) for k in ("samples", "axis")}
         assert [len(list(sent.rglob(name))) for name in ("samples*.png", "neighbours*")] == [0, 0]
+        assert len(list(sent.rglob("samples.jpg"))) > len(list(sent.rglob("board.html")))  # seeds'
         pages = list(sent.rglob("board.html"))  # one for each workspace
         assert [pictures["fbgan", "samples"] in page.read_bytes() for page in pages] == [True] * 2
 
