@@ -1,9 +1,7 @@
-"""Sees which files a user's code reads."""
+"""Sees which files a user's code opens through Python. A library's own C code is not seen."""
 
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
@@ -11,40 +9,31 @@ from typing import Any
 
 from garbench.core.digest import digest, file_digest
 
-_watching: ContextVar["OpenedFiles | None"] = ContextVar("watching", default=None)
+Opened = dict[Path, bool]  # whether each was ever written to
+_OPENED: ContextVar[Opened | None] = ContextVar("opened", default=None)
 
 
-class OpenedFiles:
-    """Those that Python opened while this was watching. A library's own C code is not seen."""
+def watched(opened: Opened, function: Any, *arguments: object) -> Any:
+    _listen()
+    token = _OPENED.set(opened)
+    try:
+        return function(*arguments)
+    finally:
+        _OPENED.reset(token)
 
-    def __init__(self) -> None:
-        self.written: dict[str, bool] = {}
 
-    @contextmanager
-    def watching(self) -> Iterator[None]:
-        _listen()
-        token = _watching.set(self)
-        try:
-            yield
-        finally:
-            _watching.reset(token)
-
-    def digest(self) -> str:
-        """Of the data that was only read. What a first import opens is left out."""
-        system = (sys.prefix, sys.base_prefix, "/proc", "/sys")
-        read = (Path(name) for name, written in self.written.items() if not written)
-        data = (p for p in read if p.suffix not in (".py", ".pyc") and p.is_file())
-        return digest(
-            sorted(file_digest(p) for p in data if not any(map(p.is_relative_to, system)))
-        )
+def digest_of_data(opened: Opened) -> str:
+    """Of the files that were only read, without those that a first import opens."""
+    system = (sys.prefix, sys.base_prefix, "/proc", "/sys")
+    own = (p for p in opened if p.is_file() and not any(map(p.is_relative_to, system)))
+    return digest(sorted(file_digest(p) for p in own if not opened[p] and p.suffix[:3] != ".py"))
 
 
 @cache
 def _listen() -> None:
-    def note(event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open" and (files := _watching.get()) and not isinstance(arguments[0], int):
-            name = str(Path(os.fsdecode(arguments[0])).absolute())
-            writes = bool(arguments[2] & (os.O_WRONLY | os.O_RDWR))
-            files.written[name] = files.written.get(name, False) or writes
+    def note(event: str, said: tuple[Any, ...]) -> None:
+        if event == "open" and (opened := _OPENED.get()) is not None and type(said[0]) is not int:
+            path = Path(os.fsdecode(said[0])).absolute()
+            opened[path] = opened.get(path) or bool(said[2] & (os.O_WRONLY | os.O_RDWR))
 
     sys.addaudithook(note)

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 
 from garbench.core.digest import digest
 from garbench.core.errors import InputError, contained, describe, unknown
-from garbench.core.reading import OpenedFiles
+from garbench.core.reading import Opened, watched
 from garbench.core.seeding import random_state_kept, seed_everything
 from garbench.interfaces.options import Options
 from garbench.interfaces.ranker import Subject
@@ -34,7 +34,7 @@ class FunctionReward(Reward):
 
     title: ClassVar[str]
     function: ClassVar[Callable[[], Function]]
-    opened: ClassVar[OpenedFiles]
+    opened: ClassVar[Opened]
 
     def __init__(self, options: Options, subject: Subject) -> None:
         super().__init__(options, subject)
@@ -52,11 +52,8 @@ class FunctionReward(Reward):
         # A copy, which it may change, in the layout that `view` and NumPy expect.
         given = images.clone(memory_format=torch.contiguous_format)
         function = type(self).function() if self.network is None else self.network
-        with self.opened.watching():
-            if self.as_in_ddpo:
-                said = function((given + 1) / 2, [""] * len(given), [{} for _ in given])
-            else:
-                said = function(given)
+        more = ([""] * len(given), [{} for _ in given]) if self.as_in_ddpo else ()
+        said = watched(self.opened, function, (given + 1) / 2 if more else given, *more)
         if isinstance(said, tuple) and len(said) == 2 and _is_many(said[0]):
             said, _details = said
         if isinstance(said, Mapping):
@@ -124,8 +121,7 @@ def _subclass(title: str, function: Function, load: Callable[[], Function]) -> t
     # Its source and the values that it uses, before any call can change them.
     version = digest(fingerprint(_holding(function)))
     members = {"name": f"{title.lower()}-{version[:6]}", "version": version, "title": title}
-    own = {"function": staticmethod(load), "opened": OpenedFiles()}
-    plugin = type(title, (FunctionReward,), {**members, **own})
+    plugin = type(title, (FunctionReward,), dict(members, function=staticmethod(load), opened={}))
     return installed().get("reward", installed().admit("reward", plugin))
 
 

@@ -26,18 +26,22 @@ def doubts_of(reward: Ranker, images: Tensor, scores: Tensor, device: torch.devi
             f"{name} gave all {len(scores):,} images the score {scores[0]:g}, so it prefers none. "
             "Its images are floats in [-1, 1]."
         )
-    apart = (scores - scores[torch.randperm(len(scores), generator=torch.Generator())]).abs().mean()
+    low, high = scores.quantile(0.05), scores.quantile(0.95)  # so that a rare failure weighs little
+    usual = (low, high) if low < high else (scores.min(), scores.max())
+    others = scores[torch.randperm(len(scores), generator=torch.Generator())]
+    apart = (scores.clamp(*usual) - others.clamp(*usual)).abs().mean()
 
-    def gap(one: Tensor, other: Tensor) -> float:
-        return float((one - other[: len(one)]).abs().mean() / apart)
+    def gaps(one: Tensor, other: Tensor) -> Tensor:
+        return (one.clamp(*usual) - other.clamp(*usual)).abs() / apart
 
     few = images[torch.arange(PROBED) * len(images) // PROBED]
-    now = map_batches(reward, few, device)
-    noise = gap(now, map_batches(reward, few.flip(0), device).flip(0))  # which gets another seed
+    now, again = (map_batches(reward, each, device) for each in (few, few.flip(0)))  # two seeds
+    noise = float(gaps(now, again.flip(0)).mean())
     noisy = f"{name} scores the same images {noise:.0%} as far apart as different ones"
     if noise > MOST:
         raise InputError(f"{noisy}, so it cannot rank them. {EVAL}")
-    if gap(map_batches(reward, images[:TRIED], device), scores) > 3 * noise + TRACE:
+    alone = map_batches(reward, images[:TRIED], device)
+    if gaps(alone, scores[:TRIED]).median() > 3 * noise + TRACE:
         raise InputError(
             f"{name} now scores the same images differently. A score must not depend on its "
             f"batch. {EVAL} If it is a plugin that has changed, raise its version."
@@ -53,7 +57,7 @@ def doubts_of(reward: Ranker, images: Tensor, scores: Tensor, device: torch.devi
         # What code for [0, 1] makes of a negative pixel, as it clamps or as it overflows.
         levels = 2 * few.float() - 255
         whole, *misread = map(scored, (levels, levels.relu(), levels % 256))
-        alike = min(gap(whole, each) for each in misread) <= 1.5 * noise + TRACE
+        alike = min(float(gaps(whole, each).mean()) for each in misread) <= 1.5 * noise + TRACE
         if alike and (levels < 0).float().mean() > 0.1:
             doubts.append(
                 f"{name} ignores or misreads every negative pixel, as if it were written for "

@@ -13,6 +13,7 @@ from garbench.core.errors import InputError, contained, describe
 from garbench.core.images import to_float
 from garbench.core.isolation import CPU
 from garbench.core.layout import moved
+from garbench.core.reading import digest_of_data
 from garbench.interfaces.ranker import Ranker, Subject
 from garbench.planning.choice import Choice
 from garbench.planning.rewards import FunctionReward
@@ -71,9 +72,8 @@ class Given(Fitting):
         """A plugin's version vouches for its stored scores. A function scores every image again."""
         frozen = self.tried(device)
         reward = frozen.network
-        scores = frozen.measure(
-            self.images, device, None if isinstance(reward, FunctionReward) else workspace
-        )
+        cache = None if isinstance(reward, FunctionReward) else workspace
+        scores = frozen.measure(self.images, device, cache)
         doubts = doubts_of(moved(reward, device), self.images, scores, device)
         checked = replace(self, scores=scores, doubts=doubts)
         if not isinstance(reward, FunctionReward):
@@ -81,7 +81,7 @@ class Given(Fitting):
         # Only a function that no seed reaches gives the same batch other scores.
         one, other = (frozen.measure(self.images[:TRIED], device) for _ in range(2))
         slack = 10 * (one - other).abs().max() + ROUNDING * unit_of(scores)[1]
-        name = f"{digest(frozen.identity, reward.opened.digest(), self.images)}.safetensors"
+        name = f"{digest(frozen.identity, digest_of_data(reward.opened), self.images)}.safetensors"
         for file in sorted(workspace.root.glob(f"measured/*/{name}")):
             with suppress(DamagedFileError):
                 known, facts = read_tensors(file, TENSOR)
@@ -93,9 +93,8 @@ class Given(Fitting):
         return checked
 
     def _identity(self, reward: Ranker) -> str:
-        return ranker_identity(
-            reward.state_dict(), {**super()._facts(reward, CPU), "state": self.state}
-        )
+        facts = super()._facts(reward, CPU) | {"state": self.state}
+        return ranker_identity(reward.state_dict(), facts)
 
     def _facts(self, trained: Ranker, device: torch.device) -> dict[str, Any]:
         facts = {"differentiable": guides(trained.eval(), self.images, device)}
