@@ -1,4 +1,4 @@
-"""Finds the copies of a picture, also those that were resized or saved again as JPEG."""
+"""Finds the copies of a picture, also those that were resized, mirrored or saved again as JPEG."""
 
 import numpy as np
 import torch
@@ -22,8 +22,9 @@ def originals(corpus: Corpus) -> np.ndarray:
     whole = torch.tensor([0, images.shape[2], 0, images.shape[3]]).expand(len(images), 4)
     # Resizing can move the edge of the padding by a pixel, so look without the padding too.
     boxes = [whole] if (inner := _unpadded(images, whole)).equal(whole) else [whole, inner]
-    firsts = np.concatenate([_first_alike(_thumbnails(images, each)) for each in boxes])
-    return first_linked(len(own), np.tile(own, len(boxes)), firsts)
+    views = [_thumbnails(images, each) for each in boxes]
+    firsts = np.concatenate([_first_alike(each) for each in (*views, _both_ways(views[-1]))])
+    return first_linked(len(own), np.resize(own, len(firsts)), firsts % len(own))
 
 
 def count_copies(corpus: Corpus) -> int:
@@ -40,6 +41,13 @@ def first_linked(count: int, these: np.ndarray, those: np.ndarray) -> np.ndarray
     _, group = connected_components(graph, directed=False)
     first: np.ndarray = np.unique(group, return_index=True)[1][group]
     return first
+
+
+def _both_ways(thumbnails: Tensor) -> Tensor:
+    """Followed by their mirror images."""
+    planes = zip(thumbnails.tensor_split([SIDE**2], 1), (SIDE, COLOUR_SIDE), strict=True)
+    mirrored = [each.unflatten(1, (-1, side)).flip(2).flatten(1) for each, side in planes]
+    return torch.cat([thumbnails, torch.cat(mirrored, 1)])
 
 
 def _first_alike(thumbnails: Tensor) -> np.ndarray:

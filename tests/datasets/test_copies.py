@@ -56,6 +56,11 @@ def test_a_picture_is_found_however_many_copies_it_has(tmp_path, copies):
     assert originals(corpus_of(read_images(paths, Shape(3, 32, 32)))).tolist() == expected
 
 
+def test_a_mirrored_picture_is_a_copy():
+    images = torch.cat([blocks(100), blocks(100)[:10].flip(3)])
+    assert originals(corpus_of(images)).tolist() == [*range(100), *range(10)]
+
+
 def test_two_crowds_of_copies_are_one_picture():
     images = (blocks(100) // 2)[[0] * 40 + [*range(1, 100)]]
     images[:20] += 2
