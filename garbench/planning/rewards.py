@@ -42,7 +42,7 @@ class FunctionReward(Reward):
         # As a part of this one, a network is frozen and moved with it. Some refuse `deepcopy`.
         is_network = isinstance(given, nn.Module)
         self.network = cloudpickle.loads(cloudpickle.dumps(given)) if is_network else None
-        self.as_in_ddpo = _takes_prompts_and_metadata(given.forward if is_network else given)
+        self.as_in_ddpo = _takes_prompts_and_metadata(getattr(given, "forward", given))
 
     @classmethod
     def attribute(cls, options: Any) -> str:
@@ -52,7 +52,7 @@ class FunctionReward(Reward):
         # A copy, which it may change, in the layout that `view` and NumPy expect.
         given = images.clone(memory_format=torch.contiguous_format)
         function = type(self).function() if self.network is None else self.network
-        more = ([""] * len(given), [{} for _ in given]) if self.as_in_ddpo else ()
+        more: Any = ([""] * len(given), [{} for _ in given]) if self.as_in_ddpo else ()
         said = watched(self.opened, function, (given + 1) / 2 if more else given, *more)
         if isinstance(said, tuple) and len(said) == 2 and _is_many(said[0]):
             said, _details = said

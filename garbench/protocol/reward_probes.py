@@ -51,7 +51,8 @@ def doubts_of(reward: Ranker, images: Tensor, scores: Tensor, device: torch.devi
     @torch.no_grad()
     def scored(levels: Tensor) -> Tensor:
         """A quarter more keeps each level on the right side of a cast to bytes."""
-        return reward(((levels + levels.sign() / 4) / 255).clamp(-1, 1).to(device)).cpu()
+        said: Tensor = reward(((levels + levels.sign() / 4) / 255).clamp(-1, 1).to(device))
+        return said.cpu()
 
     with suppress(Exception):  # a reward need not take such images
         # What code for [0, 1] makes of a negative pixel, as it clamps or as it overflows.

@@ -70,11 +70,8 @@ class Pipeline(Base):
         self.register_buffer("ends", torch.tensor(schedule.times), persistent=False)
         self.unet = laid_out(files.load("unet"))  # before the flow, whose copy must find it
         self.autoencoder: Any = files.autoencoder and files.load(files.autoencoder)
-        latents = (
-            {**self.autoencoder.config, **files.configs[files.autoencoder]}
-            if files.autoencoder
-            else {}
-        )
+        usual: Any = getattr(self.autoencoder, "config", {})
+        latents = {**usual, **files.configs.get(files.autoencoder or "", {})}
         scale = latents.get("scaling_factor", 1) / torch.tensor(latents.get("latents_std") or 1.0)
         shift = torch.tensor(latents.get("latents_mean") or latents.get("shift_factor") or 0.0)
         self.register_buffer("scale", scale.view(-1, 1, 1), persistent=False)

@@ -25,7 +25,7 @@ def in_slices(network: Callable[..., Tensor], *inputs: Tensor, most: int, room: 
 
     def computed(*rows: Tensor) -> Tensor:
         if _Kept.total >= room:
-            return checkpoint(network, *rows, use_reentrant=False)  # type: ignore[no-any-return]
+            return checkpoint(network, *rows, use_reentrant=False)
         with torch.autograd.graph.saved_tensors_hooks(_Kept, lambda kept: kept.tensor):
             return network(*rows)
 
