@@ -1,12 +1,11 @@
 """Judges, one by one, whether the pictures that may leave the workspace copy real ones."""
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from garbench.storage.results import SamplePreview, Thumbnails
-from garbench.storage.thumbnails import unpack
+from garbench.storage.thumbnails import as_tensor
 
 AROUND, COARSE = 16, 8  # the real images that a picture is compared with; the side that finds them
 # A copy's distance to its original, as a share of that to the others around it. If most of those
@@ -19,8 +18,7 @@ def screened(preview: SamplePreview, originals: Tensor | None) -> SamplePreview:
     sheets = {k: v for k, v in preview if k in ("samples", "axis") and v and v.copies is None}
     if originals is None or not sheets:
         return preview
-    tiles = np.stack([tile for sheet in sheets.values() for tile in unpack(sheet)])
-    images = torch.from_numpy(tiles).movedim(3, 1)[:, : originals.shape[1]]
+    images = torch.cat([as_tensor(sheet) for sheet in sheets.values()])[:, : originals.shape[1]]
     found = are_copies(images, originals).split([sheet.count for sheet in sheets.values()])
     for (name, sheet), copies in zip(sheets.items(), found, strict=True):
         sheets[name] = Thumbnails(**dict(sheet) | {"copies": copies.nonzero()[:, 0].tolist()})

@@ -34,7 +34,7 @@ def submit(runner: Runner, spec: Spec, file: Path, published: bool) -> Outcome:
     if any(result.problems for result in results):
         return outcome
     trained = partial(load, workspace=runner.workspace.root, device=str(runner.device))
-    tasks, samples = tasks_by_seed(runner, spec), {}
+    tasks, samples = tasks_by_seed(runner, spec), dict[str, Tensor]()
     # Samples are not stored, and a method that does not draw the same twice is measured again.
     for done, result in enumerate(results):
         runner.display.update("submit", "submission", Progress("scoring", done, len(results)))

@@ -42,9 +42,14 @@ def unpack(thumbnails: Thumbnails) -> list[Image.Image]:
     return [colours.crop((x, y, x + width, y + height)) for x, y in corners]
 
 
+def as_tensor(thumbnails: Thumbnails) -> Tensor:
+    """uint8, in three colours."""
+    return torch.from_numpy(np.stack([*map(np.asarray, unpack(thumbnails))])).movedim(3, 1)
+
+
 def without_copies(thumbnails: Thumbnails) -> Thumbnails:
     """With a grey tile in the place of each."""
-    images = torch.from_numpy(np.stack(unpack(thumbnails))).movedim(3, 1)
+    images = as_tensor(thumbnails)
     images[[n in (thumbnails.copies or ()) for n in range(len(images))]] = GREY
     return pack(images, thumbnails.columns).model_copy(update={"copies": []})
 
