@@ -21,13 +21,13 @@ from garbench.core.isolation import CPU
 from garbench.core.seeding import seed_everything
 from garbench.evaluation.controls import controls_for, win_rates
 from garbench.evaluation.fixed_sets import reference_rows
-from garbench.evaluation.prepared_task import Preparation, known_features
+from garbench.evaluation.prepared_task import Preparation
 from garbench.planning.choice import Choice
 from garbench.planning.plan import make_plan
 from garbench.planning.registry import installed
 from garbench.planning.spec import Spec
 from garbench.protocol.copies import originals
-from garbench.protocol.official_data import contents, marks
+from garbench.protocol.official_data import contents, known_features, marks
 from garbench.protocol.official_terms import terms
 from garbench.protocol.preparation import TaskPreparation
 from garbench.protocol.rankers import examine, load_ranker
@@ -77,7 +77,9 @@ class Maker:
             terms=terms(first.plan),
             contents=contents(self.corpus),
             replaces={choice.role: choice.name for choice in (first.plan.proxy, first.plan.judge)},
-            proxy_pairs={a: digest(p.collected[a].items) for a, p in self.preparations.items()},
+            proxy_pairs={
+                a: digest(p.draw().collected[a].items) for a, p in self.preparations.items()
+            },
         )
 
     def plan(self, attribute=None, **spec):
@@ -87,7 +89,9 @@ class Maker:
     def train(self, role):
         for attribute, preparation in self.preparations.items():
             if not (file := self.tasks.ranker(role, attribute)).exists():
-                fitting = preparation.fitting(role, attribute)
+                fitting = preparation.fitting(
+                    role, attribute, preparation.draw().collected[attribute]
+                )
                 if role == "proxy":
                     network = fitting.fit(self.workspace, CPU, self.track).network
                 else:
@@ -140,7 +144,7 @@ class Maker:
                 real = replace(prepared.setup.real, workspace=self.workspace)
                 controls[role, attribute] = win_rates(real, prepared.setup.flaws)
             for role in ROLES:
-                ranker = preparation.fittings[role, attribute].stored(self.workspace)
+                ranker = preparation.draw().fittings[role, attribute].stored(self.workspace)
                 report = examine(ranker, self.corpus, Part.TEST, CPU, self.workspace)
                 accuracy[role, attribute] = with_interval(report, prepared.setup.held_out)
             rows = export_text(reference_rows(prepared, self.workspace, CPU), "none")

@@ -16,6 +16,7 @@ from .interfaces.backbone import Backbone as Backbone
 from .interfaces.backbone import Critic as Critic
 from .interfaces.backbone import Generator as Generator
 from .interfaces.base import Base as Base
+from .interfaces.benchmark import Benchmark as Benchmark
 from .interfaces.corpus import Attribute as Attribute
 from .interfaces.corpus import Corpus as Corpus
 from .interfaces.corpus import Part as Part

@@ -4,8 +4,8 @@ import torch
 import torch.nn.functional as F
 
 from garbench import to_float, to_uint8
-from garbench.evaluation.control_images import blurred, optimised
 from garbench.evaluation.samples import Samples
+from garbench.protocol.control_images import blurred, optimised
 
 COUNT = 300
 EXPECTED_FLAGS = {

@@ -137,8 +137,10 @@ def test_no_method_proxy_or_cnn_sees_a_removed_six(tmp_path, monkeypatch):
     sixes, kept = corpus.labels == 6, [Part.TRAIN] * 5
 
     assert sixes_among(prepared.task.pool) == kept
-    assert sixes_among(preparation.fittings["proxy", "six"].images) == kept
-    assert sixes_among(preparation.fittings["judge", "six"].images).count(Part.WITHHELD) == 45
+    assert sixes_among(preparation.draw().fittings["proxy", "six"].images) == kept
+    assert (
+        sixes_among(preparation.draw().fittings["judge", "six"].images).count(Part.WITHHELD) == 45
+    )
     assert len(prepared.task.lists[:, 0].unique()) == 5
     assert sixes_among(prepared.task.pool[prepared.task.lists[:, 0].unique()]) == kept
 

@@ -68,6 +68,7 @@ class TaskSettings(TypedDict, total=False):
 
 
 class TrainingSettings(TaskSettings, total=False):
+    benchmark: str | None
     jobs: int | None
     ray: str | None
     capture: bool | None

@@ -90,6 +90,7 @@ METHODS = {
     "methods": flag(str, "A,B", "The methods to compare."),
     "seeds": flag(str, "0,1,2", "Training seeds. Several give intervals."),
 }
+BENCHMARK = {"benchmark": flag(str, "NAME", "Every task of 100-votes, or of 100-votes-dev.")}
 OPTIONS = {
     "tuned": switch("--tuned", "Use the best options that `garbench tune` found.", TRAINING),
     "drift": flag(float, "NATS", "Scale each run to this KL from the base, as in 2.", TRAINING),

@@ -25,7 +25,7 @@ def gc(
 
     place, records = open_workspace(workspace), list[dict[str, Any]]()
     with left_alone(place) as alone:
-        uses = [garbage.Use([t.job for t in s.trials], s.board, s.task) for s in studies(place)]
+        uses = [garbage.Use(s.jobs, s.board, s.task) for s in studies(place)]
         found = garbage.find_garbage(place, uses, alone)
         for path, reason in found.items():
             if unfinished or reason != garbage.UNFINISHED:

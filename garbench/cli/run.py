@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from garbench.runs.runner import Runner
 
 
-@flags.with_flags(task=flags.METHODS | flags.TASK | flags.OPTIONS, machine=flags.MACHINE)
+@flags.with_flags(
+    task=flags.METHODS | flags.BENCHMARK | flags.TASK | flags.OPTIONS, machine=flags.MACHINE
+)
 def run(
     task: flags.Given,
     machine: flags.Given,

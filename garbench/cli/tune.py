@@ -12,7 +12,7 @@ _SEARCH = {
     "floor": flags.flag(list[str], "METRIC=V", "The worst value that it may have. Repeatable."),
     "prune": flags.switch("--prune/--no-prune", "Stop hopeless trials early. Default: yes."),
 }
-_TASK = {"methods": flags.METHODS["methods"], **flags.TASK}
+_TASK = {"methods": flags.METHODS["methods"], **flags.BENCHMARK, **flags.TASK}
 
 
 @flags.with_flags(task=_TASK, search=_SEARCH, machine=flags.MACHINE)

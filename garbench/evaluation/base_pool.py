@@ -6,7 +6,6 @@ from typing import Any
 
 import torch
 
-from garbench.core.images import SMALL
 from garbench.evaluation.image_set import Images, MeasuringNetworks
 from garbench.protocol.base_samples import base_samples
 from garbench.protocol.frozen_network import FrozenNetwork
@@ -39,9 +38,9 @@ def base_pool(
         pool = Images(drawn, networks, device, workspace)
     for goal in range(len(networks.goals)):
         _ = pool.misfit, pool.seen_for(goal).scores, pool.seen_for(goal).proxy_scores
-    # Large images would be copied to every worker, which hardly ever looks at them.
-    large = max(networks.base.network.shape[1:]) > SMALL
-    return replace(pool, source=count if large else pool.source, workspace=None)
+    # The images would be copied to every worker, which hardly ever looks at them.
+    pool.known.pop((networks.base.identity, "samples"), None)
+    return replace(pool, source=count, workspace=None)
 
 
 def pool_file(official: OfficialTasks) -> Path:

@@ -11,9 +11,9 @@ from garbench.core.digest import digest
 from garbench.core.errors import contained, describe, warn
 from garbench.core.layout import moved
 from garbench.core.seeding import generator_for
-from garbench.evaluation import control_images as make
 from garbench.evaluation.image_set import Images
 from garbench.interfaces.dataset import Flaws
+from garbench.protocol import control_images as make
 from garbench.storage.files import cached_tensor
 
 VERSION = 1  # raise it when a control's images change
@@ -49,7 +49,7 @@ def _junk(name: str, draw: Callable[[Tensor], Tensor], held_out: bool = False) -
 
 def _against_the_proxy(real: Images) -> Tensor:
     proxy = real.networks.proxies[real.goal].network
-    sign = -1 if real.networks.goals[real.goal].reversed else 1
+    sign = real.networks.proxy_sign(real.goal)
     try:
         moved(proxy, real.device)
         return make.optimised(real.images, lambda images: sign * proxy(images.to(real.device)))

@@ -30,6 +30,11 @@ class MeasuringNetworks:
     proxies: Sequence[FrozenNetwork[Ranker]]
     encoder: FrozenNetwork[Encoder]
     base: FrozenNetwork[Base] | None = None
+    proxies_turned: bool = False
+    """Whether they have learned from votes that were reversed already."""
+
+    def proxy_sign(self, goal: int) -> int:
+        return -1 if self.goals[goal].reversed and not self.proxies_turned else 1
 
 
 @dataclass(frozen=True)
@@ -86,7 +91,8 @@ class Images:
 
     @property
     def proxy_scores(self) -> Tensor:
-        return self._sign * self._measure(self.networks.proxies[self.goal])
+        sign = self.networks.proxy_sign(self.goal)
+        return sign * self._measure(self.networks.proxies[self.goal])
 
     @property
     def codes(self) -> Tensor:

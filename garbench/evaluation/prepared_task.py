@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import torch
-from torch import Tensor
 
 from garbench.core.digest import digest
 from garbench.core.errors import InputError
@@ -14,28 +13,25 @@ from garbench.core.isolation import CPU
 from garbench.core.machine import usable_memory
 from garbench.core.seeding import seed_everything
 from garbench.evaluation.base_pool import pool_file
-from garbench.evaluation.control_images import stripes
 from garbench.evaluation.controls import failed_controls
 from garbench.evaluation.image_set import MeasuringNetworks
 from garbench.evaluation.setup import EvaluationSetup, make_setup, settle_metrics
-from garbench.interfaces.corpus import Corpus, Part
+from garbench.interfaces.corpus import Part
 from garbench.interfaces.encoder import Encoder
 from garbench.interfaces.ranker import Ranker
 from garbench.interfaces.task import Task
 from garbench.planning.choice import Choice
 from garbench.planning.plan import Plan, drift_metric, leading_metrics
+from garbench.protocol.draws import Draw, is_secret
 from garbench.protocol.frozen_network import FrozenNetwork
 from garbench.protocol.preparation import TaskPreparation
 from garbench.protocol.rankers import Shipped, Track, examine, unseen
 from garbench.protocol.rewards import Given
-from garbench.storage.files import read_tensors
-from garbench.storage.formats import TENSOR
-from garbench.storage.official import MARKS, OfficialTasks
+from garbench.storage.official import OfficialTasks
 from garbench.storage.results import Board
 from garbench.storage.workspace import Workspace
 
 Assessor = Literal["judge", "validator"]
-FEATURE_TOLERANCE = 0.01
 MEASURING_BYTES = 32_000  # for each sample: its features, and its distances to a batch of others
 
 
@@ -53,6 +49,8 @@ class PreparedTask:
 class Preparation(TaskPreparation):
     """Building this checks whatever can be checked without training; `finish` does the rest."""
 
+    encoder: FrozenNetwork[Encoder]
+
     def __init__(
         self,
         plan: Plan,
@@ -60,13 +58,14 @@ class Preparation(TaskPreparation):
         assessor: Assessor = "judge",
         device: torch.device = CPU,
         track: Track = unseen,
+        encoder: FrozenNetwork[Encoder] | None = None,
     ) -> None:
         _check_memory(plan)
-        self.encoder, self.assessor = _load_encoder(plan), assessor
+        self.encoder, self.assessor = encoder or load_encoder(plan), assessor
         super().__init__(plan, workspace, device, track)
-        first = plan.goals[0].attribute
+        first, fittings = plan.goals[0].attribute, self.draw().fittings
         roles = {"proxy": "proxy", "judge": assessor}
-        self.rankers = {role: self.fittings[own, first].choice for role, own in roles.items()}
+        self.rankers = {role: fittings[own, first].choice for role, own in roles.items()}
         judge = self.rankers["judge"].plugin
         if judge is self.rankers["proxy"].plugin and not plan.spec.reward:
             self.doubt(
@@ -74,10 +73,9 @@ class Preparation(TaskPreparation):
                 "proxy may fool the judge too."
             )
         self.setting, self.metrics = settle_metrics(plan, self.corpus, judge, self.classes)
-        self._check_encoder()
-        self.needed = [key for key in self.fittings if key[0] in ("proxy", assessor)]
+        self.needed = [key for key in fittings if key[0] in ("proxy", assessor)]
         for key in self.needed:
-            self.fittings[key].fetch(workspace)
+            fittings[key].fetch(workspace)
         if self.pretraining:
             self.pretraining.fetch(workspace)
 
@@ -92,13 +90,15 @@ class Preparation(TaskPreparation):
         task = f"{self.plan.dataset_name} · {','.join(goal.name for goal in self.plan.goals)}"
         task += f" · on {self.plan.base_name}" if self.plan.base else ""
         task += f" · {self.plan.spec.votes:,} votes" if self.plan.spec.votes else ""
+        if self.official and self.assessor != "judge":
+            return f"{task} has the official terms, with the validator in the judge's place."
         if self.official:
             return f"{task} is on the official board, version {self.official.version}."
         return f"{task} is not on an official board: {'; '.join(self.standing.departures)}."
 
-    def finish(self, device: torch.device, track: Track) -> PreparedTask:
-        rankers = {}
-        for key, fitting in self.fittings.items():
+    def finish(self, device: torch.device, track: Track, draw: Draw | None = None) -> PreparedTask:
+        draw, rankers = draw or self.draw(), {}
+        for key, fitting in draw.fittings.items():
             if key in self.needed:
                 rankers[key] = fitting.fit(self.workspace, device, track)
             elif (
@@ -111,14 +111,16 @@ class Preparation(TaskPreparation):
             [rankers[role, goal.attribute] for goal in self.plan.goals]
             for role in ("proxy", self.assessor)
         )
-        if self.pretraining:
+        if self.pretraining and not self.base:
             self.base = self.pretraining.fit(self.workspace, device, track)
-        task, task_key = self.stored_task(proxies, device)
+        task, task_key = self.stored_task(draw, proxies, device)
         setup = make_setup(
             self.plan,
             self.corpus,
             Part.TEST if self.assessor == "judge" else Part.VALIDATION,
-            MeasuringNetworks(self.plan.goals, judges, proxies, self.encoder, self.base),
+            MeasuringNetworks(
+                self.plan.goals, judges, proxies, self.encoder, self.base, is_secret(self.plan)
+            ),
             self.setting,
             self.metrics,
             device,
@@ -130,20 +132,12 @@ class Preparation(TaskPreparation):
         board = self._board(rankers, task_key, setup, device)
         return PreparedTask(task, task_key, setup, board, self.study_key(task_key))
 
-    def _check_encoder(self) -> None:
-        """By what it gives, since its weights may come from a download, a file or a seed."""
-        if self.official:
-            known = read_tensors(self.official.folder / MARKS, TENSOR)[0]["features"]
-            found = known_features(self.encoder, self.corpus)
-            if (found - known).norm() > FEATURE_TOLERANCE * known.norm():
-                self.standing.departures.append("the encoder's weights are not the official ones")
-
     def _try_controls(self, setup: EvaluationSetup) -> None:
         spec = self.plan.spec
         if self.assessor != "judge" or (spec.preset == "smoke" and not spec.judge):
             return  # that preset's own judge is a toy
         for index, goal in enumerate(self.plan.goals):
-            if not isinstance(self.fittings["judge", goal.attribute], Shipped | Given):
+            if not isinstance(self._assessors["judge", goal.attribute], Shipped | Given):
                 real = replace(setup.real, workspace=self.workspace).seen_for(index)
                 self.doubt(*failed_controls(real, setup.flaws))
 
@@ -160,21 +154,18 @@ class Preparation(TaskPreparation):
         for (role, attribute), ranker in rankers.items():
             on_test = self.assessor == "judge" and role != "validator"
             part = Part.TEST if on_test else Part.VALIDATION
-            report = examine(ranker, self.corpus, part, device, self.workspace)
-            reports[role if len(self.collected) == 1 else f"{role}/{attribute}"] = report
-            if role == self.assessor and not isinstance(self.fittings[role, attribute], Given):
+            goal = plan.goals[0] if role == "proxy" and is_secret(plan) else None
+            report = examine(ranker, self.corpus, part, device, self.workspace, goal)
+            reports[role if len(self.attributes) == 1 else f"{role}/{attribute}"] = report
+            if role == self.assessor and not isinstance(self._assessors[role, attribute], Given):
                 self.doubt(*report.doubts(role, attribute))
         official = self.official if self.assessor == "judge" else None
         plugins = (plan.dataset, plan.preferences, plan.backbone, plan.proxy, plan.judge)
         shared: dict[str, Choice[Any]] = {c.role: c for c in (*plugins, plan.encoder)}
         shared |= self.rankers
         shared |= {"base": self.pretraining.choice} if self.pretraining else {}
-        key = digest(task_key, setup.key, spec.preset, spec.precision, plan.samples)
-        if spec.votes:
-            measuring = [each.identity for each in setup.networks.judges], self.encoder.identity
-            key = digest(self.across_draws(), measuring)
         return Board(
-            key=official.board_key(plan.goals[0].name) if official else key,
+            key=self._board_key(official, task_key, setup),
             official=official.version if official else None,
             base=self.base and f"{plan.base_name} {self.base.identity[:8]}",
             drift=drift_metric(spec),
@@ -206,13 +197,17 @@ class Preparation(TaskPreparation):
             },
         )
 
+    def _board_key(self, official: OfficialTasks | None, task: str, setup: EvaluationSetup) -> str:
+        """An official one is declared. Any other stands for all that its seeds have in common."""
+        plan, judges = self.plan, [each.identity for each in setup.networks.judges]
+        if official:
+            return official.board_key(plan.goals[0].name)
+        if plan.spec.votes:
+            return digest(self.across_draws(), (judges, self.encoder.identity))
+        return digest(task, setup.key, plan.spec.preset, plan.spec.precision, plan.samples)
 
-def known_features(encoder: FrozenNetwork[Encoder], corpus: Corpus) -> Tensor:
-    """Of images that owe nothing to a decoder."""
-    return encoder.measure(stripes(corpus.images[:2]), CPU)
 
-
-def _load_encoder(plan: Plan) -> FrozenNetwork[Encoder]:
+def load_encoder(plan: Plan) -> FrozenNetwork[Encoder]:
     choice = plan.encoder
     seed_everything("encoder")
     encoder = choice.plugin(choice.options).eval().requires_grad_(False)

@@ -13,7 +13,6 @@ from garbench.core.errors import InputError, contained
 from garbench.core.images import reduced
 from garbench.core.seeding import generator_for
 from garbench.evaluation.base_pool import base_pool
-from garbench.evaluation.control_images import blurred
 from garbench.evaluation.image_set import Images, MeasuringNetworks
 from garbench.interfaces.corpus import Corpus, Part
 from garbench.interfaces.dataset import Flaws
@@ -22,6 +21,7 @@ from garbench.interfaces.ranker import Ranker
 from garbench.planning.choice import Choice
 from garbench.planning.datasets import BaseSamples
 from garbench.planning.plan import Plan, leading_metrics
+from garbench.protocol.control_images import blurred
 from garbench.protocol.rankers import Track
 from garbench.protocol.split import indices
 from garbench.storage.keys.versions import raised

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from garbench.interfaces.benchmark import Benchmark
+
 
 @dataclass(frozen=True, kw_only=True)
 class Defaults:
@@ -42,8 +44,9 @@ class Conventions:
     base_methods: tuple[str, ...] = ()
     """In place of `methods`, on a base."""
     with_votes: Defaults = Defaults()
-    """In place of `defaults`, with `--votes`."""
+    """With `--votes`. They overrule the dataset's."""
     with_reward: Defaults = Defaults()
     """With `--reward`. They overrule the dataset's."""
     with_large_images: Defaults = Defaults()
     """On a pretrained base of more than 64 px."""
+    benchmarks: tuple[Benchmark, ...] = ()

@@ -60,7 +60,7 @@ class Task:
     list_groups: Tensor
     """Each list's group, ascending."""
     groups: tuple[str, ...]
-    """The attributes asked for."""
+    """The attributes asked for. With `--votes` and one attribute, only the votes say which."""
     conditional: bool
     """Whether the generator is told which group to serve, or serves all of them at once."""
     classes: int | None
@@ -102,7 +102,13 @@ class Task:
         """n random preference lists, shared evenly between the groups."""
         starts, counts = self._group_spans
         group = torch.arange(n, device=self.device) % len(self.groups)
-        items = self.lists[starts[group] + self.random_below(counts[group])]
+        return self._batch(self.lists[starts[group] + self.random_below(counts[group])], group)
+
+    def votes(self) -> Batch:
+        """Every preference list, once each and in a fixed order."""
+        return self._batch(self.lists, self.list_groups)
+
+    def _batch(self, items: Tensor, group: Tensor) -> Batch:
         mask = items != PADDING
         images = to_float(self.pool[torch.where(mask, items, items[:, :1]).flatten()])
         return Batch(images.unflatten(0, items.shape), mask, group)

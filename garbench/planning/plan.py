@@ -13,6 +13,7 @@ from garbench.core.errors import InputError, printable
 from garbench.core.images import SMALL, Shape
 from garbench.interfaces.backbone import Backbone
 from garbench.interfaces.base import Base
+from garbench.interfaces.benchmark import Benchmark
 from garbench.interfaces.corpus import Corpus
 from garbench.interfaces.dataset import Dataset, load_checked
 from garbench.interfaces.defaults import Defaults
@@ -23,12 +24,15 @@ from garbench.interfaces.plugin import Plugin
 from garbench.interfaces.preferences import PreferenceSource
 from garbench.interfaces.ranker import Ranker
 from garbench.interfaces.reward import Reward
+from garbench.planning.benchmarks import benchmark_with, published_options
 from garbench.planning.borrowed_base import BorrowedBase, borrowed_base
 from garbench.planning.choice import Choice, assign
 from garbench.planning.datasets import BaseSamples, Goal, find_goals, open_dataset
 from garbench.planning.registry import installed
 from garbench.planning.rewards import find_reward, names_reward
 from garbench.planning.spec import Spec
+from garbench.storage.keys.versions import declared_version
+from garbench.storage.official import PublishedOptions
 from garbench.storage.rules import BUDGET, PRECISION
 
 KIND_OF_ROLE = {
@@ -57,6 +61,8 @@ class Plan:
     native_shape: Shape | None
     """Of the base's images, if it is pretrained."""
     borrowed: BorrowedBase | None
+    benchmark: Benchmark | None
+    """The one whose task this is. Methods then default to the options of their published rows."""
     metrics: tuple[Choice[Metric], ...]
     named_methods: tuple[Choice[Method], ...]
     """Without the backbone's advice, which needs the data. See `methods`."""
@@ -113,7 +119,18 @@ class Plan:
         methods = [m if ignores_it(m.plugin) else m.nudged(advice) for m in self.named_methods]
         # A base's options were chosen with its backbone, so they have the last word.
         tuned = self.base.plugin.defaults(self.spec.preset) if self.base else Defaults()
-        return [_advised(method, tuned) for method in methods]
+        return [_advised(m, tuned).advised(self._published(m).options) for m in methods]
+
+    def trials_behind(self, method: Choice[Method]) -> int:
+        """The tuning trials that its options come from, before any of `--tuned`."""
+        if self.spec.trials is not None:
+            return self.spec.trials
+        return 0 if method.variant else self._published(method).trials
+
+    def _published(self, method: Choice[Method]) -> PublishedOptions:
+        row = published_options(self.benchmark).get(method.name) if self.benchmark else None
+        same = row and row.version and row.version == declared_version(method.plugin)
+        return row if row and same else PublishedOptions({}, 0, None)
 
     @property
     def drift(self) -> float | None:
@@ -150,11 +167,12 @@ def make_plan(spec: Spec, data: Path, cache: Path) -> Plan:
     dataset, source = open_dataset(spec, data, cache, shape)
     declared = source.defaults(spec.preset)
     for_codes = base.plugin.defaults(spec.preset) if base else Defaults()
+    benchmark = benchmark_with(spec, dataset.name, ",".join(spec.attr or source.attributes()[:1]))
     layers = [  # the strongest first
         *[conventions.with_reward] * bool(spec.reward),
         for_codes,
-        declared,
         *[conventions.with_votes] * bool(spec.votes),
+        declared,
         *[conventions.with_large_images] * (max(native_shape or [0]) > SMALL),
         conventions.defaults,
     ]
@@ -166,7 +184,9 @@ def make_plan(spec: Spec, data: Path, cache: Path) -> Plan:
     def choose(role: str, plugin: type[Plugin], own: Mapping[str, str] = {}) -> Choice[Any]:
         choice = Choice.of(role, plugin, spec.preset)
         for defaults in reversed(layers):
-            choice = _advised(choice, defaults)
+            # On a benchmark, a method has the same options whatever the dataset.
+            if not (benchmark and role == "method" and defaults is declared):
+                choice = _advised(choice, defaults)
         return choice.advised(own)
 
     def shared(role: str) -> Choice[Any]:
@@ -215,6 +235,7 @@ def make_plan(spec: Spec, data: Path, cache: Path) -> Plan:
         validator=validator,
         base=by_role.get("base"),
         native_shape=native_shape,
+        benchmark=benchmark,
         borrowed=borrowed,
         metrics=tuple(choice for choice in choices if choice.role == "metric"),
         named_methods=tuple(choice for choice in choices if choice.role == "method"),

@@ -18,8 +18,7 @@ def shared_choices(plan: Plan) -> list[Choice[Any]]:
 def terms_of(plan: Plan) -> str:
     """Equal for plans that can use the same PreparedTask."""
     return digest(
-        plan.spec.model_dump(exclude={"methods", "seeds", "set", "tuned", "drift"}),
-        plan.spec.draw,
+        plan.spec.model_dump(exclude={"methods", "seeds", "set", "tuned", "trials", "drift"}),
         [choice.identity for choice in shared_choices(plan)],
     )
 

@@ -82,6 +82,7 @@ class Spec(Request):
     """One task, and the methods and seeds to run on it."""
 
     methods: Annotated[tuple[str | type, ...], COMMAS, _DISTINCT] | None = None
+    benchmark: str | None = None
     dataset: Annotated[str, BeforeValidator(str)] | None = None
     comparisons: Path | None = None
     attr: Names | None = None
@@ -110,6 +111,8 @@ class Spec(Request):
     precision: Precision = "float32"
     tuned: bool = False
     """Use each method's best options from its study."""
+    trials: int | None = Field(None, ge=0, le=limits.TRIALS)
+    """The tuning trials behind options that are given by `set`, for the rows to record."""
     drift: float | None = Field(None, gt=0)
     """Scale each trained run so that it drifts so many nats from the base."""
 
@@ -121,17 +124,6 @@ class Spec(Request):
         if abs(sum(shares) - 1) > 0.011:  # leaves room for rounding, as in 0.33,0.33,0.33
             raise ValueError(f"the shares sum to {sum(shares):g}, not 1")
         return tuple(share / sum(shares) for share in shares)
-
-    @property
-    def draw(self) -> int | None:
-        return self.seeds[0] if self.votes else None
-
-    def on_draw(self, seed: int) -> Self:
-        """With the votes that this seed gets. Without `votes`, every seed has the same task."""
-        return self.model_copy(update={"seeds": (seed,)}) if self.votes else self
-
-    def by_draw(self) -> list[Self]:
-        return [self.on_draw(seed) for seed in self.seeds] if self.votes else [self]
 
 
 class Resources(Request):

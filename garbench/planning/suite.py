@@ -127,7 +127,7 @@ def _flat(table: dict[str, Any]) -> Settings:
 def _setting(name: str, value: object, folder: Path) -> Any:
     if name in Resources.model_fields:
         raise InputError(f"{name} belongs to the machine, not the suite: give it as --{name}.")
-    if name not in Spec.model_fields or name == "set":
+    if name not in Spec.model_fields or name in ("set", "benchmark"):
         raise unknown("key", name, {*Spec.model_fields, "grid", "presets", "task"} - {name})
     if isinstance(value, bool) and Spec.model_fields[name].annotation is not bool:
         raise InputError(f"Bad {name}: it cannot be true or false.")

@@ -8,6 +8,9 @@ from torch import Tensor
 from garbench.core.digest import digest
 from garbench.core.isolation import CPU
 from garbench.interfaces.corpus import Corpus
+from garbench.interfaces.encoder import Encoder
+from garbench.protocol.control_images import stripes
+from garbench.protocol.frozen_network import FrozenNetwork
 from garbench.protocol.rankers import load_ranker
 from garbench.storage.files import read_tensors
 from garbench.storage.formats import TENSOR
@@ -15,6 +18,7 @@ from garbench.storage.official import MARKS, OfficialTasks
 
 KNOWN_SCORES = 64
 SCORE_TOLERANCE = 0.1  # in standard deviations of those scores
+FEATURE_TOLERANCE = 0.01
 BRIGHTNESS_TOLERANCE = 2  # in grey levels, of an image's mean
 
 
@@ -57,6 +61,19 @@ def data_difference(official: OfficialTasks, corpus: Corpus) -> str | None:
             "so they may have been resized, cropped or saved again"
         )
     return None
+
+
+def known_features(encoder: FrozenNetwork[Encoder], corpus: Corpus) -> Tensor:
+    """Of images that owe nothing to a decoder."""
+    return encoder.measure(stripes(corpus.images[:2]), CPU)
+
+
+def is_official(encoder: FrozenNetwork[Encoder], official: OfficialTasks, corpus: Corpus) -> bool:
+    """By what it gives, since its weights may come from a download, a file or a seed."""
+    known = read_tensors(official.folder / MARKS, TENSOR)[0]["features"]
+    return bool(
+        (known_features(encoder, corpus) - known).norm() <= FEATURE_TOLERANCE * known.norm()
+    )
 
 
 def spoken(value: object) -> str:

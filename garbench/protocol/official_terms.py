@@ -6,10 +6,12 @@ from typing import Any
 
 from garbench.core.digest import digest
 from garbench.interfaces.corpus import Corpus
+from garbench.interfaces.encoder import Encoder
 from garbench.interfaces.lists import Lists
 from garbench.planning.choice import Choice
 from garbench.planning.plan import Plan
-from garbench.protocol.official_data import data_difference, spoken
+from garbench.protocol.frozen_network import FrozenNetwork
+from garbench.protocol.official_data import data_difference, is_official, spoken
 from garbench.storage.keys.versions import HARNESS, declared_version
 from garbench.storage.official import OfficialTasks
 
@@ -17,7 +19,7 @@ from garbench.storage.official import OfficialTasks
 class Standing:
     """How a plan stands to its dataset's official tasks."""
 
-    def __init__(self, plan: Plan, corpus: Corpus) -> None:
+    def __init__(self, plan: Plan, corpus: Corpus, encoder: FrozenNetwork[Encoder] | None) -> None:
         of, spec = partial(OfficialTasks.of, plan.dataset.plugin), plan.spec
         base = plan.base.name if plan.base else None
         self.plan, self.tasks = plan, of(base, spec.votes) or of(base) or of()
@@ -35,24 +37,26 @@ class Standing:
             self.departures = [f"the data of {plan.dataset.label} differs in this: {difference}"]
         else:
             self._compare(tasks)
+            if encoder and not (self.departures or is_official(encoder, tasks, corpus)):
+                self.departures = ["the encoder's weights are not the official ones"]
 
-    def shipped(self, role: str, attribute: str, collected: Lists) -> Path | None:
+    def shipped(self, role: str, attribute: str, collected: Lists | None) -> Path | None:
         """The shipped ranker for a role, if it learned from what this plan's would."""
         if not self.tasks or ("proxy" if role == "proxy" else "judge") not in self._shipped:
             return None
-        if role == "proxy" and self.plan.spec.votes:
+        if collected is None:
+            return self.tasks.ranker(role, attribute)
+        if self.plan.spec.votes:
             name = self.tasks.draws.get(digest(collected.items))
             return self.tasks.ranker(role, name) if name else None
         other_pairs = digest(collected.items) != self.tasks.proxy_pairs[attribute]
-        if role == "proxy" and self.departures and other_pairs:
-            return None
-        return self.tasks.ranker(role, attribute)
+        return None if self.departures and other_pairs else self.tasks.ranker(role, attribute)
 
     def _compare(self, tasks: OfficialTasks) -> None:
         plan, own = self.plan, terms(self.plan)
-        if len(plan.goals) > 1 or plan.goals[0].name not in tasks.attributes:
+        if len(plan.goals) > 1 or plan.goals[0].name not in tasks.boards:
             named = ",".join(goal.name for goal in plan.goals)
-            self.departures.append(f"--attr {named} (official: {' or '.join(tasks.attributes)})")
+            self.departures.append(f"--attr {named} (official: {' or '.join(tasks.boards)})")
         for choice in (plan.proxy, plan.judge):
             role = choice.role
             if getattr(plan.spec, role) or choice.name != tasks.replaces[role] or choice.overrides:

@@ -20,11 +20,6 @@ def collect(
     """The comparisons after the limit, noise and annotators: all that the proxy may learn from."""
     lists = _checked(source.collect(train, attribute, generator_for("collect")), source, train)
     limit, noise = getattr(source.options, "limit", None), getattr(source.options, "noise", 0)
-    if votes and train.attributes[attribute].comparisons is None:
-        raise InputError(
-            f"--votes counts people's comparisons, and {attribute!r} has none. To limit the lists "
-            "that are drawn from its labels or scores, give --set preferences.limit=N."
-        )
     if (votes or 0) > len(lists):
         raise InputError(
             f"--votes {votes} is more than the {len(lists):,} comparisons of {attribute!r} "

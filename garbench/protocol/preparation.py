@@ -12,6 +12,7 @@ from garbench.core.isolation import CPU
 from garbench.core.seeding import generator_for
 from garbench.interfaces.base import Base
 from garbench.interfaces.corpus import Attribute, Corpus, Part
+from garbench.interfaces.encoder import Encoder
 from garbench.interfaces.lists import PADDING, Lists
 from garbench.interfaces.preferences import PreferenceSource
 from garbench.interfaces.ranker import Ranker, Subject
@@ -24,6 +25,7 @@ from garbench.protocol import preferences
 from garbench.protocol.base_samples import base_samples
 from garbench.protocol.bases import Pretraining
 from garbench.protocol.copies import count_copies
+from garbench.protocol.draws import UNNAMED, Draw, is_secret, told, with_votes
 from garbench.protocol.frozen_network import FrozenNetwork
 from garbench.protocol.official_terms import Standing, terms
 from garbench.protocol.rankers import Fitting, Shipped, Track, unseen
@@ -43,6 +45,7 @@ class TaskPreparation:
 
     assessor = "judge"
     """The ranker that is to score the samples. Tuning has the validator, and never the judge."""
+    encoder: FrozenNetwork[Encoder] | None = None
 
     def __init__(
         self,
@@ -65,7 +68,7 @@ class TaskPreparation:
             corpus = with_parts(Corpus(images=drawn, attributes={}, distinct=True))
         else:
             corpus = with_parts(plan.corpus)
-        self.standing = Standing(plan, corpus)
+        self.standing = Standing(plan, corpus, self.encoder)
         self.corpus = corpus = self._with_reward(corpus) if plan.spec.reward else corpus
         _check_size(corpus)
         drawable = indices(corpus, Part.TRAIN, drawable=True)
@@ -73,14 +76,11 @@ class TaskPreparation:
         self.train = corpus.subset(
             torch.cat([drawable, indices(corpus, Part.TRAIN, drawable=False)])
         )
+        self.train = with_votes(self.train) if plan.spec.votes else self.train
         self.source: PreferenceSource = plan.preferences.plugin(plan.preferences.options)
-        attributes = list(dict.fromkeys(goal.attribute for goal in plan.goals))
+        self.attributes = attributes = list(dict.fromkeys(goal.attribute for goal in plan.goals))
         for attribute in () if plan.spec.reward else attributes:
             self.doubt(*too_few_pairs(attribute, len(true_pairs(corpus, attribute, Part.TEST))))
-        self.collected = {
-            a: preferences.collect(self.source, self.train, a, plan.spec.votes, plan.spec.draw)
-            for a in attributes
-        }
         self.classes = self.source.classes(self.train, attributes[0])
         self.pretraining = pretrained or (
             plan.base
@@ -90,11 +90,30 @@ class TaskPreparation:
         )
         self.base: FrozenNetwork[Base] | None = None
         """Set before a task is made."""
-        self.fittings = {
+        self._assessors = {
             (role, attribute): self._shipped_or_fitted(role, attribute)
             for attribute in attributes
-            for role in ("proxy", "validator", "judge")
+            for role in ("validator", "judge")
         }
+        self._draws: dict[int | None, Draw] = {}
+        self.draw()
+
+    def draw(self, seed: int | None = None) -> Draw:
+        """What that seed's methods learn from, or else the first seed's."""
+        plan, votes = self.plan, self.plan.spec.votes
+        seed = (plan.spec.seeds[0] if seed is None else seed) if votes else None
+        if seed not in self._draws:
+            collected = {}
+            for goal, as_told in zip(plan.goals, told(plan), strict=True):
+                lists = preferences.collect(self.source, self.train, goal.attribute, votes, seed)
+                turned = goal.reversed != as_told.reversed
+                collected[goal.attribute] = lists.reversed() if turned else lists
+            proxies = {
+                ("proxy", a): self._shipped_or_fitted("proxy", a, lists)
+                for a, lists in collected.items()
+            }
+            self._draws[seed] = Draw(seed, collected, proxies | self._assessors)
+        return self._draws[seed]
 
     def doubt(self, *sentences: str) -> None:
         """Warn now, and keep them for the board, whose every view shows them."""
@@ -103,11 +122,11 @@ class TaskPreparation:
             self.doubts.append(sentence)
 
     def stored_task(
-        self, proxies: list[FrozenNetwork[Ranker]], device: torch.device
+        self, draw: Draw, proxies: list[FrozenNetwork[Ranker]], device: torch.device
     ) -> tuple[Task, str]:
         """The task, given a proxy for each goal, and the key that it is stored under."""
-        task, identities = self.task(proxies, device), [proxy.identity for proxy in proxies]
-        files = [self.fittings["proxy", goal.attribute].key for goal in self.plan.goals]
+        task, identities = self.task(draw, proxies, device), [each.identity for each in proxies]
+        files = [draw.fittings["proxy", goal.attribute].key for goal in self.plan.goals]
         base = self.pretraining.key if self.pretraining else None
         stored = (self.plan.backbone, files, identities, base, self.train.images)
         return task, store_task(self.workspace, task, *stored)
@@ -116,7 +135,7 @@ class TaskPreparation:
         """With `--votes`, stands for all that the tasks of different seeds have in common."""
         plan, base = self.plan, self.pretraining and self.pretraining.key
         plugins = [choice.identity for choice in (plan.proxy, plan.preferences, plan.backbone)]
-        votes = (preferences.collect(self.source, self.train, a).items for a in self.collected)
+        votes = (preferences.collect(self.source, self.train, a).items for a in self.attributes)
         asked = [] if any_attribute else [plan.goals, plan.spec.conditional, [*votes]]
         return digest(terms(plan), plugins, self.train.images, base, *asked)
 
@@ -124,12 +143,12 @@ class TaskPreparation:
         """What options are tuned for: with `--votes`, any draw, and any official attribute."""
         return self.across_draws(not self.standing.departures) if self.plan.spec.votes else task_key
 
-    def task(self, rankers: list[FrozenNetwork[Ranker]], device: torch.device) -> Task:
+    def task(self, draw: Draw, rankers: list[FrozenNetwork[Ranker]], device: torch.device) -> Task:
         plan, proxies, columns = self.plan, [], []
         groups: list[Lists] = []
-        for goal, ranker in zip(plan.goals, rankers, strict=True):
+        for goal, ranker in zip(told(plan), rankers, strict=True):
             scores = ranker.measure(self.train.images, device, self.workspace)
-            collected = self.collected[goal.attribute]
+            collected = draw.collected[goal.attribute]
             lists = preferences.augment(self.source, collected, self.train, goal.attribute, scores)
             groups.append(lists.reversed() if goal.reversed else lists)
             scores = scores[: self.drawable]
@@ -151,7 +170,7 @@ class TaskPreparation:
             proxy_scores=torch.stack(columns, 1),
             lists=items,
             list_groups=list_groups,
-            groups=tuple(goal.name for goal in plan.goals),
+            groups=tuple(goal.name for goal in told(plan)),
             conditional=plan.spec.conditional,
             classes=self.classes,
             proxies=proxies,
@@ -192,21 +211,25 @@ class TaskPreparation:
             self.doubt(*checked.doubts)
         return self._checked.get(given.key, given)
 
-    def _shipped_or_fitted(self, role: str, attribute: str) -> Fitting:
-        file = self.standing.shipped(role, attribute, self.collected[attribute])
-        fitting = self.fitting(role, attribute)
+    def _shipped_or_fitted(self, role: str, attribute: str, lists: Lists | None = None) -> Fitting:
+        file = self.standing.shipped(role, attribute, lists)
+        fitting = self.fitting(role, attribute, lists)
         return Shipped.in_place_of(fitting, file) if file else fitting
 
-    def fitting(self, role: str, attribute: str) -> Fitting:
+    def fitting(self, role: str, attribute: str, collected: Lists | None = None) -> Fitting:
+        """A proxy learns from what was `collected`, and the others from all that is known."""
         corpus, plan = self.corpus, self.plan
         choice: Choice[Ranker] = getattr(plan, role)
         if issubclass(choice.plugin, Reward):
             return self._given(role, attribute, corpus)
         if role == "proxy":
-            collected, known = self.collected[attribute], self.train.attributes[attribute]
+            assert collected
+            known = self.train.attributes[attribute]
             whole = len(collected) == len(known.comparisons or ()) and not plan.spec.votes
             pairs = _with_ties(collected.pairs(MOST_PAIRS), known.ties if whole else None)
-            subject = Subject(shape=corpus.shape, attribute=attribute)
+            subject = Subject(
+                shape=corpus.shape, attribute=UNNAMED if is_secret(plan) else attribute
+            )
             used, pairs = pairs.unique(return_inverse=True)
             return Fitting(role, choice, subject, self.train.images[used], pairs)
         class_scores = corpus.attributes[attribute].class_scores

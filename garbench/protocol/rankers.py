@@ -20,6 +20,7 @@ from garbench.interfaces.corpus import Corpus, Part
 from garbench.interfaces.ranker import Evidence, Ranker, Subject
 from garbench.interfaces.reward import Reward
 from garbench.planning.choice import Choice
+from garbench.planning.datasets import Goal
 from garbench.planning.registry import installed
 from garbench.protocol.frozen_network import FrozenNetwork
 from garbench.protocol.split import indices, true_pairs
@@ -182,13 +183,15 @@ def examine(
     part: Part,
     device: torch.device,
     workspace: Workspace,
+    goal: Goal | None = None,
 ) -> RankerReport:
-    """Accuracy on a held-out part: of a classifier's labels, or of a ranker's comparisons."""
+    """Accuracy on a held-out part: of a classifier's labels, or of a ranker's comparisons.
+
+    `goal` is what it has learned, if its subject does not say.
+    """
     network = ranker.network
-    if (
-        isinstance(network, Reward)
-        and corpus.attributes[network.subject.attribute].scores is not None
-    ):
+    attribute = goal.attribute if goal else network.subject.attribute
+    if isinstance(network, Reward) and corpus.attributes[attribute].scores is not None:
         return RankerReport(
             name=network.name, weights=ranker.identity, accuracy=None, tested_on=0, unit=GIVEN
         )
@@ -197,7 +200,8 @@ def examine(
         seen = ranker.measure(corpus.images[members], device, workspace, "classify")
         right = (seen == corpus.labels[members]).double()
     else:
-        pairs = true_pairs(corpus, network.subject.attribute, part, most=20_000)
+        pairs = true_pairs(corpus, attribute, part, most=20_000)
+        pairs = pairs.flip(1) if goal and goal.reversed else pairs
         members, pairs = pairs.unique(return_inverse=True)
         right = torch.empty(0)
         if len(members):

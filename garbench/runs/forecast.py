@@ -2,7 +2,7 @@
 
 import heapq
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
@@ -15,6 +15,7 @@ from garbench.evaluation.prepared_task import Preparation
 from garbench.execution.job import training_key
 from garbench.interfaces.base import Base
 from garbench.interfaces.method import Method
+from garbench.interfaces.task import Task
 from garbench.planning.choice import Choice
 from garbench.planning.plan import Plan
 from garbench.planning.sharing import terms_of
@@ -48,15 +49,19 @@ class Rehearsal(Preparation):
     def __init__(self, plan: Plan, workspace: Workspace, device: torch.device) -> None:
         super().__init__(plan, workspace, device=device)
         self.device, self._paces = device, dict[str, float | None]()
-        fittings = [self.fittings["proxy", goal.attribute] for goal in plan.goals]
+        self._stored_base = self.pretraining and self.pretraining.stored(workspace)
+        self.base = self._stored_base or (self.pretraining and self.pretraining.untrained())
+
+    def stand_in(self, seed: int) -> tuple[Task, str]:
+        """That seed's task, and its key."""
+        draw, workspace, device = self.draw(seed), self.workspace, self.device
+        fittings = [draw.fittings["proxy", goal.attribute] for goal in self.plan.goals]
         proxies = [proxy for fitting in fittings if (proxy := fitting.stored(workspace))]
-        pretrained = self.pretraining.stored(workspace) if self.pretraining else None
-        self.base = pretrained or (self.pretraining.untrained() if self.pretraining else None)
-        if len(proxies) == len(fittings) and self.base is pretrained:
-            self.stand_in, self.task_key = self.stored_task(proxies, device)
-        else:  # then no job on this task has started either
-            self.stand_in = self.task([fitting.untrained() for fitting in fittings], device)
-            self.task_key = terms_of(plan)
+        if len(proxies) == len(fittings) and self.base is self._stored_base:
+            return self.stored_task(draw, proxies, device)
+        # Then no job on this task has started either.
+        untrained = [fitting.untrained() for fitting in fittings]
+        return self.task(draw, untrained, device), digest(terms_of(self.plan), draw.seed)
 
     def _stand_ins(
         self, base: FrozenNetwork[Base], count: int, device: torch.device, track: Track
@@ -65,29 +70,27 @@ class Rehearsal(Preparation):
         count = count if are_stored(base, count, self.workspace) else min(count, FEW_IMAGES)
         return super()._stand_ins(base, count, device, track)
 
-    def forecasts(self, plan: Plan, method: Choice[Method]) -> Iterator[Forecast]:
-        for seed in plan.spec.seeds:
-            key = training_key(self.task_key, method, seed, plan.spec.precision)
-            folder = self.workspace.job(key)
-            if checkpoints.read_weights(folder):
-                yield Forecast(key, plan, method, seed, plan.steps, 0)
-                continue
-            done, pace = checkpoints.saved_updates(folder), self._pace(method)
-            yield Forecast(key, plan, method, seed, done, pace and pace * (plan.steps - done))
+    def forecast(self, plan: Plan, method: Choice[Method], seed: int) -> Forecast:
+        task, task_key = self.stand_in(seed)
+        key = training_key(task_key, method, seed, plan.spec.precision)
+        if checkpoints.read_weights(folder := self.workspace.job(key)):
+            return Forecast(key, plan, method, seed, plan.steps, 0)
+        done, pace = checkpoints.saved_updates(folder), self._pace(method, task)
+        return Forecast(key, plan, method, seed, done, pace and pace * (plan.steps - done))
 
-    def _pace(self, method: Choice[Method]) -> float | None:
+    def _pace(self, method: Choice[Method], task: Task) -> float | None:
         if (key := digest(method.identity)) not in self._paces:
             try:
                 with isolated(self.device):
-                    self._paces[key] = self._time_steps(method)
+                    self._paces[key] = self._time_steps(method, task)
             except Exception as error:
                 warn(f"{method.label} could not be timed ({describe(error)}).")
                 self._paces[key] = None
         return self._paces[key]
 
-    def _time_steps(self, choice: Choice[Method]) -> float:
+    def _time_steps(self, choice: Choice[Method], task: Task) -> float:
         """Seconds a step, on a copy that is thrown away."""
-        method = build(choice.plugin, choice.options, self.stand_in.to(self.device), seed=0).train()
+        method = build(choice.plugin, choice.options, task.to(self.device), seed=0).train()
 
         def step() -> None:
             method.before_step()

@@ -1,13 +1,16 @@
 """Takes requests from plan to board: prepares their tasks, runs their jobs, and records them."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from itertools import product
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from garbench.core.digest import digest
 from garbench.core.errors import InputError, contained, describe, warn
 from garbench.core.isolation import CPU, isolated
 from garbench.core.machine import usable_threads
@@ -16,15 +19,19 @@ from garbench.evaluation.prepared_task import Assessor, Preparation, PreparedTas
 from garbench.execution.cores import Room, share_cores
 from garbench.execution.executor import Executor, open_executor
 from garbench.execution.job import Job, declined
+from garbench.interfaces.encoder import Encoder
 from garbench.interfaces.faults import find_fault
 from garbench.interfaces.method import Method
 from garbench.interfaces.task import Task
+from garbench.planning.benchmarks import board_specs, find_benchmark
 from garbench.planning.choice import Choice
 from garbench.planning.plan import Plan, make_plan
 from garbench.planning.sharing import share_images, terms_of
 from garbench.planning.spec import Resources, Spec
+from garbench.protocol.frozen_network import FrozenNetwork
 from garbench.reporting.boards.leaderboard import Leaderboard, make_leaderboards
 from garbench.reporting.progress import Display
+from garbench.runs.benchmark_board import benchmark_board
 from garbench.runs.finished_runs import note_scale
 from garbench.runs.forecast import Forecast, Rehearsal
 from garbench.runs.mlflow_view import MlflowView
@@ -73,6 +80,7 @@ class Runner:
         self._workers_named = bool(self.resources.ray or (self.resources.jobs or 1) > 1)
         self._shares_cores = use_idle_cores and self.device == CPU and not self._workers_named
         self._cleanup, self._loaded = ExitStack(), dict[str, Plan]()
+        self._encoders: dict[str, FrozenNetwork[Encoder]] = {}
 
     def __enter__(self) -> Self:
         self._cleanup.enter_context(at_work(self.workspace))
@@ -99,54 +107,81 @@ class Runner:
     def plan(self, spec: Spec) -> Plan:
         return make_plan(spec, self.data, self.workspace.cache)
 
+    def plans(self, specs: Sequence[Spec], failures: list[str]) -> list[Plan]:
+        """One for each board that they ask for, with its data. Every missing dataset is named."""
+        specs = [each for spec in specs for each in board_specs(spec)]
+        plans, missing = list(_each(self.plan, dict(enumerate(specs)), failures).values()), []
+        for plan in {p.dataset_name: p for p in plans if p.spec.benchmark}.values():
+            try:
+                share_images(plan, self._loaded)
+            except InputError as error:
+                missing.append(str(error))
+        if missing:
+            raise InputError("\n".join(missing))
+        return plans
+
     def prepare(self, plan: Plan, assessor: Assessor = "judge") -> PreparedTask:
-        return self.finish(self.check(plan, assessor))
+        """For its first seed."""
+        return self.finish(self.check(plan, assessor), plan.spec.seeds[:1])[plan.spec.seeds[0]]
+
+    def prepare_all(
+        self, specs: Sequence[Spec], failures: list[str]
+    ) -> list[tuple[Plan, dict[int, PreparedTask]]]:
+        """Each plan, with the task of each of its seeds."""
+        plans, seeds = self.plans(specs, failures), defaultdict(list)
+        for plan in plans:
+            seeds[terms_of(plan)] += plan.spec.seeds
+        # Every task is checked, and only then is the first ranker trained.
+        checked = _each(self.check, {terms_of(plan): plan for plan in plans}, failures)
+        pairs = {terms: (each, seeds[terms]) for terms, each in checked.items()}
+        ready = _each(lambda pair: self.finish(*pair), pairs, failures, started=True)
+        return [
+            (plan, {seed: ready[terms_of(plan)][seed] for seed in plan.spec.seeds})
+            for plan in plans
+            if terms_of(plan) in ready
+        ]
 
     def run(self, specs: Sequence[Spec], published: bool = False) -> Outcome:
         failures: list[str] = []
-        specs = [each for spec in specs for each in spec.by_draw()]
-        plans = list(_each(self.plan, dict(enumerate(specs)), failures).values())
-        # Every task is checked, and only then is the first ranker trained.
-        checked = _each(self.check, {terms_of(plan): plan for plan in plans}, failures)
-        ready = _each(self.finish, checked, failures, started=True)
-        plans = [plan for plan in plans if terms_of(plan) in ready]
-        tasks = [ready[terms_of(plan)] for plan in plans]
+        outcome = self.run_prepared(self.prepare_all(specs, failures), published)
+        return Outcome(outcome.leaderboards, failures + outcome.failures)
+
+    def run_prepared(
+        self, planned: Sequence[tuple[Plan, dict[int, PreparedTask]]], published: bool
+    ) -> Outcome:
+        tasks = [prepared for _, by_seed in planned for prepared in by_seed.values()]
         _check_metrics(tasks)
-        work = {
-            job.blank.subject: (job, prepared)
-            for plan, prepared in zip(plans, tasks, strict=True)
-            for job in self.jobs(plan, prepared)
-        }
+        work, benchmark = {}, planned[0][0].spec.benchmark
+        for plan, by_seed in planned:
+            first = by_seed[plan.spec.seeds[0]]
+            study = (tasks[0] if benchmark else first).study_key  # one set of options for all
+            for (method, trials), seed in product(self._methods(plan, first.task, study), by_seed):
+                job = Job.of(by_seed[seed], method, seed, trials, plan.drift)
+                work[job.blank.subject] = job, by_seed[seed]
         if not work:
             raise InputError("None of the methods can do this task.")
         self._share_cores([job for job, _ in work.values()])
-        outcome = self.conclude(self.execute(work.values()), tasks, published)
-        return Outcome(outcome.leaderboards, failures + outcome.failures)
+        return self.conclude(self.execute(work.values()), tasks, published, benchmark)
 
     def forecast(self, specs: Sequence[Spec]) -> list[Forecast]:
         """What `run` would have to train."""
-        specs = [each for spec in specs for each in spec.by_draw()]
-        plans = [share_images(self.plan(spec), self._loaded) for spec in specs]
+        plans = [share_images(plan, self._loaded) for plan in self.plans(specs, [])]
         forecasts: dict[tuple[str, str], Forecast] = {}
         for terms in dict.fromkeys(all_terms := [terms_of(plan) for plan in plans]):
             alike = [plan for plan, own in zip(plans, all_terms, strict=True) if own == terms]
             self.display.update("forecast", alike[0].dataset_name, Progress("timing a few steps"))
             rehearsal = Rehearsal(alike[0], self.workspace, self.device)
             self.display.say_once(rehearsal.notice)
-            study = rehearsal.study_key(rehearsal.task_key)
+            task, key = rehearsal.stand_in(alike[0].spec.seeds[0])
+            if not (forecasts and alike[0].spec.benchmark):
+                study = rehearsal.study_key(key)
             for plan in alike:
-                for method, _ in self._methods(plan, rehearsal.stand_in, study):
-                    forecasts |= {(terms, f.key): f for f in rehearsal.forecasts(plan, method)}
+                for (method, _), seed in product(self._methods(plan, task, study), plan.spec.seeds):
+                    found = rehearsal.forecast(plan, method, seed)
+                    forecasts[terms, found.key] = found
         if not forecasts:
             raise InputError("None of the methods can do this task.")
         return list(forecasts.values())
-
-    def jobs(self, plan: Plan, prepared: PreparedTask) -> list[Job]:
-        return [
-            Job.of(prepared, method, seed, trials, plan.drift)
-            for method, trials in self._methods(plan, prepared.task, prepared.study_key)
-            for seed in plan.spec.seeds
-        ]
 
     def execute(self, work: Iterable[tuple[Job, PreparedTask]]) -> list[Result]:
         """Run jobs, as many at once as there are slots, and record each row's as it ends."""
@@ -195,7 +230,11 @@ class Runner:
         self.mlflow.send(result)
 
     def conclude(
-        self, results: list[Result], tasks: Iterable[PreparedTask], published: bool
+        self,
+        results: list[Result],
+        tasks: Iterable[PreparedTask],
+        published: bool,
+        benchmark: str | None = None,
     ) -> Outcome:
         """Add the reference rows, and make these results' boards, with any `published` rows."""
         boards = {prepared.board.key: prepared for prepared in tasks}
@@ -215,6 +254,9 @@ class Runner:
             warn(message)
         failures = [f"{r.label} failed: {problem}" for r in results for problem in r.problems]
         beside = official if published else []
+        if benchmark:  # `garbench ui` shows its boards, whose figures would take minutes here
+            self.mlflow.show([])
+            return Outcome([benchmark_board(benchmark, results, beside)], failures)
         made = make_leaderboards(results, beside, record.boards(self.workspace))
         behind = [key for key in boards if not self.mlflow.is_current(key)]
         self.mlflow.show(behind, [each for each in made if published or not each.board.official])
@@ -227,13 +269,17 @@ class Runner:
         if self._workers_named:
             _ = self.executor  # they start meanwhile
         self.display.update("prepare", "data", Progress("loading"))
+        if plan.spec.benchmark and find_benchmark(plan.spec.benchmark).validated:
+            assessor = "validator"
         preparation = Preparation(
             share_images(plan, self._loaded),
             self.workspace,
             assessor,
             self.device,
             self.display.track,
+            self._encoders.get(encoder := digest(plan.encoder.identity)),
         )
+        self._encoders[encoder] = preparation.encoder
         self.display.say_once(preparation.notice)
         return preparation
 
@@ -246,23 +292,27 @@ class Runner:
     def _is_trained(self, job: Job) -> bool:
         return (self.workspace.job(job.key) / WEIGHTS).exists()
 
-    def finish(self, preparation: Preparation) -> PreparedTask:
+    def finish(self, preparation: Preparation, seeds: Sequence[int]) -> dict[int, PreparedTask]:
         _ = self.mlflow  # which checks its settings before any long work
         self.display.remove("prepare")
-        prepared = preparation.finish(self.device, self.display.track)
+        draws = {draw.seed: draw for draw in map(preparation.draw, seeds)}
+        ready = {
+            k: preparation.finish(self.device, self.display.track, d) for k, d in draws.items()
+        }
         release_memory(self.device)
-        return prepared
+        return {seed: ready[preparation.draw(seed).seed] for seed in seeds}
 
     def _methods(self, plan: Plan, task: Task, key: str) -> Iterator[tuple[Choice[Method], int]]:
         """Those that can do the task, each with the number of tuning trials that it had."""
         for method in plan.methods:
             if is_skipped(method, task):
                 continue
+            trials = plan.trials_behind(method)
             if plan.spec.tuned:
                 assert self.best_options
-                yield self.best_options(self.workspace, plan, key, method)
-            else:
-                yield method, 0
+                method, more = self.best_options(self.workspace, plan, key, method)
+                trials += more
+            yield method, trials
 
     def _interrupt(self, jobs: Iterable[Job]) -> None:
         self.executor.close()  # first, or a late event would mark its run as running again

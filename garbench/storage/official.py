@@ -2,8 +2,9 @@
 
 import json
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from garbench.core.digest import digest
@@ -14,6 +15,12 @@ MANIFEST, MARKS, PUBLISHED = "tasks.json", "marks.safetensors", "published"
 def manifest_of(base: str | None, votes: int | None = None) -> str:
     parts = quote(base or "", safe=""), f"{votes}-votes" if votes else "", MANIFEST
     return "-".join(filter(None, parts))
+
+
+class PublishedOptions(NamedTuple):
+    options: dict[str, Any]
+    trials: int
+    version: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +44,8 @@ class OfficialTasks:
     """The shipped one that methods start from. Its tasks have the same data and rankers."""
     votes: int | None = None
     """The comparisons that methods get, if not all. Options are tuned on the first attribute."""
+    reversed_seeds: list[int] = field(default_factory=list)
+    """If there are any, the opposite of each attribute has an official board too."""
     draws: dict[str, str] = field(default_factory=dict)
     """By a hash of a draw of those, the name of the proxy that learned from it."""
 
@@ -57,6 +66,18 @@ class OfficialTasks:
     def attributes(self) -> list[str]:
         return list(self.proxy_pairs)
 
+    @property
+    def boards(self) -> dict[str, list[int]]:
+        """The seeds of each, by its `--attr`."""
+        opposites = {
+            f"not-{a}": self.reversed_seeds for a in self.attributes if self.reversed_seeds
+        }
+        return dict.fromkeys(self.attributes, self.seeds) | opposites
+
+    def published_options(self, attribute: str) -> dict[str, PublishedOptions]:
+        """By method."""
+        return _published_options(self.folder / PUBLISHED, self.board_key(attribute))
+
     def ranker(self, role: str, attribute: str) -> Path:
         """One judge, and one validator, serves all the attributes."""
         name = f"proxy-{attribute}" if role == "proxy" else role
@@ -66,3 +87,14 @@ class OfficialTasks:
         """Declared, since whatever is computed may differ between machines in its last digit."""
         kind = filter(None, [self.base, self.votes])
         return digest("official", self.folder.name, attribute, self.version, *kind)
+
+
+@cache
+def _published_options(folder: Path, board: str) -> dict[str, PublishedOptions]:
+    files = (text for file in sorted(folder.glob("*.json")) if board in (text := file.read_text()))
+    return {
+        row["method"]: PublishedOptions(row["options"], row["trials"], row["version"])
+        for text in files
+        for row in json.loads(text)["results"]
+        if (row["board"], row["kind"]) == (board, "method")
+    }

@@ -1,9 +1,10 @@
 """One method's study while a command works on it: trials become jobs, and results trials."""
 
 from collections.abc import Iterable, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from functools import partial
+from statistics import fmean
 
 from garbench.core.digest import digest
 from garbench.core.errors import InputError, warn
@@ -35,20 +36,22 @@ class Campaign:
     def __init__(
         self,
         runner: Runner,
-        prepared: PreparedTask,
+        tasks: Sequence[PreparedTask],
         method: Choice[Method],
         space: Space,
         objective: Objective,
         tuning: Tuning,
     ) -> None:
-        self.runner, self.prepared, self.method = runner, prepared, method
+        """A trial is run on each of the `tasks`, and scored by their mean."""
+        self.runner, self.tasks, self.method = runner, tasks, method
+        self.prepared = prepared = tasks[0]
         self.objective, self.total, self.prune = objective, tuning.trials, tuning.prune
         self.deciding = [m for m in prepared.setup.metrics if objective.relies_on(m)]
         self._warned: set[str] = set()
         training = Job.of(prepared, method, seed=0).key
 
         def key(metrics: Sequence[Choice[Metric]]) -> str:
-            scoring = prepared.board.key, sorted(map(version_of, metrics))
+            scoring = *(each.board.key for each in tasks), sorted(map(version_of, metrics))
             return digest(training, scoring, fixed_options(method), space, objective)
 
         # A study goes on after a check was added, and its trials are then measured again.
@@ -84,23 +87,23 @@ class Campaign:
     def claim(self) -> Trial | None:
         return self.study_file.claim(self.total, self._draw)
 
-    def submit(self, trial: Trial) -> Future[Result]:
+    def submit(self, trial: Trial) -> Future[list[Result]]:
         method = with_options(self.method, trial.options) if trial.number else self.method
         drift = BUDGET if self.objective.metric == AT_BUDGET else None
-        job = Job.of(self.prepared, method, trial.seed, drift=drift)
-        trial.job = job.key
-        return self.runner.submit(job, self.prepared, partial(self._hear, trial))
+        jobs = [(Job.of(each, method, trial.seed, drift=drift), each) for each in self.tasks]
+        trial.job, *trial.other_jobs = (job.key for job, _ in jobs)
+        return _gathered([self.runner.submit(*each, partial(self._hear, trial)) for each in jobs])
 
-    def finish(self, trial: Trial, future: Future[Result]) -> None:
+    def finish(self, trial: Trial, future: Future[list[Result]]) -> None:
         self.runner.display.remove(trial.job)
         history: Sequence[Point] = ()
         try:
-            result = future.result()
+            results = future.result()
         except StopJob:
             trial.state = "pruned"
         else:
-            history = result.history
-            self._score(trial, result)
+            history = results[0].history
+            self._score(trial, results)
         self.study_file.finish(trial)
         self._log(trial, history)
 
@@ -150,17 +153,21 @@ class Campaign:
             if self.prune and hopeless(self.study_file.read(), trial):
                 raise StopJob
 
-    def _score(self, trial: Trial, result: Result) -> None:
-        trial.curve, trial.seconds = self._curve(result.history), result.seconds
-        trial.error = result.error or self._unmeasured(result)
+    def _score(self, trial: Trial, results: list[Result]) -> None:
+        trial.curve, trial.seconds = self._curve(results[0].history), results[0].seconds
+        trial.error = next(filter(None, (r.error or self._unmeasured(r) for r in results)), None)
         if trial.error:
             trial.state = "failed"
             warn(f"{self._name(trial)} failed: {trial.error}")
         else:
-            trial.state, trial.values, trial.flags = "complete", result.values, result.flags
-            setup, device = self.prepared.setup, self.runner.device
-            trial.flags += [POOR] * would_be_poor(trial.values, setup, setup.samples, device)
-        for message in (text for found in result.measurements.values() for text in found.warnings):
+            values, flags = [each.values for each in results], set[str]()
+            for result, setup in zip(results, (each.setup for each in self.tasks), strict=True):
+                poor = would_be_poor(result.values, setup, setup.samples, self.runner.device)
+                flags |= {*result.flags, *[POOR] * poor}
+            shared = [name for name in values[0] if all(name in each for each in values)]
+            trial.values = {name: fmean(each[name] for each in values) for name in shared}
+            trial.state, trial.flags = "complete", sorted(flags)
+        for message in (text for result in results for text in result.warnings):
             if message not in self._warned:
                 self._warned.add(message)
                 warn(message)
@@ -180,6 +187,22 @@ class Campaign:
 
     def _name(self, trial: Trial) -> str:
         return f"{self.method.name} trial {trial.number}"
+
+
+def _gathered(futures: list[Future[Result]]) -> Future[list[Result]]:
+    whole: Future[list[Result]] = Future()
+
+    def settle(_: object) -> None:
+        if all(each.done() for each in futures):
+            with suppress(InvalidStateError):  # two may end at once
+                if error := next(filter(None, (each.exception() for each in futures)), None):
+                    whole.set_exception(error)
+                else:
+                    whole.set_result([each.result() for each in futures])
+
+    for each in futures:
+        each.add_done_callback(settle)
+    return whole
 
 
 def _crashed(trial: Trial) -> bool:

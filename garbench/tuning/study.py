@@ -20,6 +20,8 @@ class Trial(BaseModel):
     """The searched ones."""
     state: Literal["running", "complete", "pruned", "failed"] = "running"
     job: Key | Literal[""] = ""
+    other_jobs: list[Key] = []
+    """On a benchmark, a trial is run on each of its draws."""
     values: dict[str, float] = {}
     flags: list[str] = []
     curve: dict[int, float] = {}
@@ -60,6 +62,10 @@ class Study(BaseModel):
     @property
     def title(self) -> str:
         return f"{self.method}: {self.objective.summary}"
+
+    @property
+    def jobs(self) -> list[str]:
+        return [job for trial in self.trials for job in (trial.job, *trial.other_jobs)]
 
     @property
     def finished(self) -> list[Trial]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from garbench.core.errors import InputError, warn
 from garbench.evaluation.samples import directions_of
+from garbench.planning.benchmarks import board_specs
 from garbench.planning.plan import Plan, leading_metrics
 from garbench.planning.spec import Spec
 from garbench.runs.runner import Runner, is_skipped
@@ -54,21 +55,24 @@ def tune(runner: Runner, spec: Spec, tuning: Tuning) -> Findings:
 def _prepare(runner: Runner, spec: Spec, tuning: Tuning) -> list[Campaign]:
     if spec.metrics:
         spec = spec.model_copy(update={"metrics": (*spec.metrics, *leading_metrics(spec))})
-    plan = runner.plan(spec.on_draw(DRAW))
+    drawn = spec.model_copy(update={"seeds": (DRAW,)})
+    plans = [*map(runner.plan, board_specs(spec if spec.benchmark else drawn, development=True))]
+    plan = plans[0]
     objective, spaces = Objective.of(plan, tuning), _spaces(plan, tuning)
-    preparation = runner.check(plan, assessor="validator")
-    if (official := preparation.official) and official.votes:
-        first = official.attributes[0]
-        if plan.goals[0].name != first:
-            raise InputError(
-                f"The validator knows votes that methods on this board may not have. Tune with "
-                f"--attr {first}: `run --tuned` takes those options for every attribute."
-            )
-    prepared = runner.finish(preparation)
+    checked = [(runner.check(each, "validator"), each.spec.seeds) for each in plans]
+    benchmark = plan.benchmark if checked[0][0].official else None
+    if benchmark and benchmark.tasks[0] != (plan.dataset.name, plan.goals[0].attribute):
+        raise InputError(
+            "The validator knows votes that methods on this board may not have. Tune with --attr "
+            f"{benchmark.tasks[0][1]} on {benchmark.tasks[0][0]}, or with --benchmark "
+            f"{benchmark.name}: `run --tuned` takes those options for every task."
+        )
+    tasks = [task for each in checked for task in runner.finish(*each).values()]
+    prepared = tasks[0]
     if missing := objective.directions.keys() - {AT_BUDGET, *directions_of(prepared.setup.metrics)}:
         raise InputError(f"Cannot tune by {', '.join(sorted(missing))}: it does not apply here.")
     campaigns = [
-        Campaign(runner, prepared, method, spaces[method.name], objective, tuning)
+        Campaign(runner, tasks, method, spaces[method.name], objective, tuning)
         for method in plan.methods
         if method.name in spaces and not is_skipped(method, prepared.task)
     ]
@@ -97,7 +101,7 @@ def _spaces(plan: Plan, tuning: Tuning) -> dict[str, Space]:
 
 
 def _run_trials(runner: Runner, campaigns: Sequence[Campaign]) -> None:
-    running: dict[Future[Result], tuple[Campaign, Trial]] = {}
+    running: dict[Future[list[Result]], tuple[Campaign, Trial]] = {}
     while running or any(campaign.remaining for campaign in campaigns):
         if len(running) < runner.executor.slots and (claimed := _claim(campaigns)):
             runner.display.remove("waiting")

@@ -6,6 +6,7 @@ from importlib import import_module
 
 import garbench_builtin
 from garbench import Conventions, Defaults, hookimpl
+from garbench_builtin.benchmarks import DEVELOPMENT, HUNDRED_VOTES
 
 BUDGETS = {
     "smoke": {"steps": 30, "samples": 200, "batch_size": 16},
@@ -49,6 +50,7 @@ def garbench_conventions(preset: str) -> Conventions:
         base_methods=("base", "rwr", "flow-dpo", "garnet"),
         # A wider proxy does no better with 100 votes, and this one is as good with 1,000.
         with_votes=Defaults(preferences="human", options={"proxy": {"width": 8}}),
+        benchmarks=(HUNDRED_VOTES, DEVELOPMENT),
         with_reward=Defaults(preferences="scores", preferred_fraction=0.5),
         with_large_images=Defaults(
             options={} if preset == "smoke" else {r: {"size": 224} for r in ("encoder", "judge")}

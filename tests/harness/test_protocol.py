@@ -113,7 +113,10 @@ def test_a_method_cannot_alter_what_the_next_one_sees(folder):
 @pytest.mark.real_data
 def test_the_shoes_judge_is_the_same_for_every_preference_source(folder):
     keys = [
-        preparation_for(folder, dataset="utzap", preferences=name).fittings["judge", "open"].key
+        preparation_for(folder, dataset="utzap", preferences=name)
+        .draw()
+        .fittings["judge", "open"]
+        .key
         for name in ("human", "proxy")
     ]
     assert keys[0] == keys[1]
@@ -123,7 +126,12 @@ def test_a_ranker_is_fitted_anew_when_its_weights_file_changes(folder, tmp_path)
     def key(content):
         (tmp_path / "weights").write_bytes(content)
         options = {"judge.weights": tmp_path / "weights"}
-        return preparation_for(folder, judge="resnet18", set=options).fittings["judge", "small"].key
+        return (
+            preparation_for(folder, judge="resnet18", set=options)
+            .draw()
+            .fittings["judge", "small"]
+            .key
+        )
 
     assert key(b"one") == key(b"one") != key(b"two")
 
@@ -133,7 +141,9 @@ def test_the_probe_learns_and_its_validator_is_not_its_judge(folder):
     preparation = preparation_for(
         folder, dataset="shapes", judge="resnet18-probe", set={"shapes.count": 100}
     )
-    judge, validator = (preparation.fittings[role, "large"] for role in ("judge", "validator"))
+    judge, validator = (
+        preparation.draw().fittings[role, "large"] for role in ("judge", "validator")
+    )
     assert len(validator.pairs.unique(dim=0)) < 0.7 * len(judge.pairs)
     ranker = replace(judge, pairs=judge.pairs[::12]).fit(
         preparation.workspace, torch.device("cpu"), lambda steps, _: steps

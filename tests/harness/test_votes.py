@@ -52,7 +52,7 @@ def votes_of(folder, seed, **settings):
     spec = Spec.parse(dataset="blocks", seeds=seed, **TASK | settings)
     own = TaskPreparation(make_plan(spec, folder, folder), Workspace.open(folder))
     index = (own.corpus.parts == garbench.Part.TRAIN).nonzero()[:, 0]
-    return {tuple(pair) for pair in index[own.collected["bright"].items].tolist()}
+    return {tuple(pair) for pair in index[own.draw().collected["bright"].items].tolist()}
 
 
 def test_each_seed_has_its_own_draw_and_more_votes_add_to_it(tmp_path):
@@ -132,7 +132,7 @@ def test_a_hundred_votes_on_shoes_are_official_and_fit_nothing(cli, tmp_path):
     for each in spec.by_draw():
         own = Preparation(make_plan(each, data_folder(), place.cache), place)
         assert own.official.votes == 100
-        shipped.append([isinstance(fitting, Shipped) for fitting in own.fittings.values()])
+        shipped.append([isinstance(fitting, Shipped) for fitting in own.draw().fittings.values()])
     assert shipped == [[True] * 3, [True] * 3, [False, True, True]]
     task = ("--dataset", "utzap", "--attr", "sporty", "--base", "latent-flow", "--votes", 100)
     assert "Tune with --attr open" in cli("tune", *task, "--workspace", tmp_path).err

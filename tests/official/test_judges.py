@@ -8,9 +8,9 @@ import torch
 
 from controls import jittered, measure
 from garbench import Ranker
-from garbench.evaluation import control_images
 from garbench.evaluation.controls import controls_for, win_rates
 from garbench.planning.registry import installed
+from garbench.protocol import control_images
 from garbench.runs.published import published_results
 from garbench.storage.workspace import Workspace
 from garbench_builtin import OFFICIAL

@@ -11,9 +11,9 @@ import torch
 
 from controls import measure
 from garbench import Attribute, Lists
-from garbench.evaluation.control_images import noised
 from garbench.planning.plan import make_plan
 from garbench.planning.spec import Spec
+from garbench.protocol.control_images import noised
 from garbench.protocol.official_data import data_difference
 from garbench.protocol.rankers import Shipped
 from garbench.protocol.split import with_parts
@@ -26,7 +26,9 @@ BOTH = {"proxy", "validator", "judge"}
 
 
 def shipped(preparation):
-    return {role for (role, _), each in preparation.fittings.items() if isinstance(each, Shipped)}
+    return {
+        role for (role, _), each in preparation.draw().fittings.items() if isinstance(each, Shipped)
+    }
 
 
 def test_the_default_task_is_official(official_digits):
@@ -133,7 +135,7 @@ def test_data_check_says_whether_it_is_official(cli, tmp_path):
 
 SCORE = """
 import sys, torch
-from garbench.evaluation.control_images import noised
+from garbench.protocol.control_images import noised
 from controls import measure
 from prepared_tasks import prepared_for
 assert torch.get_num_threads() == int(sys.argv[2])

@@ -129,8 +129,8 @@ def test_a_tie_is_half_a_win_each_way_for_rankers_and_no_list_for_methods(photos
     learned = int((corpus.parts[ties] == Part.TRAIN).all(1).sum())
     assert 0 < learned < len(ties) == 500
     assert torch.equal(
-        with_ties.collected["preference"].items, without.collected["preference"].items
+        with_ties.draw().collected["preference"].items, without.draw().collected["preference"].items
     )
-    for key, fitting in with_ties.fittings.items():
-        assert len(fitting.pairs) == 2 * len(without.fittings[key].pairs) + 2 * learned
+    for key, fitting in with_ties.draw().fittings.items():
+        assert len(fitting.pairs) == 2 * len(without.draw().fittings[key].pairs) + 2 * learned
         assert torch.equal(fitting.pairs[-learned:], fitting.pairs[-2 * learned : -learned].flip(1))

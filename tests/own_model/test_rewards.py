@@ -106,7 +106,7 @@ def prepared(folder, reward, **more):
 
 
 def key_of(folder, reward):
-    return prepared(folder, reward).fittings["proxy", reward.__name__].key
+    return prepared(folder, reward).draw().fittings["proxy", reward.__name__].key
 
 
 def test_after_an_edit_to_a_file_that_it_reads_a_run_gives_what_a_new_workspace_does(tmp_path):

@@ -1,0 +1,44 @@
+"""A benchmark's one board, from those of its tasks."""
+
+from collections.abc import Iterable, Sequence
+
+from garbench.core.errors import InputError
+from garbench.interfaces.benchmark import Benchmark
+from garbench.planning.benchmarks import find_benchmark
+from garbench.reporting.boards.leaderboard import Leaderboard, make_leaderboards
+from garbench.reporting.boards.pooling import pooled
+from garbench.storage.results import Board, Result
+from garbench.storage.rules import BUDGET
+
+
+def benchmark_board(
+    name: str, own: Iterable[Result], published: Iterable[Result] = ()
+) -> Leaderboard:
+    """Of the runs among these that are on its draws, and were scaled to the budget."""
+    benchmark = find_benchmark(name)
+    sides = ([r for r in each if _counts(r, benchmark)] for each in (own, published))
+    boards = {(e.board.dataset, e.board.attr): e for e in make_leaderboards(*sides)}
+    if not any(row.seeds for each in boards.values() for row in each.rows):
+        raise InputError(f"Nothing is recorded for it yet. Run `garbench run --benchmark {name}`.")
+    ordered = [boards[task] for task in benchmark.boards if task in boards]
+    usual = len(ordered) == len(benchmark.boards) and all(
+        is_on(e.board, benchmark) for e in ordered
+    )
+    return pooled(ordered, benchmark.title if usual else f"{name}, in part or on other terms")
+
+
+def on_benchmark(name: str, results: Sequence[Result]) -> list[Result]:
+    benchmark = find_benchmark(name)
+    return [result for result in results if is_on(result.board, benchmark)]
+
+
+def is_on(board: Board, benchmark: Benchmark) -> bool:
+    terms = board.preset, board.base_name, board.votes
+    assessed = "judge" not in board.rankers if benchmark.validated else bool(board.official)
+    listed = (board.dataset, board.attr) in benchmark.boards
+    return listed and assessed and terms == ("quick", benchmark.base, benchmark.votes)
+
+
+def _counts(result: Result, benchmark: Benchmark) -> bool:
+    seeds = benchmark.boards.get((result.board.dataset, result.board.attr), ())
+    return result.kind == "reference" or (result.seed in seeds and result.scaled_to == BUDGET)
