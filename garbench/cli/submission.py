@@ -12,9 +12,10 @@ from garbench.core.errors import InputError, writing_to
 
 File = Annotated[Path, Argument(metavar="FILE.json", help="The submission's results.")]
 _TASK = {name: flag for name, flag in (flags.TASK | flags.OPTIONS).items() if name != "metrics"}
+_TRIALS = flags.flag(int, "N", "The tuning trials behind the options in --set.", flags.TRAINING)
 
 
-@flags.with_flags(task=_TASK, machine=flags.MACHINE)
+@flags.with_flags(task=flags.BENCHMARK | _TASK | {"trials": _TRIALS}, machine=flags.MACHINE)
 def submit(
     task: flags.Given,
     machine: flags.Given,
@@ -24,7 +25,7 @@ def submit(
     wide: flags.Wide = False,
     form: flags.Format = flags.Form.TABLE,
 ) -> None:
-    """Run methods on an official task's seeds, and write their results for a pull request.
+    """Run methods on an official task or a benchmark, and write their results for a pull request.
 
     Their samples go to FILE.samples.zip. Finished jobs are reused.
     """

@@ -1,74 +1,132 @@
 """Checks a submission: its terms, its seeds, and its numbers, by scoring its samples again."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+import torch
+
 from garbench.core.digest import digest
 from garbench.core.errors import InputError
-from garbench.evaluation.samples import Samples
+from garbench.core.images import to_uint8
+from garbench.evaluation.prepared_task import PreparedTask
+from garbench.evaluation.samples import Samples, unchosen_order
 from garbench.planning.registry import installed
 from garbench.planning.spec import Spec
 from garbench.reporting.boards.leaderboard import make_leaderboards
 from garbench.runs.results_file import read_export
 from garbench.runs.runner import Runner
-from garbench.runs.submission import tasks_by_seed
 from garbench.storage.official import OfficialTasks
 from garbench.storage.results import Board, Measurement, Result
-from garbench.storage.sample_sheets import read_sheet, sheets_beside
+from garbench.storage.sample_sheets import Codes, read_sheet, sheets_beside
 from garbench.training.events import Progress
 
 # Of a value, or of 1 if it is smaller. One reference image that falls the other way on another
 # machine moves a share of the 417 preferred shoes by 0.0024.
 TOLERANCE = 0.003
+DRIFT_TOLERANCE = 0.06  # of the drift, between two orders of the same samples
+MOST_SHARED = 0.5  # of their pictures, between two seeds of a row that may compete
 # These hold hashes, paths and counts that may differ between machines on the same terms.
 _LOCAL = {"encoder", "rankers", "facts", "options"}
 
 
 def verify(runner: Runner, file: Path, sheets: Path | None) -> list[str]:
     """What is wrong with it. It runs none of the submitter's code."""
-    results = read_export(file)
-    if len({result.board.key for result in results}) != 1:
-        return [f"A submission is for one board, and {file} is not."]
-    claimed = results[0].board
-    dataset = installed().plugins["dataset"].get(claimed.dataset)
-    official = OfficialTasks.of(dataset, claimed.base_name, claimed.votes) if dataset else None
-    if not official or claimed.key not in map(official.board_key, official.attributes):
-        return [f"{claimed.title} is not one of this garbench's official boards."]
-    if faults := list(_seed_faults(results, official)):
-        return faults
+    boards = defaultdict(list)
+    for result in read_export(file):
+        boards[result.board.dataset, result.board.attr, result.board.key].append(result)
+    tasks, benchmarks = {key[:2] for key in boards}, installed().conventions("quick").benchmarks
+    if len(boards) != 1 and not any(tasks == each.boards.keys() for each in benchmarks):
+        return [f"A submission is for one board, or for a whole benchmark, and {file} is not."]
+    specs = []
+    for results in boards.values():
+        claimed = results[0].board
+        dataset = installed().plugins["dataset"].get(claimed.dataset)
+        official = OfficialTasks.of(dataset, claimed.base_name, claimed.votes) if dataset else None
+        if (
+            not official
+            or claimed.attr not in official.boards
+            or claimed.key != official.board_key(claimed.attr)
+        ):
+            return [f"{claimed.title} is not one of this garbench's official boards."]
+        if faults := list(_seed_faults(results, seeds := official.boards[claimed.attr])):
+            return faults
+        terms = {name: getattr(official, name) for name in ("base", "votes", "metrics")}
+        specs.append(Spec.parse(dataset=claimed.dataset, attr=claimed.attr, seeds=seeds, **terms))
+    if len({frozenset(result.row_key for result in each) for each in boards.values()}) > 1:
+        return ["On a benchmark, a method must have the same options and code on every board."]
     if not (sheets := sheets or sheets_beside(file)).is_file():
         raise InputError(f"There is no {sheets}. Name the submission's samples with --samples.")
-    terms = {name: getattr(official, name) for name in ("base", "votes", "metrics", "seeds")}
-    tasks = tasks_by_seed(runner, Spec.parse(dataset=claimed.dataset, attr=claimed.attr, **terms))
-    if not all(prepared.board.official for prepared in tasks.values()):
-        raise InputError("This machine does not make the official board, so it cannot check one.")
-    wrong = (fault for r in results for fault in _term_faults(r.board, tasks[r.seed].board))
-    if faults := list(dict.fromkeys(wrong)):
-        return faults
-    setup, seen = tasks[results[0].seed].setup, dict[str, str]()
-    unconfirmed = {each.name for each in setup.metrics if each.plugin.from_weights}
-    for result in results:
-        runner.display.update("verify", result.label, Progress("scoring its samples"))
-        images = read_sheet(sheets, result.key, setup.samples, setup.train.shape)
-        if (twin := seen.setdefault(digest(images), result.label)) != result.label:
-            faults.append(f"{result.label} has the samples of {twin}.")
-        samples = Samples.of(tasks[result.seed].setup, {None: images}, runner.device)
-        measured = {m.name: samples.measure(m) for m in setup.metrics if m.name in official.metrics}
-        found = _number_faults(result, measured, unconfirmed)
-        faults += [f"{result.label}: {fault}." for fault in found]
+    faults = []
+    for results, spec in zip(boards.values(), specs, strict=True):
+        [(_, by_seed)] = runner.prepare_all([spec], [])
+        where = f"{results[0].board.attr}: " * (len(boards) > 1)
+        faults += [where + fault for fault in _board_faults(runner, results, by_seed, sheets)]
     runner.display.remove("verify")
     return faults
 
 
-def _seed_faults(results: list[Result], official: OfficialTasks) -> Iterator[str]:
+def _board_faults(
+    runner: Runner, results: list[Result], tasks: dict[int, PreparedTask], sheets: Path
+) -> list[str]:
+    if not all(prepared.board.official for prepared in tasks.values()):
+        raise InputError("This machine does not make the official board, so it cannot check one.")
+    wrong = (fault for r in results for fault in _term_faults(r.board, tasks[r.seed or 0].board))
+    if faults := list(dict.fromkeys(wrong)):
+        return faults
+    seen: list[tuple[Result, set[str]]] = []
+    for result in results:
+        runner.display.update("verify", result.label, Progress("scoring its samples"))
+        setup = tasks[result.seed or 0].setup
+        samples = _samples(result, tasks[result.seed or 0], sheets, runner.device)
+        pictures = set(map(digest, samples.get(samples.count, None).images))
+        most = 0.99 if result.flags else MOST_SHARED  # one that repeats itself is flagged for it
+        for other, theirs in seen:
+            if other.row_key == result.row_key and len(pictures & theirs) > most * len(pictures):
+                faults.append(f"{result.label} has the samples of {other.label}.")
+        seen.append((result, pictures))
+        measured = {each.name: samples.measure(each) for each in setup.metrics}
+        unconfirmed = {each.name for each in setup.metrics if each.plugin.from_weights}
+        found = [*_number_faults(result, measured, unconfirmed), *_order_faults(result, samples)]
+        faults += [f"{result.label}: {fault}." for fault in found]
+    return faults
+
+
+@torch.no_grad()
+def _samples(result: Result, prepared: PreparedTask, sheets: Path, device: torch.device) -> Samples:
+    setup, base = prepared.setup, prepared.task.base
+    size = base.code_size if base else 0
+    stored = read_sheet(sheets, result.key, setup.samples, setup.train.shape, size)
+    if not isinstance(stored, Codes):
+        return Samples.of(setup, {None: stored}, device)
+    assert base is not None
+    images = torch.cat([to_uint8(base.decode(x)) for x in stored.codes.split(base.batch_size)])
+    samples = Samples.of(setup, {None: images}, device)
+    samples.orders[samples.count, None] = stored.order
+    return samples
+
+
+def _order_faults(result: Result, samples: Samples) -> Iterator[str]:
+    """The order that came with the codes must not be one that hides their drift."""
+    images, drift = samples.get(samples.count, None).images, result.board.drift
+    if (order := samples.order(samples.count, None)) is None or order.equal(unchosen_order(images)):
+        return
+    anew = Samples.of(samples.setup, {None: images}, samples.device)
+    for metric in (each for each in samples.setup.metrics if each.name == drift):
+        found, said = anew.measure(metric).values[metric.name], result.values.get(metric.name, 0)
+        if found - said > DRIFT_TOLERANCE * max(1, found):
+            yield f"its {drift} is given as {said:.2f}, and in another order it is {found:.2f}"
+
+
+def _seed_faults(results: list[Result], seeds: list[int]) -> Iterator[str]:
     rows = make_leaderboards(results)[0].rows
     if sum(len(row.results) for row in rows) < len(results):
         yield "It holds a seed of one row twice."
     for row in rows:
         if row.first.kind != "method":
             yield f"{row.name} is no method's row. `garbench submit` writes a submission."
-        elif row.seeds != official.seeds or len(row.results) > len(row.seeds):
-            yield f"{row.name} finished the seeds {row.seeds}, and must have {official.seeds}."
+        elif row.seeds != seeds or len(row.results) > len(row.seeds):
+            yield f"{row.name} finished the seeds {row.seeds}, and must have {seeds}."
 
 
 def _term_faults(claimed: Board, official: Board) -> Iterator[str]:

@@ -20,8 +20,17 @@ def batch_size(task: Task) -> int:
 
 
 @torch.no_grad()
-def draw(method: Method, n: int, condition: int | None, *purpose: object) -> Tensor:
-    """n uint8 images on the CPU. A longer draw begins with the images of a shorter one."""
+def draw(
+    method: Method,
+    n: int,
+    condition: int | None,
+    *purpose: object,
+    codes: list[Tensor] | None = None,
+) -> Tensor:
+    """n uint8 images on the CPU. A longer draw begins with the images of a shorter one.
+
+    On a base, `codes` gets those of each batch.
+    """
     method.eval()
     task, shape = method.task, method.task.shape
     images, size = room_for(n, task.base.shape if task.base else shape), batch_size(task)
@@ -34,6 +43,8 @@ def draw(method: Method, n: int, condition: int | None, *purpose: object) -> Ten
         if not batch.isfinite().all():
             raise DivergedError("its samples hold NaN or infinity")
         images[start : start + size] = to_uint8(task.pixels(batch[: n - start].float()))
+        if codes is not None and task.base:
+            codes.append(task.base.as_codes(batch[: n - start].float()).cpu())
         low, high = min(low, float(batch.min())), max(high, float(batch.max()))
     if meant := _other_range(method, low, high, batch.is_floating_point()):
         warn(
