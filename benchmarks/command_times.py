@@ -12,6 +12,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 
 import psutil
@@ -26,6 +27,7 @@ COMMANDS = {
     "bare": {"bare": "run", "bare again": "run"},
     "smoke": {"smoke": "run --preset smoke"},
     "leaderboard": {"import": "import", "leaderboard": "leaderboard"},
+    "report": {"published report": "report --out {workspace}/report"},
     "doctor": {"doctor": "doctor"},
 }
 ON_ONE_CORE = {"rows"}  # so two trees can take these side by side
@@ -41,7 +43,8 @@ def environment(tree, threads=None):
 def timed(command, workspace, tree, threads):
     """Seconds, and the peak memory of all its processes in GB, with shared pages counted once."""
     files = sorted(tree.glob("reports/results/*.json")) if command == "import" else []
-    arguments = [sys.executable, "-m", "garbench", *command.split(), *files]
+    words = [word.format(workspace=workspace) for word in command.split()]
+    arguments = [sys.executable, "-m", "garbench", *words, *files]
     arguments += ["--workspace", workspace]
     started, peak = time.perf_counter(), 0
     with tempfile.TemporaryFile() as log:
@@ -60,7 +63,7 @@ def timed(command, workspace, tree, threads):
 
 def in_turn(commands, tree=ROOT, threads=None):
     with tempfile.TemporaryDirectory() as folder:
-        return [timed(command, Path(folder, "workspace"), tree, threads) for command in commands]
+        return [timed(command, Path(folder), tree, threads) for command in commands]
 
 
 def compare(case, trees):
@@ -87,6 +90,27 @@ def busy():
             print(f"beside {count} busy: {seconds:.1f} s, {seconds / idle:.2f} times", flush=True)
 
 
+def report_rows():
+    """A report of 24 rows and one of 240, which are published ones under other names."""
+    from garbench.runs.published import published_results
+    from garbench.runs.results_file import export_text
+
+    shoes = [r for r in published_results() if r.board.attr == "open" and r.board.votes]
+    real, times = [result for result in shoes if result.kind == "reference"], []
+    methods = sorted({result.method for result in shoes} - {result.method for result in real})
+    for count in (24, 240):
+        rows = [
+            result.model_copy(update={"method": f"{method}-{n}", "key": f"{n:04x}{result.key[4:]}"})
+            for n, method in zip(range(count), cycle(methods))
+            for result in shoes
+            if result.method == method
+        ]
+        with tempfile.TemporaryDirectory() as folder:
+            (file := Path(folder, "rows.json")).write_text(export_text(rows + real, "generated"))
+            times += in_turn([f"report {file} --no-published --out {{workspace}}/report"])[0][:1]
+        print(f"{count} rows: {times[-1]:.1f} s, {times[-1] / times[0]:.1f} times", flush=True)
+
+
 def step():
     """The training step against the authors', as in `tox -e speed`."""
     test = ["benchmarks/speed/test_step.py", "--verbose", "--capture=no", "--benchmark-quiet"]
@@ -96,13 +120,15 @@ def step():
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--against", type=Path, help="Another version's source, for ratios.")
-    parser.add_argument("cases", nargs="*", help=f"Of {', '.join(COMMANDS)}, busy and step.")
+    parser.add_argument(
+        "cases", nargs="*", help=f"Of {', '.join(COMMANDS)}, report-rows, busy and step."
+    )
     given = parser.parse_args()
     trees = [ROOT, given.against.resolve()] if given.against else [ROOT]
     if not (trees[-1] / "garbench").is_dir():  # or the installed one would stand in for it
         parser.error(f"{trees[-1]} holds no garbench.")
     cases = {case: partial(compare, case, trees) for case in COMMANDS}
-    cases |= {"busy": busy, "step": step}
+    cases |= {"report-rows": report_rows, "busy": busy, "step": step}
     if unknown := set(given.cases) - set(cases):
         parser.error(f"there is no case {min(unknown)}.")
     for case in given.cases or cases:

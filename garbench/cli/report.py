@@ -31,7 +31,7 @@ def report(
     from garbench.reporting.boards.choosing import boards_with, narrowed
     from garbench.reporting.boards.leaderboard import make_leaderboards, published_alone
     from garbench.reporting.boards.pooling import pooled_alike
-    from garbench.reporting.pages.chapter import Chapter
+    from garbench.reporting.pages.chapter import chapters_of
     from garbench.reporting.pages.files import check_room, in_order, report_files, write_report
     from garbench.runs.history import open_workspace, recorded_results
     from garbench.runs.mlflow_view import MlflowView
@@ -67,7 +67,7 @@ def report(
         raise InputError("No method has a row on those boards.")
     with writing_to(out):
         check_room(out)
-        chapters = [Chapter.of(each, pdf) for each in in_order(leaderboards)]
+        chapters = chapters_of(in_order(leaderboards), pdf)
         write_report(out, report_files(chapters))
     print(f"Wrote {len(chapters)} board(s) to {out / 'index.html'}")
     if place is None or rows or pool:  # MLflow's figures are of the whole board

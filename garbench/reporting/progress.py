@@ -74,8 +74,8 @@ class Display:
             if shown := self._shown.pop(key, None):
                 self._bars.remove_task(shown[0])
 
-    def track(self, steps: range, name: str) -> Iterator[int]:
+    def track(self, steps: range, name: str, activity: str = "training") -> Iterator[int]:
         for done, step in enumerate(steps):
-            self.update(name, name, Progress("training", done, len(steps)))
+            self.update(name, name, Progress(activity, done, len(steps)))
             yield step
         self.remove(name)

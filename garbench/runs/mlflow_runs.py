@@ -97,16 +97,17 @@ def page_run(key: str, leaderboard: Leaderboard, images: str) -> Run:
     tables = {f"{PAGE}.{form}": render([leaderboard], form) for form in ("md", "csv", "json")}
 
     def files() -> Files:
-        from garbench.reporting.figures import drift, trade_off  # matplotlib is slow to import
+        from garbench.reporting.figures import drift, figures, trade_off  # slow to import
         from garbench.reporting.pages.chapter import Chapter
         from garbench.reporting.pages.page import page
 
         rows = [_shareable(row, images) for row in leaderboard.rows]
         painters = [drift.against_drift, trade_off.trade_off, drift.fooling]
-        chapter = Chapter.of(replace(leaderboard, rows=rows, shown=rows), painters=painters)
+        shared = replace(leaderboard, rows=rows, shown=rows)
+        chapter = Chapter.of(shared, figures(shared, painters=painters))
         texts = tables | {PAGE_FILE: page([chapter], alone=True)}
-        figures = {f"figures/{figure.file}": figure.content for figure in chapter.figures}
-        return figures | {name: printable(text).encode() for name, text in texts.items()}
+        drawn = {f"figures/{figure.file}": figure.content for figure in chapter.figures}
+        return drawn | {name: printable(text).encode() for name, text in texts.items()}
 
     note = descriptions.of_run(leaderboard)
     return Run(key, PAGE, PAGE, note=note, board=leaderboard.board, files=files, stamp=tables)

@@ -38,7 +38,7 @@ def without_plots(page):
 
 
 def test_it_needs_no_workspace_and_reports_has_it(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("garbench.reporting.pages.chapter.figures", lambda *_: [])
+    monkeypatch.setattr("garbench.reporting.figures.pictures", lambda *_: [])
     assert cli("report", "--workspace", tmp_path / "typo", "--out", tmp_path).status == 2
     ended = cli("report", "--workspace", tmp_path, "--out", tmp_path)
     assert "these are the published boards" in ended.out

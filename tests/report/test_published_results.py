@@ -31,7 +31,7 @@ def published():
 
 
 def test_the_tables_come_from_the_exports(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("garbench.reporting.pages.chapter.figures", lambda *_: [])
+    monkeypatch.setattr("garbench.reporting.figures.pictures", lambda *_: [])
     assert cli("report", *EXPORTS, "--out", tmp_path).status == 0
     for name in ("tables.md", "tables.tex"):
         assert (tmp_path / name).read_text("utf-8") == (REPORTS / "replication" / name).read_text(

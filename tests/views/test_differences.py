@@ -81,10 +81,7 @@ def test_a_range_has_the_places_that_the_seeds_cannot_rule_out():
     board = leaderboard(*ROWS)
     ranges = {row.name: rank_text(row) for row in board.rows}
     assert ranges == {"best": "1–2", "once": "2?", "close": "1–2", "far": "3"}
-    without = leaderboard(*ROWS[:-1]).rows
-    assert [(r.rank, r.ranks) for r in board.rows if r.ranks] == [
-        (r.rank, r.ranks) for r in without
-    ]
+    assert [row.ranks for row in leaderboard(*ROWS[:-1]).rows] == [(1, 2), (1, 2), (3, 3)]
     [said] = (
         line for line in findings(leaderboard(*ROWS[3:6], published=ROWS[:3])) if "Your" in line
     )

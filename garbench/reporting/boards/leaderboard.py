@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import combinations
 
 from garbench.core.direction import Direction
@@ -38,6 +39,9 @@ class Leaderboard:
     """The boards that it pools, if it does, by the name of each one's column."""
     _tests: dict[str, Test] = field(default_factory=dict, init=False)
 
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_tests": {}}  # which hold closures, and are made again when needed
+
     @property
     def tasks(self) -> list["Leaderboard"]:
         return list(self.parts.values()) or [self]
@@ -46,7 +50,7 @@ class Leaderboard:
     def best(self) -> Row | None:
         return next((row for row in self.rows if row.rank == 1), None)
 
-    @property
+    @cached_property
     def own(self) -> list[Row]:
         """The user's rows, where they stand among published ones."""
         methods = [row for row in self.rows if not row.is_reference]
@@ -71,13 +75,10 @@ class Leaderboard:
     @property
     def rivals(self) -> list[Row]:
         """The rows with several seeds, whose every pair a comparison is corrected for."""
-        repeated = list(filter(self.is_repeated, self.rows))
+        scored = (row for row in self.rows if self.ranked_by in row.metrics)
+        repeated = [row for row in scored if row.metrics[self.ranked_by].low is not None]
         ranked = [row for row in repeated if row.rank]
         return ranked if ranked[1:] else repeated
-
-    def is_repeated(self, row: Row) -> bool:
-        """Whether it has the seeds for an interval."""
-        return self.ranked_by in row.metrics and row.metrics[self.ranked_by].low is not None
 
     def reference(self, name: str) -> Row | None:
         return next((r for r in self.rows if r.is_reference and r.first.method == name), None)
@@ -208,18 +209,18 @@ def ranked(leaderboard: Leaderboard) -> Leaderboard:
         return row.is_reference, not row.metrics, bool(row.flags), below, loss
 
     places = {row: place(row) for row in leaderboard.rows}
-    rows = sorted(places, key=places.__getitem__)
-    sound = [row for row in rows if row.sound and leaderboard.ranked_by in row.metrics]
-    ranks = {}
-    # A row with one seed may be anywhere, so those with more are ranked without it.
-    for peers in (sound, list(filter(leaderboard.is_repeated, sound))):
-        order = [places[row] for row in peers]
-        ranks |= {row: 1 + bisect_left(order, places[row]) for row in peers}
-    return _with_ranges(replace(leaderboard, rows=[replace(r, rank=ranks.get(r)) for r in rows]))
+    order = sorted(places.values())
+    rows = [
+        replace(row, rank=1 + bisect_left(order, places[row]))
+        if row.sound and leaderboard.ranked_by in row.metrics
+        else row
+        for row in sorted(places, key=places.__getitem__)
+    ]
+    return _with_ranges(replace(leaderboard, rows=rows))
 
 
 def _with_ranges(leaderboard: Leaderboard) -> Leaderboard:
-    """A range leaves out the places of the rows that are told apart from it."""
+    """Among the rivals alone, a range leaves out the places of those told apart from it."""
     rivals, best = [row for row in leaderboard.rivals if row.rank], leaderboard.best
     low, high, near_best = dict.fromkeys(rivals, 1), dict.fromkeys(rivals, len(rivals)), {}
     for above, below in combinations(rivals, 2):

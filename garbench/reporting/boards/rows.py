@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from statistics import fmean
 
 from garbench.reporting.boards.differences import Draw, Estimate, Seeds
@@ -23,9 +24,9 @@ class Row:
     published: bool = False
     """Whether it came with the package."""
     rank: int | None = None
-    """Among the sound rows, from 1, of which those with one seed displace none with more."""
+    """Among its board's sound rows, from 1. Rows that tie share one."""
     ranks: tuple[int, int] | None = None
-    """The best and the worst rank that the seeds allow, if it has several."""
+    """The best and the worst rank that the seeds allow, among the rows that have several."""
     near_best: bool | None = None
     """Whether the seeds fail to tell it from the first row; `None` if that was not tested."""
     poor: bool = False
@@ -42,7 +43,7 @@ class Row:
     def first(self) -> Result:
         return (self.finished or self.results)[0]
 
-    @property
+    @cached_property
     def finished(self) -> list[Result]:
         return [result for result in self.results if result.error is None]
 
@@ -94,7 +95,7 @@ class Row:
             {p["hardware"] + (f" ×{p['threads']}" if p["device"] == "cpu" else "") for p in used}
         )
 
-    @property
+    @cached_property
     def curves(self) -> dict[str, dict[int, list[float]]]:
         """By metric and step, the value of each seed that has one there."""
         found: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))

@@ -8,8 +8,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from PIL import Image
 
 from garbench.core.images import encoded
@@ -23,6 +26,7 @@ STYLE = {
     "font.size": 9,
     "axes.titlesize": 9,
     "axes.titlelocation": "left",
+    "axes.titley": 1.0,  # or each draw measures the axes to place it
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
@@ -71,31 +75,55 @@ def pictures(drawings: Iterator[Drawing], pdf: bool = False) -> list[Picture]:
 
 
 def _saved(figure: Figure, form: str) -> bytes:
-    file = io.BytesIO()
     if form == "pdf":
-        figure.savefig(file, format=form, dpi=300, metadata={"CreationDate": None})
+        figure.savefig(file := io.BytesIO(), format=form, dpi=300, metadata={"CreationDate": None})
         return file.getvalue()
-    figure.savefig(file, format="png")
-    image = Image.open(file).convert("RGB")
+    pixels, size = FigureCanvasAgg(figure).print_to_buffer()  # `savefig` would draw it twice
+    image = Image.frombytes("RGBA", size, pixels).convert("RGB")
     if form == "jpg":
         return encoded(image, "JPEG", quality=85, subsampling=0, optimize=True)
     return encoded(image.quantize(128, Image.Quantize.MAXCOVERAGE), optimize=True)
 
 
+def lay_out(figure: Figure) -> None:
+    """For good, since what has room depends on it."""
+    FigureCanvasAgg(figure)  # or each text that is measured makes a renderer of its own
+    ConstrainedLayoutEngine().execute(figure)
+    figure.set_layout_engine("none")
+
+
 def panels(
-    rows: Sequence[Row], size: tuple[float, float], across: int = 4, shared: bool = True
+    rows: Sequence[Row], size: tuple[float, float], labels: Sequence[str] = (), across: int = 4
 ) -> tuple[Figure, list[Axes]]:
-    """A titled panel for each row, each of `size` inches."""
-    columns = min(across, len(rows))
-    lines = math.ceil(len(rows) / columns)
-    figure, every = Figure((size[0] * columns + 0.6, size[1] * lines + 0.6)), list[Axes]()
-    for place, row in enumerate(rows, 1):
-        first = every[0] if every and shared else None
-        axes = figure.add_subplot(lines, columns, place, sharex=first, sharey=first)
-        axes.set_title(wrapped(name(row), size[0]))
-        axes.tick_params(labelleft=not shared or (place - 1) % columns == 0)
-        every.append(axes)
+    """A titled panel of `size` inches for each row. With `labels`, only outer ones have scales.
+
+    Matplotlib's layout and its shared axes would take most of a report's time, and grow with the
+    square of the rows. So the margins are fixed, and `same_limits` stands in for sharing.
+    """
+    titles, columns = [wrapped(name(row), size[0]) for row in rows], min(across, len(rows))
+    gap = 0.2 if labels else 0.6
+    above = gap + 0.15 * max(title.count("\n") + 1 for title in titles)
+    lines, tall = math.ceil(len(rows) / columns), size[1] - 0.35
+    width, height = size[0] * columns + 0.8, (tall + above) * lines + 0.7
+    figure, every = Figure((width, height), layout="none"), list[Axes]()
+    for place, title in enumerate(titles):
+        line, column = divmod(place, columns)
+        left, top = 0.85 + column * size[0], height - 0.15 - above - line * (tall + above)
+        box = left / width, (top - tall) / height, (size[0] - gap) / width, tall / height
+        every.append(axes := figure.add_axes(box))
+        axes.set_title(title)
+        axes.xaxis.set_visible(not labels or place + columns >= len(rows))
+        axes.yaxis.set_visible(not labels or column == 0)
+    if labels:
+        figure.supxlabel(labels[0], y=0.08 / height)
+        figure.supylabel(labels[1], x=0.08 / width)
     return figure, every
+
+
+def same_limits(every: Sequence[Axes]) -> None:
+    across, up = np.hstack([(axes.get_xlim(), axes.get_ylim()) for axes in every])
+    for axes in every:
+        axes.set(xlim=(across.min(), across.max()), ylim=(up.min(), up.max()))
 
 
 def wrapped(text: str, inches: float) -> str:

@@ -15,8 +15,10 @@ from garbench.reporting.figures.canvas import (
     RED,
     Drawing,
     axis_label,
+    lay_out,
     look,
     panels,
+    same_limits,
     short,
     wrapped,
 )
@@ -66,7 +68,7 @@ def against_drift(leaderboard: Leaderboard) -> Iterator[Drawing]:
             "The ceiling reweights the base by the judge. The optimum does so by the proxy, so a "
             "method that learns the preference better can pass it."
         )
-    figure.draw_without_rendering()  # where a name has room depends on the layout
+    lay_out(figure)
     for axes, shown, named in views:
         names = {curve.rows[-1]: wrapped(curve.name, 3 / len(views)) for curve in named}
         name_rows(axes, [row for c in shown for row in c.rows], metrics, names, leaderboard.own)
@@ -86,7 +88,9 @@ def _draw_guides(axes: Axes, leaderboard: Leaderboard) -> None:
 def fooling(leaderboard: Leaderboard) -> Iterator[Drawing]:
     if not (swept := [curve for curve in curves(leaderboard) if len(curve.rows) > 1]):
         return
-    figure, every = panels([curve.rows[0] for curve in swept], (2.5, 1.9))
+    across = f"{short(swept[0].drift)}, a lower bound, in nats (square-root scale)"
+    labels = across, "gain by the proxy (grey)\nand the judge (blue)"
+    figure, every = panels([curve.rows[0] for curve in swept], (2.5, 1.9), labels)
     for axes, curve in zip(every, swept, strict=True):
         axes.set_title(wrapped(short(curve.name), 2.5))
         draw_rows(axes, curve.rows, (curve.drift, PROXY), GREY, "o")
@@ -96,8 +100,7 @@ def fooling(leaderboard: Leaderboard) -> Iterator[Drawing]:
             setting = short(f"{curve.option}={row.first.options[curve.option]:g}")
             axes.text(0.03, 0.95, f"from {setting}", color=RED, va="top", transform=axes.transAxes)
         _drift_axis(axes, swept, ticks=6)
-    figure.supxlabel(f"{short(swept[0].drift)}, a lower bound, in nats (square-root scale)")
-    figure.supylabel("gain by the proxy (grey)\nand the judge (blue)")
+    same_limits(every)
     caption = (
         "The red line marks where a method starts to fool the proxy: it is flagged, or the judge "
         "confirms under a third of what the proxy gains over the run before."

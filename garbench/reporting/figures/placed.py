@@ -9,7 +9,16 @@ from matplotlib.offsetbox import AnnotationBbox, OffsetImage
 from PIL import Image
 
 from garbench.reporting.boards.leaderboard import Leaderboard
-from garbench.reporting.figures.canvas import BLUE, GREY, Drawing, generators, name, panels, short
+from garbench.reporting.figures.canvas import (
+    BLUE,
+    GREY,
+    Drawing,
+    generators,
+    name,
+    panels,
+    same_limits,
+    short,
+)
 from garbench.reporting.figures.scores import UNITS, previewed, scores_of
 from garbench.storage.thumbnails import unpack
 
@@ -60,14 +69,13 @@ def plane(leaderboard: Leaderboard) -> Iterator[Drawing]:
         return
     first, second = named[:2]
     real = [scores_of(leaderboard.reference("real"), a, "") for a in (first, second)]
-    figure, every = panels(rows, (4.2, 4.2) if len(rows) > 1 else (6, 6), across=2)
+    labels = [f"the judge's score for {short(each)}" for each in (first, second)]
+    figure, every = panels(rows, (4.2, 4.2) if len(rows) > 1 else (6, 6), labels, across=2)
     for axes, row in zip(every, rows, strict=True):
         scores = row.first.previews[0].scores
         axes.plot(*real, ".", color="#c5c5c5", ms=4)
         axes.plot(scores[first], scores[second], ".", color=BLUE, ms=3)
-    figure.supxlabel(f"the judge's score for {short(first)}")
-    figure.supylabel(f"the judge's score for {short(second)}")
-    figure.draw_without_rendering()  # what overlaps depends on the layout
+    same_limits(every)
     for axes, row in zip(every, rows, strict=True):
         preview = row.first.previews[0]
         images = unpack(preview.samples) if preview.samples else []
@@ -85,7 +93,7 @@ def neighbours(leaderboard: Leaderboard) -> Iterator[Drawing]:
     shown = [(row, p.neighbours) for row, first in found for p in first if p.neighbours]
     if not shown:
         return
-    figure, every = panels([row for row, _ in shown], (2.1, 1.65), shared=False)
+    figure, every = panels([row for row, _ in shown], (2.5, 1.65))
     for axes, (_, thumbnails) in zip(every, shown, strict=True):
         tiles = np.stack([np.asarray(image) for image in unpack(thumbnails)])
         columns = tiles.reshape(-1, thumbnails.columns * tiles.shape[1], *tiles.shape[2:])

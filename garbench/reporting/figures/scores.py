@@ -6,7 +6,14 @@ import numpy as np
 
 from garbench.reporting.boards.leaderboard import Leaderboard
 from garbench.reporting.boards.rows import Row
-from garbench.reporting.figures.canvas import COLOURS, Drawing, generators, panels, short
+from garbench.reporting.figures.canvas import (
+    COLOURS,
+    Drawing,
+    generators,
+    panels,
+    same_limits,
+    short,
+)
 
 UNITS = "in standard deviations from the real mean"
 
@@ -36,7 +43,8 @@ def densities(leaderboard: Leaderboard) -> Iterator[Drawing]:
         # One row far off the scale, as one that fools the judge may be, must not squash the rest.
         pooled = np.concatenate([real, *(scores for row in drawn for scores in row)])
         edges = np.linspace(max(pooled.min(), -5) - 0.01, min(pooled.max(), 5) + 0.01, 31)
-        figure, every = panels(rows, (2.1, 1.3) if len(rows) > 3 else (3, 2))
+        labels = f"the judge's score for {short(attribute)}", "density"
+        figure, every = panels(rows, (2.1, 1.3) if len(rows) > 3 else (3, 2), labels)
         legend = {}
         for axes, by_condition in zip(every, drawn, strict=True):
             if real:
@@ -46,10 +54,9 @@ def densities(leaderboard: Leaderboard) -> Iterator[Drawing]:
                     outline = axes.stairs(_density(scores, edges), edges, color=colour, lw=1.3)
                     legend[short(condition) or "samples"] = outline
                     axes.plot(np.clip(np.mean(scores), -5, 5), 0, "o", color=colour, clip_on=False)
-            axes.set_yticks([])
-        every[0].set_ylim(0, min(every[0].get_ylim()[1], 1.5))
-        figure.supxlabel(f"the judge's score for {short(attribute)}")
-        figure.legend(legend.values(), legend, loc="outside upper right", ncols=len(legend))
+            axes.set_ylim(0, min(axes.get_ylim()[1], 1.5))
+        same_limits(every)
+        figure.legend(legend.values(), legend, loc="upper right", ncols=len(legend))
         caption = (
             f"Scores are {UNITS}, cut off at ±5, and dots are means. Seeds are pooled, and very "
             "tall peaks are cut short. After the paper's Figures 7 and 10."

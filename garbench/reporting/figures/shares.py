@@ -6,7 +6,16 @@ from itertools import cycle
 from matplotlib.ticker import MaxNLocator
 
 from garbench.reporting.boards.leaderboard import Leaderboard
-from garbench.reporting.figures.canvas import GREEN, RED, SKY, Drawing, generators, panels, short
+from garbench.reporting.figures.canvas import (
+    GREEN,
+    RED,
+    SKY,
+    Drawing,
+    generators,
+    panels,
+    same_limits,
+    short,
+)
 
 
 def class_shares(leaderboard: Leaderboard) -> Iterator[Drawing]:
@@ -16,7 +25,8 @@ def class_shares(leaderboard: Leaderboard) -> Iterator[Drawing]:
         return
     theories = dict.fromkeys(name for row in rows for name in row.first.predicted_shares)
     looks = dict(zip(theories, cycle([(RED, "o"), (GREEN, "D")])))
-    figure, every = panels(rows, (2.1, 1.4) if len(rows) > 3 else (3, 2.2))
+    labels = "class, best first", "share"
+    figure, every = panels(rows, (2.1, 1.4) if len(rows) > 3 else (3, 2.2), labels)
     legend = {}
     for axes, row in zip(every, rows, strict=True):
         measured = [row.metrics[f"share/{k}"].mean for k in classes]
@@ -27,8 +37,7 @@ def class_shares(leaderboard: Leaderboard) -> Iterator[Drawing]:
         if target:
             [legend["target"]] = axes.plot(target, "_", color="black", ms=10)
         axes.xaxis.set_major_locator(MaxNLocator(11, integer=True))
-    figure.supxlabel("class, best first")
-    figure.supylabel("share")
-    figure.legend(legend.values(), legend, loc="outside upper right", ncols=len(legend))
+    same_limits(every)
+    figure.legend(legend.values(), legend, loc="upper right", ncols=len(legend))
     caption = "The mean over seeds, by the judge. After the paper's Figures 3 to 5."
     yield Drawing(figure, "shares.png", "Class shares", caption)

@@ -9,7 +9,7 @@ from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 from garbench.reporting.boards.front import pareto_front
 from garbench.reporting.boards.leaderboard import Leaderboard
 from garbench.reporting.boards.rows import Row
-from garbench.reporting.figures.canvas import GREY, Drawing, axis_label, look, name
+from garbench.reporting.figures.canvas import GREY, Drawing, axis_label, lay_out, look, name
 from garbench.reporting.figures.labels import name_rows
 from garbench.reporting.figures.scatter import MARKS, Metrics, draw_rows, means, size_for
 
@@ -32,7 +32,7 @@ def trade_off(leaderboard: Leaderboard) -> Iterator[Drawing]:
         views = [(figure.subplots(), rows, rows)]
     for axes, shown, _ in views:
         _draw(axes, leaderboard, shown, metrics)
-    figure.draw_without_rendering()  # where a name has room depends on the layout
+    lay_out(figure)
     for axes, shown, named in views:
         name_rows(axes, shown, metrics, {row: name(row) for row in named}, leaderboard.own)
     caption = (

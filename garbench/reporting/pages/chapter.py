@@ -1,15 +1,22 @@
 """Everything that a report says of one board."""
 
 import re
+import signal
 from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
+from garbench.core.machine import usable_threads
 from garbench.reporting.boards.cells import Table, all_tables
 from garbench.reporting.boards.comparisons import compare, comparison_table
 from garbench.reporting.boards.leaderboard import Leaderboard
 from garbench.reporting.boards.sweeps import curves, equal_drift_table
-from garbench.reporting.figures import PAINTERS, Painter, figures
+from garbench.reporting.figures import figures
 from garbench.reporting.figures.canvas import Picture
+from garbench.reporting.progress import Display
+
+MOST_WORKERS = 4  # each may have to load the libraries again
 
 
 @dataclass(frozen=True)
@@ -22,9 +29,7 @@ class Chapter:
     figures: list[Picture]
 
     @classmethod
-    def of(
-        cls, leaderboard: Leaderboard, pdf: bool = False, painters: Sequence[Painter] = PAINTERS
-    ) -> "Chapter":
+    def of(cls, leaderboard: Leaderboard, drawn: list[Picture]) -> "Chapter":
         board, tables = leaderboard.board, all_tables(leaderboard)
         words = re.findall(r"[a-z0-9]+", f"{board.dataset} {board.attr}".lower())
         compared = (each for each in compare(leaderboard) if each.row in leaderboard.shown)
@@ -33,7 +38,18 @@ class Chapter:
         if any(len(curve.rows) > 1 for curve in curves(leaderboard)):
             tables.append(equal_drift_table(leaderboard))
         slug = f"{'-'.join(words)[:40]}-{board.key[:8]}".lstrip("-")
-        return cls(leaderboard, slug, tables, figures(leaderboard, pdf, painters))
+        return cls(leaderboard, slug, tables, drawn)
 
     def path_of(self, figure: Picture) -> str:
         return f"figures/{self.slug}-{figure.file}"
+
+
+def chapters_of(leaderboards: Sequence[Leaderboard], pdf: bool) -> list[Chapter]:
+    """Figures are most of the work, so processes share the boards. Only this one takes Ctrl-C."""
+    workers, deaf = min(len(leaderboards), usable_threads(), MOST_WORKERS), signal.SIG_IGN
+    with ProcessPoolExecutor(workers, None, signal.signal, (signal.SIGINT, deaf)) as pool:
+        drawn = pool.map(partial(figures, pdf=pdf), leaderboards)
+        with Display() as display:
+            steps = display.track(range(len(leaderboards)), "report", "drawing boards")
+            done = [next(drawn) for _ in steps]
+    return list(map(Chapter.of, leaderboards, done))
