@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from garbench.cli import flags, recorded
 from garbench.core.errors import InputError, writing_to
+from garbench.core.paths import without_folders
 
 
 def report(
@@ -52,7 +53,7 @@ def report(
         raise InputError(NOTHING_RECORDED)
     public = "none" if images == "none" else "all"  # their pictures are published already
     if results:
-        boards, results = [result.board for result in results], fullest(results)
+        boards, results = [without_folders(r.board) for r in results], fullest(results)
         results = on_boards(only(results, dataset, attr, preset), images)
         official = {result.board.key for result in results if result.board.official and published}
         shipped = on_boards(published_results(official), public)
