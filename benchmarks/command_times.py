@@ -111,6 +111,17 @@ def report_rows():
         print(f"{count} rows: {times[-1]:.1f} s, {times[-1] / times[0]:.1f} times", flush=True)
 
 
+def photos():
+    """From 300 photos and 100 votes to pictures, by the commands of docs/own-data.md."""
+    from few_votes import shoes, write_sample
+
+    with tempfile.TemporaryDirectory() as folder:
+        write_sample(shoes(Path(folder, "cache")), "open", 100, Path(folder))
+        run = f"run --dataset {folder}/photos --comparisons {folder}/votes.csv {OWN}"
+        times = in_turn([run, "sample gp-tilt --out {workspace}/samples"], threads=1)
+    return sum(seconds for seconds, _ in times)
+
+
 def step():
     """The training step against the authors', as in `tox -e speed`."""
     test = ["benchmarks/speed/test_step.py", "--verbose", "--capture=no", "--benchmark-quiet"]
