@@ -87,7 +87,7 @@ class Plan:
             way_out = "Give" if self.borrowed else "Drop --dataset, or give"
             raise InputError(
                 f"{self.base_name} draws images of {drawn}, and those of {self.dataset_name} are "
-                f"{given}. {way_out} a folder, which is read as squares of the base's height."
+                f"{given}. {way_out} a folder, which is read at the base's size."
             )
         return fixed
 
