@@ -7,10 +7,11 @@ from torch import Tensor
 
 from garbench.core.errors import InputError
 from garbench.core.images import map_batches, to_float
+from garbench.core.seeding import random_state_kept, seed_everything
 from garbench.interfaces.ranker import Ranker
 
 TRIED = 7  # images; no side or count of channels is as large, so no wrong axis passes
-PROBED = 32  # images
+PROBED, PAIRS, HALVINGS = 32, 16, 10
 # Shares of the difference between two images' scores.
 MOST, SOME, TRACE = 0.7, 0.3, 0.02
 EVAL = "If it calls a network, call that network's eval() first."
@@ -68,20 +69,29 @@ def doubts_of(reward: Ranker, images: Tensor, scores: Tensor, device: torch.devi
 
 
 def guides(reward: Ranker, images: Tensor, device: torch.device) -> bool:
-    """Whether its gradients, summed on the way from one image to another, give their difference."""
-    start = to_float(images[torch.arange(PROBED // 2) * len(images) // (PROBED // 2)].to(device))
+    """Whether its gradient explains how its score changes on the way between two images.
+
+    A deep network's slope turns often, so each way is halved again and again. The half that changes
+    more is kept, which is the one with the jump if a term without gradients makes any.
+    """
+    start = to_float(images[torch.arange(PAIRS) * len(images) // PAIRS].to(device))
     way = start.roll(1, 0) - start
 
-    def slope(along: float) -> Tensor:
-        x = (start + along * way).requires_grad_()
-        return (torch.autograd.grad(reward(x).sum(), x)[0] * way).sum((1, 2, 3))
+    def scored(x: Tensor) -> Tensor:
+        seed_everything("the same noise")
+        return reward.forward(x)
 
-    with suppress(Exception), torch.enable_grad():  # as `numpy()` raises, and so does `grad`
-        scores = reward(start).detach()
-        change = scores.roll(1) - scores
-        for points in (2, 8, 32):  # a deep network's slope turns often
-            summed = sum(slope((k + 0.5) / points) for k in range(points)) / points
-            missed = (summed - change).abs() > MOST * change.abs()
-            if 2 * missed[change != 0].sum() <= change.count_nonzero():
+    # `numpy()` raises, and so does `grad`.
+    with suppress(Exception), random_state_kept(), torch.enable_grad():
+        first, last = scored(start).detach(), scored(start + way).detach()
+        for _ in range(HALVINGS):
+            scores = scored(x := (start + way / 2).requires_grad_())
+            slope = (torch.autograd.grad(scores.sum(), x)[0] * way).sum((1, 2, 3))
+            middle, change = scores.detach(), last - first
+            missed = (slope - change).abs() > MOST * change.abs()
+            if slope.any() and 2 * missed[change != 0].sum() <= change.count_nonzero():
                 return True
+            later = (last - middle).abs() > (middle - first).abs()
+            start, way = x.detach().where(later.view(-1, 1, 1, 1), start), way / 2
+            first, last = middle.where(later, first), last.where(later, middle)
     return False

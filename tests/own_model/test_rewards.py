@@ -201,6 +201,7 @@ def test_the_forms_that_other_trainers_use_are_taken_in_any_precision(reward, co
         (lambda x: -((255 * x).round().clamp(0, 255).mean((1, 2, 3)) - 118).abs(), "[0, 1]"),
         (lambda x: (255 * x).int().byte().float().mean((1, 2, 3)), "[0, 1]"),
         (lambda x: ink(x) + torch.randn(len(x)) * 1e-3, None),
+        (lambda x: (9 + ink(x)) * (torch.rand(len(x)) > 0.03), None),
         (lambda x: ink(x) + torch.randn(len(x)) * ink(x).std() / 2, "eval()"),
     ],
 )
@@ -227,6 +228,8 @@ def test_a_rare_score_for_failure_does_not_stretch_the_unit():
         (lambda x: (20 * ink(x)).sin() + ink(x).detach() / 10, True),
         (lambda x: ink(x) + torch.randn(len(x)) / 100, True),
         (lambda x: ink(x).detach() + ink(x) / 100, False),
+        (lambda x: (1000 * ink(x)).sin() + torch.randn(len(x)), True),
+        (lambda x: ink(x).sign() + ink(x).round(decimals=1) + ink(x) / 100, False),
         (lambda x: ink(x.round()), False),
         (lambda x: ink(x).numpy(), False),
     ],
