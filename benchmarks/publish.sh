@@ -1,59 +1,53 @@
 #!/bin/sh
-# Publishes built-in methods' rows on one official board, in a file for each method:
-#   sh benchmarks/publish.sh DATASET ATTR scratch|base|votes|sweep METHODS [FLAGS of garbench]
-# Open shoes come first: methods are tuned there, and the other boards on a base take over
-# their options. It resumes where it stopped. The samples stay in submissions/, for `verify`.
+# Publishes built-in methods' rows, in a file for each method:
+#   sh benchmarks/publish.sh 100-votes METHODS [FLAGS of garbench]
+#   sh benchmarks/publish.sh scratch|base METHODS DATASET ATTR [FLAGS of garbench]
+# Options are those of the method's published row on open shoes. TUNE=1 searches for new ones.
+# It resumes where it stopped. The samples stay in submissions/, for `verify`.
 set -eu
-dataset=$1 attr=$2 kind=$3 methods=$4
-shift 4
-trial_count=12
+kind=$1 methods=$2
+shift 2
 root=$(dirname "$0")/..
 official=$root/plugins/garbench_builtin/official
 export GARBENCH_IMAGES=all # `verify` needs the samples of rows that copy their data, too
 
 case $kind in
+100-votes) dataset=utzap stem=$kind task="--benchmark $kind" aim="" tuning="" ;;
 scratch) # No floor binds, so that tuning seeks what the board ranks by: an unflagged win_rate.
-  board="" task="" aim="" tuning="--no-prune --floor fd=10000 --floor diversity=0"
+  stem=$2 task="--dataset $1 --attr $2" aim="" tuning="--no-prune --floor fd=10000 --floor diversity=0"
   ;;
-base) board=-latent-flow task="--base latent-flow" aim="--drift 2" tuning="--samples 1000" ;;
-votes) board=-latent-flow-100-votes task="--base latent-flow --votes 100" aim="--drift 2" tuning="" ;;
-sweep) # In a workspace of its own, since the export takes every run.
-  export GARBENCH_WORKSPACE="submissions/$dataset/$attr-sweep"
-  garbench sweep --methods "$methods" --dataset "$dataset" --attr "$attr" --seeds 11 "$@"
-  exec garbench export --overwrite --images none "$root/reports/sweeps/$dataset-$attr.json"
-  ;;
+base) stem=$2-latent-flow task="--base latent-flow --dataset $1 --attr $2" aim="--drift 2" tuning="" ;;
 *)
-  echo "The third argument is scratch, base, votes or sweep, not '$kind'." >&2
+  echo "The first argument is 100-votes, scratch or base, not '$kind'." >&2
   exit 2
   ;;
 esac
-task="$task --dataset $dataset --attr $attr"
+if [ "$kind" != 100-votes ]; then
+  dataset=$1
+  shift 2
+fi
 
-options_on_open_shoes() { # All but the strength, which --drift sets for each board.
-  python -c 'import json, sys
+options_in() { # Those of a published row that were chosen, and the trials behind them.
+  [ ! -f "$1" ] || python -c 'import json, re, sys
 row = json.load(open(sys.argv[1]))["results"][0]
-for name, value in row["options"].items():
-    if row["trials"] and name != row["strength"]:
-        print("--set", row["method"] + "." + name + "=" + json.dumps(value).strip("\""))
-' "$official/utzap/published/open$board-$1.json"
+for name in re.findall(r"(\w+)=", row["variant"]):
+    print("--set", row["method"] + "." + name + "=" + json.dumps(row["options"][name]).strip("\""))
+print("--trials", row["trials"])
+' "$1"
 }
 
 for method in $(echo "$methods" | tr , ' '); do
-  options="" inherited=0
-  case $kind/$dataset/$attr/$method in
-  */base | */gan0 | */best-of-n | */gr) ;; # They ignore preferences, or have only a strength.
-  scratch/utzap/open/garnet | scratch/utzap/open/fbgan | scratch/utzap/open/gan[12] | \
-    base/utzap/open/* | votes/utzap/open/*)
-    trials=$(garbench tune --methods "$method" $task $tuning --metrics win_rate \
-      --trials $trial_count --format md "$@")
+  options="" # The benchmark's are the defaults there.
+  if [ -n "${TUNE:-}" ]; then
+    trials=$(garbench tune --methods "$method" $task $tuning --trials 12 --format md "$@")
     echo "$trials" >"$root/reports/trials/$kind-$method.md"
     options=--tuned
-    ;;
-  scratch/*) ;;
-  *) options=$(options_on_open_shoes "$method") inherited=$trial_count ;;
-  esac
-  file=submissions/$dataset/$attr$board-$method.json
+  elif [ "$kind" = base ]; then
+    options=$(options_in "$official/utzap/published/open-latent-flow-$method.json")
+  elif [ "$kind" = scratch ]; then
+    options=$(options_in "$official/$dataset/published/$stem-$method.json")
+  fi
+  file=submissions/$dataset/$stem-$method.json
   garbench submit "$file" --overwrite --methods "$method" $task $aim $options "$@"
-  # Options given by --set record no trials, but those from open shoes had them.
-  sed "s/\"trials\":0,/\"trials\":$inherited,/" "$file" >"$official/$dataset/published/${file##*/}"
+  cp "$file" "$official/$dataset/published/"
 done

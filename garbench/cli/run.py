@@ -45,9 +45,9 @@ def run(
         specs = read_suite(suite, task, runner.plan) if suite else [spec]
         beside = form.published(published) is not False
         result = runner.forecast(specs) if dry_run else runner.run(specs, beside)
-    if isinstance(result, list):
-        print_records([_record(forecast, form) for forecast in result], form)
-        print(_estimate(result, runner), file=sys.stderr)
+    if isinstance(result, tuple):
+        print_records([_record(forecast, form) for forecast in result[0]], form)
+        print(_estimate(*result, runner), file=sys.stderr)
     else:
         print_outcome(result, machine, form, wide)
 
@@ -73,16 +73,17 @@ def _record(forecast: "Forecast", form: flags.Form) -> dict[str, Any]:
     return record | {"steps": f"{done:,}/{plan.steps:,}", "time left": duration(seconds or None)}
 
 
-def _estimate(forecasts: "Sequence[Forecast]", runner: "Runner") -> str:
+def _estimate(forecasts: "Sequence[Forecast]", shared: float, runner: "Runner") -> str:
     from garbench.reporting.boards.numbers import duration
     from garbench.runs.forecast import total_seconds
 
     done = sum(forecast.steps_done == forecast.plan.steps for forecast in forecasts)
     count, slots = f"Done: {done} of {len(forecasts)} jobs.", runner.resources.jobs or 1
+    whole = shared + total_seconds(forecasts, slots)
     if done == len(forecasts):
         return count
     return (
-        f"{count} The rest would train for roughly {duration(total_seconds(forecasts, slots))}, "
-        f"{slots} at a time, going by a few steps on this machine's {runner.device}. "
-        "Rankers and evaluation come on top."
+        f"{count} The rest would take roughly {duration(whole)}, "
+        f"{slots} at a time, going by a few steps on this machine's {runner.device}. Of that, "
+        f"{duration(shared)} are for the rankers, any base and the reference rows."
     )

@@ -148,7 +148,7 @@ class View:
         source, asked = self.source, (self.source.count, self.condition)
         if (order := source.order(*asked)) is None:
             return self.samples
-        rows = order[: max(FEWEST, source.setup.samples // 4)]
+        rows = order[: enough_of(source.setup.samples)]
         if (key := ("enough", self.condition)) not in source._shared:
             source._shared[key] = source.get(*asked).subset(rows)
         return self._seen(source._shared[key])
@@ -219,6 +219,10 @@ class _Copies:
         value = reduced(value) if name == "images" else value
         setattr(self, name, value := value.clone() if self._order is None else value[self._order])
         return cast("Tensor", value)
+
+
+def enough_of(samples: int) -> int:
+    return max(FEWEST, samples // 4)
 
 
 def unchosen_order(images: Tensor) -> Tensor:

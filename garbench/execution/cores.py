@@ -24,9 +24,7 @@ class Room(NamedTuple):
 
 def share_cores(resources: Resources, jobs: int, untrained: int, room: Room) -> Resources:
     """Threads change a job's last digits, so they do not depend on what is idle or finished."""
-    # Two workers would more than double the memory of two jobs, which can take turns on every core.
-    shares = jobs if jobs > 2 else min(jobs, resources.jobs or 1)
-    threads = resources.threads or max(1, room.cores // shares)
+    threads = resources.threads or max(1, room.cores // jobs)
     at_once = min(untrained, min(room.cores, room.idle) // threads, room.workers)
     return resources.model_copy(
         update={"threads": threads, "jobs": resources.jobs or max(1, at_once)}

@@ -94,7 +94,7 @@ class Fitting:
         seed_everything(self.role)
         return self.choice.plugin(self.choice.options, self.subject)
 
-    def _train(self, path: Path, device: torch.device, track: Track) -> None:
+    def fitted(self, device: torch.device, track: Track) -> Ranker:
         ranker = moved(self._build(), device)
         evidence = Evidence(
             images=self.images.to(device),
@@ -103,7 +103,10 @@ class Fitting:
             track=lambda steps: track(steps, f"{self.role} for {self.subject.attribute}"),
         )
         ranker.train().fit(evidence)
-        weights = ranker.state_dict()
+        return ranker
+
+    def _train(self, path: Path, device: torch.device, track: Track) -> None:
+        weights = (ranker := self.fitted(device, track)).state_dict()
         learned = () if isinstance(ranker, Reward) else weights.values()
         if not all(tensor.isfinite().all() for tensor in learned):
             raise InputError(f"The {self.role} ({self.choice.label}) diverged. Lower its rate.")

@@ -160,28 +160,36 @@ class Runner:
                 work[job.blank.subject] = job, by_seed[seed]
         if not work:
             raise InputError("None of the methods can do this task.")
-        self._share_cores([job for job, _ in work.values()])
+        untrained = sum(not self._is_trained(job) for job, _ in work.values())
+        self._share_cores([plan for plan, _ in planned], len(work), untrained)
         return self.conclude(self.execute(work.values()), tasks, published, benchmark)
 
-    def forecast(self, specs: Sequence[Spec]) -> list[Forecast]:
-        """What `run` would have to train."""
+    def forecast(self, specs: Sequence[Spec]) -> tuple[list[Forecast], float]:
+        """What `run` would have to do: its jobs, and the seconds of what they share."""
         plans = [share_images(plan, self._loaded) for plan in self.plans(specs, [])]
-        forecasts: dict[tuple[str, str], Forecast] = {}
+        count = sum(len(plan.named_methods) * len(plan.spec.seeds) for plan in plans)
+        self._share_cores(plans, count, count)
+        forecasts, costs, shared = dict[object, Forecast](), dict[str, float | None](), 0.0
         for terms in dict.fromkeys(all_terms := [terms_of(plan) for plan in plans]):
             alike = [plan for plan, own in zip(plans, all_terms, strict=True) if own == terms]
             self.display.update("forecast", alike[0].dataset_name, Progress("timing a few steps"))
-            rehearsal = Rehearsal(alike[0], self.workspace, self.device)
+            rehearsal = Rehearsal(alike[0], self.workspace, self.device, costs)
             self.display.say_once(rehearsal.notice)
             task, key = rehearsal.stand_in(alike[0].spec.seeds[0])
             if not (forecasts and alike[0].spec.benchmark):
                 study = rehearsal.study_key(key)
-            for plan in alike:
-                for (method, _), seed in product(self._methods(plan, task, study), plan.spec.seeds):
-                    found = rehearsal.forecast(plan, method, seed)
-                    forecasts[terms, found.key] = found
+            with isolated(self.device, self.resources.threads):
+                found = [
+                    rehearsal.forecast(plan, method, seed)
+                    for plan in alike
+                    for method, _ in self._methods(plan, task, study)
+                    for seed in plan.spec.seeds
+                ]
+            forecasts |= {(terms, each.key): each for each in found}
+            shared += rehearsal.shared_seconds() if any(each.seconds for each in found) else 0
         if not forecasts:
             raise InputError("None of the methods can do this task.")
-        return list(forecasts.values())
+        return list(forecasts.values()), shared
 
     def execute(self, work: Iterable[tuple[Job, PreparedTask]]) -> list[Result]:
         """Run jobs, as many at once as there are slots, and record each row's as it ends."""
@@ -283,11 +291,10 @@ class Runner:
         self.display.say_once(preparation.notice)
         return preparation
 
-    def _share_cores(self, jobs: Sequence[Job]) -> None:
+    def _share_cores(self, plans: Sequence[Plan], jobs: int, untrained: int) -> None:
         # A smoke job ends sooner than a worker starts.
-        if self._shares_cores and any(job.blank.board.preset != "smoke" for job in jobs):
-            untrained = sum(not self._is_trained(job) for job in jobs)
-            self.resources = share_cores(self.resources, len(jobs), untrained, Room.now())
+        if self._shares_cores and any(plan.spec.preset != "smoke" for plan in plans):
+            self.resources = share_cores(self.resources, jobs, untrained, Room.now())
 
     def _is_trained(self, job: Job) -> bool:
         return (self.workspace.job(job.key) / WEIGHTS).exists()

@@ -11,6 +11,7 @@ from garbench.planning.registry import installed
 from garbench.planning.spec import Spec
 from garbench.protocol.preparation import TaskPreparation
 from garbench.runs.results_file import read_export
+from garbench.runs.runner import Runner
 from garbench.storage.workspace import Workspace
 
 TASK = {"preset": "smoke", "votes": 20, "judge": "cnn", "steps": 3, "samples": 20}
@@ -101,11 +102,39 @@ def test_other_votes_make_another_board_and_an_export_keeps_each_draw(cli, tmp_p
     assert len({first, *(each["board"][0] for each in changed)}) == 3
 
 
-def test_only_the_proxy_is_narrowed_and_labels_are_no_votes(tmp_path):
+def test_only_the_proxy_is_narrowed(tmp_path):
     plan = make_plan(Spec.parse(dataset="utzap", votes=100, judge="cnn"), tmp_path, tmp_path)
     assert (plan.proxy.options.width, plan.judge.options.width) == (8, 24)
-    with pytest.raises(InputError, match="counts people's comparisons"):
-        run(tmp_path, "gan2", dataset="digits")
+
+
+def prepared(folder, **settings):
+    with Runner(Workspace.open(folder), quiet=True) as runner:
+        return runner.prepare(runner.plan(Spec.parse(**TASK | {"dataset": "digits"} | settings)))
+
+
+def test_where_there_are_labels_a_vote_is_a_pair_that_they_order(tmp_path):
+    for attr, sign in (("small", -1), ("not-small", 1)):
+        own = prepared(tmp_path, attr=attr, judge=None)
+        winners, losers = own.setup.train.labels[own.task.lists].T
+        assert (len(winners), bool((sign * (winners - losers) > 0).all())) == (20, True)
+
+
+def test_only_the_votes_tell_a_method_what_is_asked_for(tmp_path):
+    asked, opposite = (prepared(tmp_path, attr=attr, votes=100) for attr in ("small", "not-small"))
+    assert asked.task.lists.equal(opposite.task.lists.flip(1))
+    for own in (asked, opposite):
+        [proxy], task = own.task.proxies, own.task
+        assert (task.groups, proxy.ranker.subject.attribute) == (("preferred",), "preferred")
+        assert (proxy.scale > 0, own.board.rankers["proxy"].accuracy > 0.6) == (True, True)
+        winners, losers = task.proxy_scores[task.lists, 0].T
+        assert (winners > losers).float().mean() > 0.7
+        scores = torch.stack([own.setup.real.proxy_scores, own.setup.real.scores])
+        assert scores.corrcoef()[0, 1] > 0.3
+
+
+def test_a_method_can_read_each_vote_once(tmp_path):
+    task = prepared(tmp_path).task
+    assert garbench.to_uint8(task.votes().images).equal(task.pool[task.lists])
 
 
 def test_rows_are_compared_draw_by_draw():
@@ -129,10 +158,10 @@ def test_a_hundred_votes_on_shoes_are_official_and_fit_nothing(cli, tmp_path):
 
     spec = Spec.parse(dataset="utzap", attr="sporty", base="latent-flow", votes=100, seeds="0,13,5")
     place, shipped = Workspace.open(tmp_path), []
-    for each in spec.by_draw():
-        own = Preparation(make_plan(each, data_folder(), place.cache), place)
-        assert own.official.votes == 100
-        shipped.append([isinstance(fitting, Shipped) for fitting in own.draw().fittings.values()])
+    own = Preparation(make_plan(spec, data_folder(), place.cache), place)
+    assert own.official.votes == 100
+    for seed in spec.seeds:
+        shipped.append([isinstance(each, Shipped) for each in own.draw(seed).fittings.values()])
     assert shipped == [[True] * 3, [True] * 3, [False, True, True]]
     task = ("--dataset", "utzap", "--attr", "sporty", "--base", "latent-flow", "--votes", 100)
     assert "Tune with --attr open" in cli("tune", *task, "--workspace", tmp_path).err
