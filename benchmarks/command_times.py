@@ -20,6 +20,7 @@ import psutil
 ROOT = Path(__file__).resolve().parents[1]
 SHOES = "run --methods garnet,fbgan --dataset utzap --attr open"
 ROW = "run --base latent-flow --methods rwr --dataset utzap --attr open"
+OWN = "--base latent-flow:utzap --methods gp-tilt --preferences human --drift 2"
 # Each case's commands, by name. They follow each other in one new workspace.
 COMMANDS = {
     "rows": {"first row": ROW, "further row": f"{ROW} --seeds 1"},
@@ -118,8 +119,10 @@ def photos():
     with tempfile.TemporaryDirectory() as folder:
         write_sample(shoes(Path(folder, "cache")), "open", 100, Path(folder))
         run = f"run --dataset {folder}/photos --comparisons {folder}/votes.csv {OWN}"
+        before = os.times()
         times = in_turn([run, "sample gp-tilt --out {workspace}/samples"], threads=1)
-    return sum(seconds for seconds, _ in times)
+    seconds, cpu = sum(each for each, _ in times), sum(os.times()[2:4]) - sum(before[2:4])
+    print(f"photos: {seconds:.1f} s on one thread, {cpu:.1f} s of CPU", flush=True)
 
 
 def step():
@@ -132,14 +135,14 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--against", type=Path, help="Another version's source, for ratios.")
     parser.add_argument(
-        "cases", nargs="*", help=f"Of {', '.join(COMMANDS)}, report-rows, busy and step."
+        "cases", nargs="*", help=f"Of {', '.join(COMMANDS)}, report-rows, photos, busy and step."
     )
     given = parser.parse_args()
     trees = [ROOT, given.against.resolve()] if given.against else [ROOT]
     if not (trees[-1] / "garbench").is_dir():  # or the installed one would stand in for it
         parser.error(f"{trees[-1]} holds no garbench.")
     cases = {case: partial(compare, case, trees) for case in COMMANDS}
-    cases |= {"report-rows": report_rows, "busy": busy, "step": step}
+    cases |= {"report-rows": report_rows, "photos": photos, "busy": busy, "step": step}
     if unknown := set(given.cases) - set(cases):
         parser.error(f"there is no case {min(unknown)}.")
     for case in given.cases or cases:
