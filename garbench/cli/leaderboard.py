@@ -71,7 +71,8 @@ def compare(
     from garbench.reporting.boards.comparisons import compare_named, comparison_table
     from garbench.runs.recorded_boards import recorded_boards
 
-    found = recorded_boards(workspace, form.published(published), **{"pool": None, **which})
+    which.setdefault("pool", None)
+    found = recorded_boards(workspace, form.published(published), **which)
     by_board = compare_named(found, rows or (), metrics or ())
     if form in (Form.JSON, Form.CSV):
         print_records([each.as_json() for own in by_board for each in own], form)

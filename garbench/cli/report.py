@@ -30,7 +30,7 @@ def report(
 ) -> None:
     """Write your boards, or else the published ones, as an HTML page and as tables."""
     from garbench.reporting.boards.choosing import boards_with, narrowed
-    from garbench.reporting.boards.leaderboard import make_leaderboards, published_alone
+    from garbench.reporting.boards.leaderboard import make_leaderboards, unmarked
     from garbench.reporting.boards.pooling import pooled_alike
     from garbench.reporting.pages.chapter import chapters_of
     from garbench.reporting.pages.files import check_room, in_order, report_files, write_report
@@ -61,9 +61,10 @@ def report(
     else:
         print("No run is recorded here, so these are the published boards.")
         place, shipped = None, only(published_results(), dataset, attr, preset)
-        leaderboards = published_alone(on_boards(shipped, public))
+        leaderboards = make_leaderboards((), on_boards(shipped, public))
     leaderboards = boards_with(leaderboards, base or (), votes or ())
-    leaderboards = narrowed(pooled_alike(leaderboards) if pool else leaderboards, rows or (), ())
+    leaderboards = pooled_alike(leaderboards) if pool else leaderboards
+    leaderboards = narrowed(leaderboards if results else unmarked(leaderboards), rows or (), ())
     if not leaderboards:
         raise InputError("No method has a row on those boards.")
     with writing_to(out):

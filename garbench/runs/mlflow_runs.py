@@ -75,7 +75,7 @@ def row_run(row: Row, board: Board, seeds: dict[str, str], images: str) -> Run:
     params |= {f"row.options.{name}": value for name, value in first.options.items()}
     errors = [f"{result.label}: {problem}" for result in row.results for problem in result.problems]
     tags = {"ranks": rank_text(row), "flags": ",".join(flags_of(row)), "seeds": row.seeds}
-    tags |= {"doubts": " ".join(board.doubts + row.warnings) or None}
+    doubts = {"doubts": " ".join(board.doubts + row.warnings) or None}
     links = ", ".join(f"[{as_markdown(name)}]({address})" for name, address in seeds.items())
     pictures = _pictures(_shareable(row, images).first)
     return Run(
@@ -84,7 +84,7 @@ def row_run(row: Row, board: Board, seeds: dict[str, str], images: str) -> Run:
         row.label + OLD * row.old_drift,
         "FAILED" if errors else "FINISHED",
         params,
-        tags | {"needs": first.learns_from or None, "error": "; ".join(errors) or None},
+        tags | doubts | {"needs": first.learns_from or None, "error": "; ".join(errors) or None},
         note=f"Curves, grids and weights: {links}" if links else None,
         values=values | ({"rank": row.rank} if row.rank else {}),
         board=board,

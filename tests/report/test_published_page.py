@@ -11,7 +11,7 @@ from matplotlib.text import Text
 from playwright.sync_api import sync_playwright
 
 from garbench.reporting.boards.choosing import narrowed
-from garbench.reporting.boards.leaderboard import make_leaderboards, published_alone
+from garbench.reporting.boards.leaderboard import make_leaderboards, unmarked
 from garbench.reporting.figures import PAINTERS
 from garbench.reporting.figures.canvas import STYLE
 from garbench.reporting.pages.files import in_order
@@ -26,7 +26,7 @@ REPORTS = Path(__file__).parents[2] / "reports"
 
 @pytest.fixture(scope="module")
 def boards():
-    return in_order(published_alone(published_results()))
+    return in_order(unmarked(make_leaderboards((), published_results())))
 
 
 def without_plots(page):

@@ -5,7 +5,7 @@ import pytest
 from rich.console import Console
 
 from boards import BOARD, leaderboard, result, rows
-from garbench.reporting.boards.differences import Estimate
+from garbench.reporting.boards.differences import Seeds
 from garbench.reporting.boards.formats import render
 from garbench.reporting.boards.leaderboard import make_leaderboards
 from garbench.reporting.boards.terminal import print_leaderboards
@@ -14,10 +14,10 @@ from garbench.tracking.runs import safe_key
 
 
 def test_the_interval_is_students_over_seeds():
-    assert Estimate.of([1, 2, 3]) == pytest.approx(
+    assert Seeds.of([1, 2, 3]).estimate == pytest.approx(
         (2, 2 - 4.3027 / 3**0.5, 2 + 4.3027 / 3**0.5), abs=1e-4
     )
-    assert Estimate.of([2]) == (2, None, None)
+    assert Seeds.of([2]).estimate == (2, None, None)
 
 
 def test_flagged_rows_go_below_the_rest_and_keep_their_numbers():

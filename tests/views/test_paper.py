@@ -156,4 +156,4 @@ def test_edits_of_one_method_keep_their_numbers_and_their_lines_whichever_ranks_
 
 def test_a_caption_says_how_many_votes_there_were():
     board = leaderboard(result("a", 0.6, board=board_with(votes=100)))
-    assert "They learn from 100 votes." in paper_table([board])
+    assert "Methods learn from 100 votes." in paper_table([board])

@@ -168,7 +168,7 @@ def test_every_view_renders_it(cli, workspace, tmp_path):
     assert (len(row["runs"]), row["attr"]) == (10, "open, pointy")
     runs = garbench.leaderboard(pool=True, per_seed=True, workspace=workspace.root)
     assert runs.groupby("attr")["reversed"].sum().to_dict() == {"open": 4, "pointy": 6}
-    assert cli("report", *flags, "--out", tmp_path / "r").status == 0
+    assert "drawing boards 0/1" in cli("report", *flags, "--out", tmp_path / "r").err
     assert "mean over 2 tasks" in (tmp_path / "r" / "index.html").read_text()
 
 

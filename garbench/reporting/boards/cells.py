@@ -26,9 +26,10 @@ def brief_table(leaderboard: Leaderboard, roomy: bool = False) -> Table:
     if tight := bool(leaderboard.has_budget or leaderboard.parts) and not roomy:
         # Flags stand in place of a rank, and only the first metric has its ±.
         cells["rank"] = (cells["rank"] + " " + cells["flags"].str.replace(",", "")).str.strip()
-        for column in (heading(leaderboard, metric) for metric in leaderboard.headline[1:]):
-            cells[column] = cells[column].str.partition(" ± ")[0]
         left_out += ["flags", "time"]
+    for metric in leaderboard.headline[1:] if tight or leaderboard.parts else ():
+        column = heading(leaderboard, metric)
+        cells[column] = cells[column].str.partition(" ± ")[0]
     cells = cells.drop(columns=left_out, errors="ignore")
     return leaderboard.name, cells, findings(leaderboard, timed=not tight)
 

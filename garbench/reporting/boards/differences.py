@@ -28,10 +28,6 @@ class Estimate(NamedTuple):
     low: float | None = None
     high: float | None = None
 
-    @classmethod
-    def of(cls, values: Sequence[float]) -> "Estimate":
-        return Seeds.of(values).estimate
-
 
 class Seeds(NamedTuple):
     """What a row's seeds say of one metric."""

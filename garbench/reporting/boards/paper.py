@@ -170,16 +170,14 @@ def _caption(leaderboards: Sequence[Leaderboard], wording: Wording, body: str) -
     queries = [f"{board.queries:,}" for board in boards if board.queries is not None]
     sentences = {
         f"Results on {datasets} for {attributes}, after {steps} training steps.": True,
+        f"Methods learn from {_listed(votes, 'or')} votes.": any(board.votes for board in boards),
+        f"Each may have the proxy score {_listed(queries, 'or')} images.": bool(queries),
         f"Methods start from the base {bases}.": bool(bases),
-        f"They learn from {_listed(votes, 'or')} votes.": any(board.votes for board in boards),
-        f"They may have the proxy score {_listed(queries, 'or')} images.": bool(queries),
-        "A method's score is its mean over the tasks, which stand beside it.": any(
-            each.parts for each in leaderboards
-        ),
         f"They are ranked by their win rate within a budget of {BUDGET:g} nats of drift from it; "
         "one that drifts further is mixed with the base.": any(
             each.has_budget for each in leaderboards
         ),
+        "A score is the mean over the tasks beside it.": any(each.parts for each in leaderboards),
         "The drift is a lower bound.": r"\geq" in body,
         f"The judge is garbench's official one, version {official}.": all(
             b.official for b in boards

@@ -140,11 +140,11 @@ def _task_names(leaderboards: Sequence[Leaderboard]) -> list[str]:
 
 def _board(boards: Sequence[Board]) -> Board:
     """With the terms of the first, where theirs differ. Views take those from the parts."""
-    own = {"key": digest(sorted(board.key for board in boards)), "official": None}
-    names = {k: _joined(getattr(board, k) for board in boards) for k in ("dataset", "attr")}
-    doubts = [*dict.fromkeys(doubt for board in boards for doubt in board.doubts)]
-    none = {"classes": None, "target_shares": None, "rankers": {}, "facts": {}, "options": {}}
-    return boards[0].model_copy(update=own | names | none | {"doubts": doubts})
+    own: dict[str, object] = {"rankers": {}, "facts": {}, "options": {}}
+    own |= dict.fromkeys(("official", "classes", "target_shares"))
+    own |= {k: _joined(getattr(board, k) for board in boards) for k in ("dataset", "attr")}
+    own["doubts"] = [*dict.fromkeys(doubt for board in boards for doubt in board.doubts)]
+    return boards[0].model_copy(update=own | {"key": digest(sorted(b.key for b in boards))})
 
 
 def _joined(words: Iterable[str | None]) -> str:

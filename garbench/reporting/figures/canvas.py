@@ -78,7 +78,8 @@ def _saved(figure: Figure, form: str) -> bytes:
     if form == "pdf":
         figure.savefig(file := io.BytesIO(), format=form, dpi=300, metadata={"CreationDate": None})
         return file.getvalue()
-    pixels, size = FigureCanvasAgg(figure).print_to_buffer()  # `savefig` would draw it twice
+    # `savefig` would draw it twice.
+    pixels, size = FigureCanvasAgg(figure).print_to_buffer()  # type: ignore[no-untyped-call]
     image = Image.frombytes("RGBA", size, pixels).convert("RGB")
     if form == "jpg":
         return encoded(image, "JPEG", quality=85, subsampling=0, optimize=True)
@@ -105,7 +106,7 @@ def panels(
     above = gap + 0.15 * max(title.count("\n") + 1 for title in titles)
     lines, tall = math.ceil(len(rows) / columns), size[1] - 0.35
     width, height = size[0] * columns + 0.8, (tall + above) * lines + 0.7
-    figure, every = Figure((width, height), layout="none"), list[Axes]()
+    figure, every = Figure((width, height), layout="none"), list[Axes]()  # type: ignore[arg-type]
     for place, title in enumerate(titles):
         line, column = divmod(place, columns)
         left, top = 0.85 + column * size[0], height - 0.15 - above - line * (tall + above)

@@ -23,7 +23,7 @@ def matrix(row: Row, which: str) -> np.ndarray:
 def confusion_gain(leaderboard: Leaderboard) -> Iterator[Drawing]:
     if not (rows := [row for row in generators(leaderboard) if matrix(row, "with").size]):
         return
-    figure, every = panels(rows, (4.2, 3.8), across=2)
+    figure, every = panels(rows, (4.8, 3.7), across=2)
     for axes, row in zip(every, rows, strict=True):
         without = matrix(row, "without")
         shading = axes.imshow(without, cmap="Blues", vmin=0, vmax=100)

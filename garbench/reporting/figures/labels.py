@@ -45,7 +45,7 @@ def name_rows(
         shifts = sides * axes.figure.dpi / 72
         shifts[:, 0] += box.width * (np.sign(sides[:, 0]) - 1) / 2
         boxes = box.extents + np.tile(shifts, 2)
-        outside = box.width * box.height - _overlap(boxes, axes.bbox.extents[None])
+        outside = box.width * box.height - _overlap(boxes, np.array([axes.bbox.extents]))
         best = np.round(_overlap(boxes, taken) + outside).argmin()
         side = tuple(sides[best])
         note.xyann = side
