@@ -117,7 +117,7 @@ class Rehearsal(Preparation):
         if self.official:  # it ships its reference rows, and most of what is measured of its pool
             return seconds + pool * self._per_image("proxy") * len(self._draws)
         seconds += CONTROL_IMAGES * judged + 3 * self._measuring(min(real, self.plan.samples))
-        return seconds + pool * (judged + self._per_image("base"))
+        return seconds + (pool and pool * (judged + self._per_image("base")))
 
     def _time_job(self, choice: Choice[Method], task: Task, scaled: bool) -> float:
         """On a copy that is thrown away."""

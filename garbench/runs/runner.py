@@ -80,6 +80,7 @@ class Runner:
         self._workers_named = bool(self.resources.ray or (self.resources.jobs or 1) > 1)
         self._shares_cores = use_idle_cores and self.device == CPU and not self._workers_named
         self._cleanup, self._loaded = ExitStack(), dict[str, Plan]()
+        self._many_tasks = False
         self._encoders: dict[str, FrozenNetwork[Encoder]] = {}
 
     def __enter__(self) -> Self:
@@ -151,6 +152,7 @@ class Runner:
     ) -> Outcome:
         tasks = [prepared for _, by_seed in planned for prepared in by_seed.values()]
         _check_metrics(tasks)
+        self._many_tasks = len({each.board.attr for each in tasks}) > 1
         work, benchmark = {}, planned[0][0].spec.benchmark
         for plan, by_seed in planned:
             first = by_seed[plan.spec.seeds[0]]
@@ -215,7 +217,7 @@ class Runner:
                     results.append(result := future.result())
                     self.record(result)
                     state = "failed" if result.problems else "done"
-                    self.display.say(f"{result.label}: {state} ({len(results)} of {len(order)})")
+                    self.display.say(f"{self._label(result)}: {state} ({len(results)} of {len(order)})")
         except KeyboardInterrupt:
             self._interrupt(started.values())
             raise
@@ -328,9 +330,12 @@ class Runner:
         self.display.say("Interrupted. The same command resumes from the last checkpoints.")
         self.mlflow.flush()
 
+    def _label(self, result: Result) -> str:
+        return f"{result.label}, {result.board.attr}" if self._many_tasks else result.label
+
     def _hear(self, job: Job, event: Event) -> None:
         if isinstance(event, Progress):
-            self.display.update(job.key, job.blank.label, event)
+            self.display.update(job.key, self._label(job.blank), event)
         elif isinstance(event, Curves):
             self.mlflow.watch(job.blank, event.history)
 
