@@ -87,7 +87,8 @@ def test_published_options_are_the_defaults_on_its_boards_alone(tmp_path):
         plan = make_plan(spec, data_folder(), tmp_path)
         return [(method.values, plan.trials_behind(method)) for method in plan.methods]
 
-    rows = {r.method: (r.options, r.trials) for r in published_results() if r.board.votes}
+    first = [r for r in published_results() if r.board.votes and r.board.attr == "open"]
+    rows = {r.method: (r.options, r.trials) for r in first}
     specs = board_specs(Spec(benchmark="100-votes", methods="gan2,fbgan"))
     for spec in (specs[0], specs[9], specs[11]):
         assert chosen(spec) == [rows["gan2"], rows["fbgan"]]
