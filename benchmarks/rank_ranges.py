@@ -23,13 +23,13 @@ PUBLISHED = [8, 4, 4, 2, 2, 1, 2, 6, 36, 8, 17, 10, 12, 4, 4, 1, 3, 13, 10, 1, 4
 
 
 def board_of(task, values, votes=None):
-    """Each row has a list of values. With `votes`, the later half of its draws are reversed."""
+    """Each row has a list of values."""
     terms = {"dataset": "simulated", "attr": task, "sort_by": METRIC, "quality": "fd"}
     board = Board.model_construct(key=task, votes=votes, rankers={}, **terms)
     blank, rows = Result.model_construct(key=task, board=board, method=""), []
     for name, own in enumerate(values):
-        draws = [Draw(task, bool(votes) and 2 * n >= len(own), n) for n in range(len(own))]
-        runs = [{"method": str(name), "seed": d.seed, "reversed": d.reversed} for d in draws]
+        draws = [Draw(task, n) for n in range(len(own))]
+        runs = [{"method": str(name), "seed": d.seed} for d in draws]
         scores = dict(zip(draws, own, strict=True))
         results = [blank.model_copy(update=run) for run in runs]
         metrics = {METRIC: Seeds.over(scores).estimate}
@@ -53,7 +53,9 @@ def benchmark(rng, truths, noises=1, tasks=(1,) * 6, falls=0):
     values = np.array(truths)[:, None] + suits - suits.mean((0, 2), keepdims=True)
     values += rng.normal(0, DRAW_NOISE, (len(tasks), 1, 6)) - 0.3 * (rng.random(shape) < falls)
     values += rng.normal(0, OWN_NOISE, shape) * np.outer(tasks, noises)[..., None]
-    return pooled([board_of(f"task{n}", own.tolist(), 100) for n, own in enumerate(values)], "")
+    ways = {"": values[..., :3], "not-": values[..., 3:]}
+    boards = {f"{way}{n}": own.tolist() for way in ways for n, own in enumerate(ways[way])}
+    return pooled([board_of(name, own, 100) for name, own in boards.items()], "")
 
 
 def tiers(rows, size, gap):

@@ -16,6 +16,7 @@ Names = str | Sequence[str] | None
 
 def leaderboard(
     *,
+    benchmark: str | None = None,
     dataset: Names | Path = None,
     attr: Names = None,
     preset: Names = None,
@@ -23,26 +24,27 @@ def leaderboard(
     votes: int | str | None = None,
     board: Names = None,
     main: bool = False,
-    published: bool = False,
+    published: bool | None = None,
     per_seed: bool = False,
     pool: bool = False,
     workspace: str | Path | None = None,
 ) -> pd.DataFrame:
     """The rows of the recorded boards, best first, or with `per_seed` each of their seeds.
 
-    `published` adds the official boards' published rows, and needs no workspace. `pool` makes
-    one board of the tasks.
+    `published` adds the official boards' published rows, and needs no workspace. A
+    `benchmark` has them unless it is false. `pool` makes one board of the tasks.
     """
     boards, bases, counts = map(_listed, (board, base, votes))
     with isolated():
-        task = dataset, attr, preset
-        found = recorded_boards(workspace, published, *task, boards, main, bases, counts, pool)
+        which = dataset, attr, preset, boards, main, bases, counts, pool, benchmark
+        found = recorded_boards(workspace, published if benchmark else bool(published), *which)
     return as_frame(found, per_seed)
 
 
 def compare(
     *rows: str,
     metrics: Names = None,
+    benchmark: str | None = None,
     dataset: Names | Path = None,
     attr: Names = None,
     preset: Names = None,
@@ -50,7 +52,7 @@ def compare(
     votes: int | str | None = None,
     board: Names = None,
     main: bool = False,
-    published: bool = False,
+    published: bool | None = None,
     pool: bool | None = None,
     workspace: str | Path | None = None,
 ) -> pd.DataFrame:
@@ -61,8 +63,8 @@ def compare(
     """
     boards, bases, counts = map(_listed, (board, base, votes))
     with isolated():
-        task = dataset, attr, preset
-        found = recorded_boards(workspace, published, *task, boards, main, bases, counts, pool)
+        which = dataset, attr, preset, boards, main, bases, counts, pool, benchmark
+        found = recorded_boards(workspace, published if benchmark else bool(published), *which)
     by_board = compare_named(found, rows, _listed(metrics))
     return pd.DataFrame([each.as_json() for own in by_board for each in own])
 

@@ -18,7 +18,9 @@ def hints(
     if not (own := [row for row in rows if not (row.published or row.is_reference)]):
         if rows and not wide:
             yield "Add --wide for every column and setting."
-        if board := next((each.board for each in leaderboards if each.board.official), None):
+        if benchmark := leaderboards and leaderboards[0].benchmark:
+            yield f"Next: garbench run --methods YOURS --benchmark {benchmark}"
+        elif board := next((each.board for each in leaderboards if each.board.official), None):
             task = ["--dataset", board.dataset, "--attr", board.attr]
             if board.base_name:
                 task += ["--base", board.base_name, "--drift", f"{BUDGET:g}"]
@@ -30,7 +32,8 @@ def hints(
             grid = grid.relative_to(Path.cwd())
         yield f"Samples of {own[0].name}: {grid}"
     known = workspace is None or Path(os.environ.get("GARBENCH_WORKSPACE", "")) == workspace
-    ui = shlex.join(["garbench", "ui", *([] if known else ["--workspace", str(workspace)])])
+    which = ["--benchmark", leaderboards[0].benchmark] * bool(leaderboards[0].benchmark)
+    ui = shlex.join(["garbench", "ui", *which, *["--workspace", str(workspace)] * (not known)])
     flags = ["--seeds 0,1,2 for intervals"] * (after_run and any(len(r.seeds) == 1 for r in own))
     flags += ["--wide for all columns"] * (not wide)
     yield f"Next: {ui}" + f"; or add {', '.join(flags)}" * bool(flags)

@@ -1,6 +1,7 @@
 """`garbench leaderboard` and `garbench compare`."""
 
-from typing import Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -9,6 +10,18 @@ from garbench.cli.flags import Form
 from garbench.cli.output import print_boards, print_cells, print_records
 from garbench.cli.recorded import Names
 from garbench.core.errors import InputError
+
+if TYPE_CHECKING:
+    from garbench.reporting.boards.leaderboard import Leaderboard
+
+
+def _boards(
+    which: flags.Given, published: bool | None, workspace: Path | None, form: Form
+) -> list["Leaderboard"]:
+    from garbench.runs.recorded_boards import recorded_boards
+
+    published = published if "benchmark" in which else form.published(published)
+    return recorded_boards(workspace, published, **which)
 
 
 def _for_paper(metavar: str, text: str) -> Any:
@@ -44,9 +57,8 @@ def leaderboard(
     from garbench.reporting.boards.choosing import narrowed
     from garbench.reporting.boards.formats import document
     from garbench.reporting.boards.paper import Wording, paper_table
-    from garbench.runs.recorded_boards import recorded_boards
 
-    found = recorded_boards(workspace, form.published(published), **which)
+    found = _boards(which, published, workspace, form)
     found = narrowed(found, rows or (), columns or ())
     if form == Form.LATEX:
         print(paper_table(found, Wording.read(found, rename or (), caption, label)))
@@ -69,10 +81,8 @@ def compare(
 ) -> None:
     """Print the differences between rows, and whether each is significant."""
     from garbench.reporting.boards.comparisons import compare_named, comparison_table
-    from garbench.runs.recorded_boards import recorded_boards
 
-    which.setdefault("pool", None)
-    found = recorded_boards(workspace, form.published(published), **which)
+    found = _boards({"pool": None} | which, published, workspace, form)
     by_board = compare_named(found, rows or (), metrics or ())
     if form in (Form.JSON, Form.CSV):
         print_records([each.as_json() for own in by_board for each in own], form)

@@ -29,7 +29,9 @@ Pool = Annotated[
         show_default=False,
     ),
 ]
+Benchmark = Annotated[str | None, Option(metavar="NAME", help="The one board of 100-votes.")]
 BOARDS = {
+    "benchmark": Benchmark,
     "dataset": Dataset,
     "attr": Attr,
     "preset": Preset,

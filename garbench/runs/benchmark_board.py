@@ -16,15 +16,14 @@ def benchmark_board(
 ) -> Leaderboard:
     """Of the runs among these that are on its draws, and were scaled to the budget."""
     benchmark = find_benchmark(name)
-    sides = ([r for r in each if _counts(r, benchmark)] for each in (own, published))
-    boards = {(e.board.dataset, e.board.attr): e for e in make_leaderboards(*sides)}
+    own, published = ([r for r in each if _counts(r, benchmark)] for each in (own, published))
+    boards = {(e.board.dataset, e.board.attr): e for e in make_leaderboards(own, published)}
     if not any(row.seeds for each in boards.values() for row in each.rows):
         raise InputError(f"Nothing is recorded for it yet. Run `garbench run --benchmark {name}`.")
     ordered = [boards[task] for task in benchmark.boards if task in boards]
-    usual = len(ordered) == len(benchmark.boards) and all(
-        is_on(e.board, benchmark) for e in ordered
-    )
-    return pooled(ordered, benchmark.title if usual else f"{name}, in part or on other terms")
+    usual = all(is_on(each.board, benchmark) for each in ordered)
+    title = benchmark.title if usual else f"{name}, on other terms"
+    return pooled(ordered, title, sum(map(len, benchmark.boards.values())), name)
 
 
 def on_benchmark(name: str, results: Sequence[Result]) -> list[Result]:

@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from garbench.core.errors import warn
+from garbench.core.errors import InputError, warn
 from garbench.reporting.boards.choosing import boards_with, main_boards, named_boards
 from garbench.reporting.boards.leaderboard import Leaderboard, make_leaderboards
 from garbench.reporting.boards.pooling import pooled_alike
+from garbench.runs.benchmark_board import benchmark_board, on_benchmark
 from garbench.runs.history import open_workspace, recorded_results
 from garbench.runs.published import published_results
 from garbench.runs.selection import Wanted, only
 from garbench.storage.workspace import NoWorkspaceError
 
 NOTHING_RECORDED = "No run is recorded yet. Start one with `garbench run`."
+ALONE = "--benchmark says which boards to show. Drop the other flags that choose some."
 
 
 def recorded_boards(
@@ -26,17 +28,25 @@ def recorded_boards(
     base: Sequence[str] | None = None,
     votes: Sequence[str] | None = None,
     pool: bool | None = False,
+    benchmark: str | None = None,
 ) -> list[Leaderboard]:
     """`published=None` adds those rows to the recorded boards, and `True` adds their boards too.
 
     `pool=None` pools them if several datasets, attributes or boards were named.
     """
+    if benchmark and any((dataset, attr, preset, board, main, base, votes)):
+        raise InputError(ALONE)
     try:
         results = recorded_results(open_workspace(workspace))
     except NoWorkspaceError:
-        if not published:
+        if not (published or benchmark):
             raise
         results = []
+    if benchmark:
+        shipped = [] if published is False else published_results()
+        return [
+            benchmark_board(benchmark, *(on_benchmark(benchmark, r) for r in (results, shipped)))
+        ]
     own = {result.board.key for result in results if result.board.official}
     shipped = [] if published is False else published_results(None if published else own)
     by_key = {each.board.key: each for each in make_leaderboards(results, shipped)}

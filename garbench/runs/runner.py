@@ -217,7 +217,9 @@ class Runner:
                     results.append(result := future.result())
                     self.record(result)
                     state = "failed" if result.problems else "done"
-                    self.display.say(f"{self._label(result)}: {state} ({len(results)} of {len(order)})")
+                    self.display.say(
+                        f"{self._label(result)}: {state} ({len(results)} of {len(order)})"
+                    )
         except KeyboardInterrupt:
             self._interrupt(started.values())
             raise

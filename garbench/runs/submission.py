@@ -34,7 +34,7 @@ def submit(runner: Runner, spec: Spec, file: Path, published: bool) -> Outcome:
     if not spec.benchmark:
         seeds = tuple(official.boards[first.plan.goals[0].name])
         spec = spec.model_copy(update={"seeds": seeds, "metrics": tuple(official.metrics)})
-    planned = runner.prepare_all([spec], failures := [])
+    planned = runner.prepare_all([spec], failures := list[str]())
     tasks = {(task.board.key, seed): task for _, own in planned for seed, task in own.items()}
     if odd := [task.board.title for task in tasks.values() if not task.board.official]:
         raise InputError(f"Only official boards take submissions, and {odd[0]} is none.")

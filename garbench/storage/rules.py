@@ -8,6 +8,7 @@ BUDGET = 2.0  # nats of drift, at which a board on a base is ranked
 WIN_RATE, AT_BUDGET = "win_rate", "win_rate_at_budget"
 UNTOUCHED = "optimum/preference/0"  # the base's win rate, on its large pool
 CEILING = "ceiling"  # the reference row of the most that the budget allows
+ABOVE_CEILING, CEILING_NOISE = "above-ceiling", 0.015  # in win rate, from the samples and from kl
 
 POOR, PRECISION = "poor", "precision"
 SEEN_BLUR = 0.25  # the least share by which blur must worsen the quality

@@ -54,6 +54,26 @@ def test_one_row_stands_for_all_the_runs_and_a_repeat_trains_nothing(toy, tmp_pa
     assert run().win_rate_at_budget.tolist() == rows.win_rate_at_budget.tolist()
 
 
+def test_every_command_that_reads_shows_its_board(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    which = "--benchmark", "100-votes", "--workspace", tmp_path / "none"
+    lines = cli("leaderboard", *which).out.splitlines()
+    assert "rank method at 2 nats ↑ Open Pointy Sporty Comfort Liked Small" in [
+        " ".join(line.split()) for line in lines
+    ]
+    assert max(map(len, lines)) <= 80
+    assert lines[-1] == "Next: garbench run --methods YOURS --benchmark 100-votes"
+    rows = {
+        row["name"]: row for row in json.loads(cli("leaderboard", *which, "--format", "json").out)
+    }
+    assert (len(rows["gp-tilt"]["runs"]), rows["base"]["missing_runs"]) == (36, 0)
+    gap = garbench.compare("gp-tilt", "base", benchmark="100-votes", workspace=tmp_path / "none")
+    assert (gap.metric[0], gap.verdict[0]) == ("win_rate_at_budget", "better")
+    assert cli("report", *which[:2], "--rows", "base", "--out", tmp_path / "r").status == 0
+    assert "6 tasks in both directions" in (tmp_path / "r" / "index.html").read_text()
+    assert "says which boards" in cli("compare", *which, "--attr", "open").err
+
+
 def test_tuning_takes_the_part_for_development_and_serves_every_task(toy, tmp_path):
     where = {"benchmark": "100-votes", "workspace": tmp_path, **SMOKE}
     garbench.tune("rwr", trials=2, **where)

@@ -8,7 +8,7 @@ from scipy.stats import t
 
 import garbench
 import logged
-from boards import board_with, leaderboard, result
+from boards import board_with, result
 from garbench.reporting.boards.captions import doubts
 from garbench.reporting.boards.comparisons import compare
 from garbench.reporting.boards.leaderboard import make_leaderboards
@@ -19,19 +19,23 @@ from garbench.storage.results import Measurement
 from garbench.storage.workspace import Workspace
 
 SCORE = "win_rate_at_budget"
-OPEN, POINTY = (
-    board_with(attr=a, votes=100, base="flow 0", drift="kl") for a in ("open", "pointy")
-)
-BASE = {False: 0.48, True: 0.52}
+BOARDS = {
+    way + attr: board_with(attr=way + attr, votes=100, base="flow 0", drift="kl")
+    for attr in ("open", "pointy")
+    for way in ("", "not-")
+}
+OPEN, POINTY = BOARDS["open"], BOARDS["pointy"]
+BASE = {"": 0.48, "not-": 0.52}
 
 
 def runs(method, board, win_rates, **more):
-    """The later half are reversed."""
+    """The later half are on the board of the opposite attribute."""
     found = []
     for seed, win_rate in enumerate(win_rates):
-        run = result(method, win_rate, seed, board=board, **more)
-        run.reversed, run.key = 2 * seed >= len(win_rates), f"{run.key[:8]}{board.key[:8]}"
-        values = {"kl": 2, "optimum/preference/0": BASE[run.reversed]}
+        way = "not-" * (2 * seed >= len(win_rates))
+        run = result(method, win_rate, seed, board=BOARDS[way + board.attr], **more)
+        run.key = f"{run.key[:8]}{board.key[:8]}"
+        values = {"kl": 2, "optimum/preference/0": BASE[way]}
         run.measurements["kl"] = Measurement(version="1", values=values, directions={"kl": "lower"})
         found.append(run)
     return found
@@ -71,12 +75,26 @@ def test_the_luck_of_a_draw_cancels():
     assert (a.ranks, b.ranks, compare(board)[0].verdict) == ((1, 1), (2, 2), "worse")
 
 
-def test_a_single_board_has_its_directions_for_strata_and_one_row_for_each_reference():
-    real = [result("real", w, None, board=OPEN, kind="reference") for w in (0.4, 0.6)]
-    real[1].reversed = True
-    row, reference = leaderboard(*runs("a", OPEN, [0.9, 0.9, 0.6, 0.6]), *real).rows
-    assert row.metrics[SCORE] == pytest.approx((0.75,) * 3)
-    assert reference.metrics["win_rate"] == (0.5, None, None)
+def test_a_direction_without_its_opposite_makes_every_board_a_task():
+    board = pool(*(run for run in A if run.board.attr != "not-pointy"))
+    assert list(board.parts) == [f"{SCORE}/{task}" for task in ("open", "not-open", "pointy")]
+    assert board.best.metrics[SCORE].mean == pytest.approx((0.8 + 0.61 + 0.7) / 3)
+
+
+def test_a_row_needs_every_run_that_is_due():
+    [row] = pooled(make_leaderboards(A), "both", runs=12).rows
+    assert (row.rank, row.missing_runs) == (None, 2)
+
+
+def test_one_poor_run_is_not_hidden_by_the_others():
+    ends = {"real": 100, "real-blurred": 1100}
+    real = [
+        result(n, 0.5, None, board=OPEN, kind="reference", values={"fd": ends[n]}) for n in ends
+    ]
+    own = runs("a", OPEN, [0.9] * 4)
+    for run, fd in zip(own, (700, 200, 200, 200), strict=True):
+        run.measurements["m"].values["fd"] = fd
+    assert pool(*own, *real).best.values(SCORE) == [0.48, 0.9, 0.9, 0.9]
 
 
 def test_a_flagged_or_failed_run_counts_for_no_more_than_the_base_of_its_direction():
@@ -147,12 +165,14 @@ def test_compare_answers_over_the_boards_that_are_named(cli, workspace):
     over_both = verdicts("--attr", "open,pointy")
     assert over_both[0] == (SCORE, "better")
     assert [metric for metric, _ in over_both[1:]] == [f"{SCORE}/open", f"{SCORE}/pointy"]
-    assert verdicts("--board", OPEN.key, "--board", POINTY.key) == verdicts("--pool") == over_both
+    two = verdicts("--board", OPEN.key, "--board", POINTY.key)
+    assert two == over_both
+    assert verdicts("--pool") == verdicts("--attr", ",".join(BOARDS)) != over_both
     assert [metric for metric, _ in verdicts("--attr", "open,pointy", "--no-pool")].count(
         SCORE
     ) == 2
     in_python = garbench.compare("a", "b", attr=["open", "pointy"], workspace=workspace.root)
-    assert in_python["difference"][0] == pytest.approx((0.025 + 0.14 / 6) / 2)
+    assert in_python["difference"][0] == pytest.approx((0.025 + 0.07 / 3) / 2)
 
 
 def test_every_view_renders_it(cli, workspace, tmp_path):
@@ -165,9 +185,9 @@ def test_every_view_renders_it(cli, workspace, tmp_path):
         json.loads(cli("leaderboard", *own, "--format", "json").out) for own in (flags[1:], flags)
     )
     assert row.keys() == single.keys() | {"flagged_runs", "missing_runs"}
-    assert (len(row["runs"]), row["attr"]) == (10, "open, pointy")
+    assert (len(row["runs"]), row["attr"]) == (10, "open, not-open, pointy, not-pointy")
     runs = garbench.leaderboard(pool=True, per_seed=True, workspace=workspace.root)
-    assert runs.groupby("attr")["reversed"].sum().to_dict() == {"open": 4, "pointy": 6}
+    assert runs.groupby("attr").size().tolist() == [4, 6, 4, 6]
     assert "drawing boards 0/1" in cli("report", *flags, "--out", tmp_path / "r").err
     assert "mean over 2 tasks" in (tmp_path / "r" / "index.html").read_text()
 

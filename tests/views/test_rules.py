@@ -80,11 +80,32 @@ def test_a_methods_name_chooses_the_users_aimed_row_too_and_gives_it_one_line_in
     assert r"RWR drift=2 & \textbf{0.850} & \textbf{0.850}" in text
 
 
-def test_a_row_that_misses_its_aim_says_why():
-    stuck = Aim(drift=2, shortfall="the most that it drifts is 1.20 at d=10")
-    rows = [*drifted("a", [(0.8, 1.2)], aim=stuck), *drifted("b", [(0.8, 1.9)], aim=Aim(drift=2))]
+def test_the_rows_that_miss_their_aim_are_named():
+    aim = Aim(drift=2, scale=1.5)
+    drifts = {"a": [1.2], "b": [1.9], "c": [2.0, 2.3]}
+    rows = [
+        r for name, own in drifts.items() for r in drifted(name, [(0.8, d) for d in own], aim=aim)
+    ]
     said = [line for line in findings(leaderboard(*rows)) if "--drift" in line]
-    assert said == ["a misses --drift 2: the most that it drifts is 1.20 at d=10."]
+    assert said == ["Not brought to the --drift that was asked for: a, c (1 of 2 runs)."]
+
+
+def test_one_training_makes_a_row_at_each_drift():
+    rows = [drifted("rwr", [(0.8, nats)], aim=Aim(drift=nats, scale=nats))[0] for nats in (1, 2)]
+    assert {row.name for row in leaderboard(*rows).rows} == {"rwr at 1 nat", "rwr at 2 nats"}
+
+
+def test_a_row_above_the_ceiling_by_more_than_the_noise_has_no_rank():
+    official = BOARD.model_copy(update={"official": 1})
+    top = result("ceiling", 0.93, None, board=official, kind="reference")
+    rows = [*drifted("a", [(0.94, 2)], board=official), *drifted("b", [(0.95, 2)], board=official)]
+    board = leaderboard(*rows, *drifted("c", [(0.99, 4)], board=official), top)
+    assert [(row.name, row.flags) for row in board.rows[:3]] == [
+        ("a", []),
+        ("c", []),
+        ("b", ["above-ceiling"]),
+    ]
+    assert any(line.startswith("above-ceiling: ") for line in findings(board))
 
 
 def test_the_ceiling_is_the_most_that_the_budget_allows():
@@ -111,8 +132,24 @@ def test_a_row_nearer_to_the_blurred_images_is_unranked_but_stays_in_order():
     assert not any(row.flags for row in leaderboard(*on_mix).rows)
 
 
+@pytest.mark.parametrize(
+    ("fd", "precision", "poor"), [(946, 0.95, False), (722, 0.56, True), (790, 0.22, True)]
+)
+def test_sound_pictures_of_one_kind_are_not_poor(fd, precision, poor):
+    ends = references(100, 1100)
+    ends[0].measurements["m"].values["precision"] = 0.85
+    [row, *_] = leaderboard(result("a", 0.9, values={"fd": fd, "precision": precision}), *ends).rows
+    assert row.flags == ["poor"] * poor
+
+
+def test_nothing_is_poor_where_the_distance_hardly_sees_blur():
+    assert not leaderboard(*seeds("a", [0.6], [150]), *references(100, 110)).rows[0].flags
+
+
 def test_of_the_published_rows_the_speckled_one_is_poor_and_no_garnet_is(published):
-    poor = {(b.board.attr, b.board.base, r.name) for b in published for r in b.rows if r.poor}
+    poor = {
+        (b.board.attr, b.board.base, r.name) for b in published for r in b.rows if "poor" in r.flags
+    }
     assert ("open", None, "flow-dpo") in poor
     assert not [name for *_, name in poor if name.startswith("garnet")]
 
@@ -131,11 +168,11 @@ def test_every_published_board_on_a_base_fits_eighty_columns(cli, monkeypatch, t
     ended = cli("leaderboard", "--published", "--dataset", "utzap", "--base", "latent-flow")
     lines = ended.out.splitlines()
     headings = [" ".join(line.split()) for line in lines if "method" in line.split()]
-    assert headings == ["rank method at 2 nats ↑ win_rate ↑ kl ↓ fd ↓ needs"] * 8
+    assert headings == ["rank method at 2 nats ↑ win_rate ↑ kl ↓ fd ↓ needs"] * 12
     assert max(len(line) for line in lines if not line.startswith("Next:")) <= 80
     for text in (" gan2° ", " best-of-n° ×18 ", " fk-steering° ×8 ", " rwr°  ", " ceiling "):
         assert text in ended.out
-    assert (ended.out.count("° marks a published row."), ended.err) == (8, "")
+    assert (ended.out.count("° marks a published row."), ended.err) == (12, "")
 
 
 def test_programs_get_the_budget_and_the_ranges(cli):

@@ -10,7 +10,16 @@ from garbench.reporting.boards.numbers import OLD, rank_text
 from garbench.reporting.boards.people import people_lines
 from garbench.reporting.boards.rows import Row
 from garbench.storage.results import BASE_SAMPLES
-from garbench.storage.rules import AT_BUDGET, BLURRED, BUDGET, PRECISION, SHARP, WIN_RATE
+from garbench.storage.rules import (
+    ABOVE_CEILING,
+    AT_BUDGET,
+    BLURRED,
+    BUDGET,
+    POOR,
+    PRECISION,
+    SHARP,
+    WIN_RATE,
+)
 
 _RECIPE = "Batch size {batch_size:,}; ema {ema:g}; preferred fraction {preferred_fraction:g}."
 
@@ -19,10 +28,7 @@ def findings(leaderboard: Leaderboard, timed: bool = True) -> list[str]:
     """Who won, whether that is real, and whatever else a reader must not miss."""
     board, rows, lines = leaderboard.board, leaderboard.rows, doubts(leaderboard)
     if leaderboard.parts:
-        lines.append(
-            f"A row's score is its mean over {len(leaderboard.parts)} tasks, which stand beside "
-            "it. Rows are compared run by run, on the same draws."
-        )
+        lines.append(f"{mean_over(leaderboard)} Rows are compared run by run, on the same draws.")
     if leaderboard.has_budget:
         lines.append(
             f"Ranked by {AT_BUDGET}, the {WIN_RATE} at {BUDGET:g} nats of drift: a row that drifts "
@@ -43,7 +49,10 @@ def findings(leaderboard: Leaderboard, timed: bool = True) -> list[str]:
     lines += marks(leaderboard, leaderboard.shown)
     if any(map(cost_mark, leaderboard.shown)):
         lines.append("×N: a sample costs N times as much as one from the base.")
-    if any(row.poor for row in leaderboard.shown):
+    raised = {flag for row in leaderboard.shown for flag in row.board_flags}
+    if ABOVE_CEILING in raised:
+        lines.append(f"{ABOVE_CEILING}: it wins more than the budget allows, so it hides drift.")
+    if POOR in raised:
         lines.append(
             f"poor: its {board.quality} is nearer to {BLURRED}'s than to {SHARP}'s, and its "
             f"{PRECISION} is lower than {SHARP}'s."
@@ -61,6 +70,12 @@ def findings(leaderboard: Leaderboard, timed: bool = True) -> list[str]:
     if timed and len(hardware := _hardware(leaderboard)) > 1:
         lines.append(f"Times are not comparable: they come from {len(hardware)} kinds of hardware.")
     return lines
+
+
+def mean_over(pooled: Leaderboard) -> str:
+    tasks = len(pooled.parts)
+    both = " in both directions" * (len(pooled.singles) > tasks)
+    return f"A row's score is its mean over {tasks} task{'s' * (tasks > 1)}{both}."
 
 
 def doubts(leaderboard: Leaderboard, rows: Sequence[Row] = ()) -> list[str]:
@@ -95,8 +110,8 @@ def cost_mark(row: Row) -> str:
 
 def terms(leaderboard: Leaderboard) -> list[str]:
     """With the details that names leave out."""
-    lines = [f"It pools {each.name} ({each.board.key[:8]})." for each in leaderboard.parts.values()]
-    lines = lines or _conditions(leaderboard)
+    lines = [f"It pools {each.name} ({each.board.key[:8]})." for each in leaderboard.singles]
+    lines = lines if leaderboard.parts else _conditions(leaderboard)
     if hardware := _hardware(leaderboard):
         lines.append(f"Times come from {', '.join(hardware)}.")
     for row in leaderboard.rows:
@@ -136,7 +151,7 @@ def _conditions(leaderboard: Leaderboard) -> list[str]:
 
 
 def seed_counts(leaderboard: Leaderboard) -> list[int]:
-    return sorted({len(row.seeds) for each in leaderboard.tasks for row in each.shown} - {0})
+    return sorted({len(row.seeds) for each in leaderboard.singles for row in each.shown} - {0})
 
 
 def rewards_blur(leaderboard: Leaderboard) -> bool:
@@ -158,7 +173,7 @@ def _certainty(leaderboard: Leaderboard) -> Iterator[str]:
     counts, best = seed_counts(leaderboard), leaderboard.best
     if several := [str(count) for count in counts if count > 1]:
         ranges = any(row.ranks and row.ranks[0] < row.ranks[1] for row in leaderboard.shown)
-        each = " of each task" * bool(leaderboard.parts)
+        each = " on each board" * bool(leaderboard.parts)
         yield f"± is the 95% interval over {' or '.join(several)} seeds{each}" + (
             ", and a rank spans the places that they cannot rule out." if ranges else "."
         )

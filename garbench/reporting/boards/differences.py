@@ -17,7 +17,6 @@ class Draw(NamedTuple):
     """Which run of a row a value is from."""
 
     board: str
-    reversed: bool
     seed: int | None
 
 
@@ -35,9 +34,9 @@ class Seeds(NamedTuple):
     mean: float
     variance: float
     number: int
-    """On each task."""
+    """On each board."""
     more_freedom: float = 0
-    """Than that number gives: from further tasks, or from the other rows."""
+    """Than that number gives: from further boards, or from the other rows."""
 
     @classmethod
     def of(cls, values: Sequence[float]) -> "Seeds":
@@ -46,22 +45,17 @@ class Seeds(NamedTuple):
 
     @classmethod
     def over(cls, values: Mapping[Draw, float], least_variance: float = 0) -> "Seeds":
-        """Tasks weigh the same, and so do a task's directions. Only the draws within them vary."""
-        tasks: dict[str, tuple[list[float], list[float]]] = defaultdict(lambda: ([], []))
+        """Boards weigh the same, and only the draws within each vary."""
+        boards = defaultdict(list)
         for draw, value in values.items():
-            tasks[draw.board][draw.reversed].append(value)
-        strata = []
-        for one, other in tasks.values():
-            # One run of a direction says nothing of its variance.
-            sides = [one, other] if one[1:] and other[1:] else [one + other]
-            strata += [(1 / len(tasks) / len(sides), cls.of(side)) for side in sides]
-        mean = sum(weight * each.mean for weight, each in strata)
-        number = min(len(one + other) for one, other in tasks.values())
+            boards[draw.board].append(value)
+        strata = [*map(cls.of, boards.values())]
+        mean, number = fmean(s.mean for s in strata), min(s.number for s in strata)
         if number < 2 or next(iter(values)).seed is None:  # a reference row has no luck to measure
             return cls(mean, 0, 1)
-        errors = [(w**2 * max(s.variance, least_variance) / s.number, s.freedom) for w, s in strata]
+        errors = [(max(s.variance, least_variance) / s.number, s.freedom) for s in strata]
         variance, freedom = _satterthwaite(errors)
-        return cls(mean, variance * number, number, freedom - (number - 1))
+        return cls(mean, variance / len(strata) ** 2 * number, number, freedom - (number - 1))
 
     @property
     def freedom(self) -> float:

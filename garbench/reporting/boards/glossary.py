@@ -22,7 +22,8 @@ def display_name(kind: str, name: str) -> str:
 def meaning(leaderboard: Leaderboard, column: str) -> str:
     """From the docstring of the metric that gives it."""
     if column in leaderboard.parts:
-        return f"{leaderboard.ranked_by} on {leaderboard.parts[column].name}."
+        boards = " and ".join(each.name for each in leaderboard.parts[column])
+        return f"{leaderboard.ranked_by} on {boards}."
     if column == AT_BUDGET:
         return f"{WIN_RATE}, or past {BUDGET:g} nats that of a mix with the base."
     results = (result for row in leaderboard.rows for result in row.results)

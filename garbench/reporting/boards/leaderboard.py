@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
@@ -14,7 +14,17 @@ from garbench.reporting.boards.names import board_names
 from garbench.reporting.boards.rows import Row, make_rows
 from garbench.reporting.boards.significance import Test
 from garbench.storage.results import Board, Result
-from garbench.storage.rules import AT_BUDGET, BLURRED, SHARP, WIN_RATE, is_poor
+from garbench.storage.rules import (
+    ABOVE_CEILING,
+    AT_BUDGET,
+    BLURRED,
+    CEILING,
+    CEILING_NOISE,
+    POOR,
+    SHARP,
+    WIN_RATE,
+    is_poor,
+)
 
 # A row that is this near to perfect can do no better, and those this near to it tie with it.
 PERFECT, TIE = 0.98, 0.005
@@ -35,16 +45,19 @@ class Leaderboard:
     shown: Sequence[Row] = ()
     """The rows that a table lists: all, unless the user chose some."""
     chosen_columns: Sequence[str] | None = None
-    parts: dict[str, "Leaderboard"] = field(default_factory=dict)
-    """The boards that it pools, if it does, by the name of each one's column."""
+    parts: dict[str, list["Leaderboard"]] = field(default_factory=dict)
+    """The boards that it pools, if it does, by the name of their task's column."""
+    benchmark: str = ""
+    """The name of the one whose board it is."""
     _tests: dict[str, Test] = field(default_factory=dict, init=False)
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"_tests": {}}  # which hold closures, and are made again when needed
 
     @property
-    def tasks(self) -> list["Leaderboard"]:
-        return list(self.parts.values()) or [self]
+    def singles(self) -> list["Leaderboard"]:
+        """The boards that it pools, or itself."""
+        return [each for task in self.parts.values() for each in task] or [self]
 
     @property
     def best(self) -> Row | None:
@@ -82,6 +95,21 @@ class Leaderboard:
 
     def reference(self, name: str) -> Row | None:
         return next((r for r in self.rows if r.is_reference and r.first.method == name), None)
+
+    def flags_for(self, values: Mapping[str, float]) -> list[str]:
+        """What the reference rows say against a row, or a run, with these values."""
+        board, (sharp, blurred, ceiling) = (
+            self.board,
+            map(self.reference, (SHARP, BLURRED, CEILING)),
+        )
+        found, better = [], self.columns.get(board.quality)
+        # Quality is a distance to the most preferred images, which a mix is meant to leave.
+        if sharp and blurred and better and not board.target_shares:
+            found += [POOR] * is_poor(values, sharp.means, blurred.means, board.quality, better)
+        if ceiling and board.official:  # where the ceiling comes from a large pool
+            most = ceiling.means.get(WIN_RATE, 1) + CEILING_NOISE
+            found += [ABOVE_CEILING] * (values.get(AT_BUDGET, 0) > most)
+        return found
 
     def loss(self, row: Row, metric: str) -> float:
         """Its mean, signed so that lower is better."""
@@ -156,16 +184,8 @@ def _leaderboard(
 
 
 def _gated(leaderboard: Leaderboard) -> Leaderboard:
-    quality, ends = leaderboard.board.quality, [*map(leaderboard.reference, (SHARP, BLURRED))]
-    # Quality is a distance to the most preferred images, which a mix is meant to leave.
-    if None in ends or quality not in leaderboard.columns or leaderboard.board.target_shares:
-        return leaderboard
-    sharp, blurred = (row.means for row in ends if row)
-    better = leaderboard.columns[quality]
     rows = [
-        row
-        if row.is_reference
-        else replace(row, poor=is_poor(row.means, sharp, blurred, quality, better))
+        row if row.is_reference else replace(row, board_flags=leaderboard.flags_for(row.means))
         for row in leaderboard.rows
     ]
     return replace(leaderboard, rows=rows)

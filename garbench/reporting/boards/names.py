@@ -70,7 +70,7 @@ def _row_name(result: Result, published: bool) -> _Name:
             said.add(key)
     traits = {"trials": f"{result.trials} trials"} if result.trials else {}
     traits |= options | ({"version": f"v{_cut(result.version)}"} if result.version else {})
-    traits |= {"drift": f"at {result.scaled_to:g} nats"} if result.scaled_to else {}
+    traits |= {"drift": f"at {nats:g} nat{'s' * (nats != 1)}"} if (nats := result.scaled_to) else {}
     return _Name(partial(_spell_row, result, published, set(options)), traits, said)
 
 

@@ -158,7 +158,7 @@ def _task_names(leaderboards: Sequence[Leaderboard], wording: Wording) -> dict[s
 
 
 def _caption(leaderboards: Sequence[Leaderboard], wording: Wording, body: str) -> str:
-    boards = [task.board for each in leaderboards for task in each.tasks]
+    boards = [own.board for each in leaderboards for own in each.singles]
     datasets = _listed([wording.of("dataset", board.dataset) for board in boards])
     attributes = _listed([wording.names.get(board.attr, board.attr) for board in boards])
     steps = _listed([f"{count:,}" for count in sorted(board.steps for board in boards)], "or")

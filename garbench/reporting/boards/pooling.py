@@ -39,21 +39,27 @@ class PooledRow(Row):
         ]
 
 
-def pooled(leaderboards: Sequence[Leaderboard], name: str) -> Leaderboard:
-    """Each board is a task, and has a column such as `win_rate/open`."""
+def pooled(
+    leaderboards: Sequence[Leaderboard], name: str, runs: int = 0, benchmark: str = ""
+) -> Leaderboard:
+    """Each task has a column such as `win_rate/open`. A row needs at least so many `runs`."""
     first, metric = leaderboards[0], leaderboards[0].ranked_by
     if not metric or any(each.ranked_by != metric for each in leaderboards):
         ranking = "; ".join(f"{each.name} by {each.ranked_by or 'none'}" for each in leaderboards)
         raise InputError(f"Boards pool only if one metric ranks them all, unlike these: {ranking}.")
-    tasks = zip(_task_names(leaderboards), leaderboards, strict=True)
-    parts = {f"{metric}/{task}": each for task, each in tasks}
+    tasks = _tasks(leaderboards)
+    names = _task_names([first.board for first, *_ in tasks])
+    parts = {f"{metric}/{name}": task for name, task in zip(names, tasks, strict=True)}
     columns = dict.fromkeys([metric, *parts], first.columns[metric])
     columns |= {k: v for k, v in first.columns.items() if all(k in e.columns for e in leaderboards)}
     due = {draw for each in leaderboards for draw in _draws(each)}
-    rows = [_row(*line, parts, due) for line in lines_across(leaderboards)]
+    rows = [_row(*line, parts, due, runs) for line in lines_across(leaderboards)]
     results = [result for each in leaderboards for result in each.results]
     board = _board([each.board for each in leaderboards])
-    return ranked(Leaderboard(board, name, rows, columns, metric, results, parts=parts))
+    made = Leaderboard(
+        board, name, rows, columns, metric, results, parts=parts, benchmark=benchmark
+    )
+    return ranked(made)
 
 
 def pooled_alike(leaderboards: Sequence[Leaderboard], every: bool = False) -> list[Leaderboard]:
@@ -71,21 +77,33 @@ def pooled_alike(leaderboards: Sequence[Leaderboard], every: bool = False) -> li
     return found
 
 
-def _row(name: str, line: Line, parts: dict[str, Leaderboard], due: set[Draw]) -> PooledRow:
-    rows, flagged = list(line.values()), 0
+def _tasks(leaderboards: Sequence[Leaderboard]) -> list[list[Leaderboard]]:
+    """Each board is one, unless every attribute comes with its opposite."""
+    tasks = defaultdict(list)
+    for each in sorted(leaderboards, key=lambda each: each.board.attr.startswith("not-")):
+        tasks[each.board.dataset, each.board.attr.removeprefix("not-")].append(each)
+    paired = all([e.board.attr for e in own] == [a, f"not-{a}"] for (_, a), own in tasks.items())
+    return list(tasks.values()) if paired else [[each] for each in leaderboards]
+
+
+def _row(
+    name: str, line: Line, parts: dict[str, list[Leaderboard]], due: set[Draw], least: int
+) -> PooledRow:
+    rows, flagged, runs = list(line.values()), 0, Scores()
+    whole = len(rows) == sum(map(len, parts.values()))
     # Classes are those of one dataset.
-    shared = [m for m in rows[0].metrics if not m.startswith("share/") and len(rows) == len(parts)]
+    shared = [m for m in rows[0].metrics if not m.startswith("share/") and whole]
     scores = {
         metric: {draw: value for row in rows for draw, value in row.scores[metric].items()}
         for metric in shared
         if all(metric in row.metrics for row in rows)
     }
-    for column, part in parts.items():
-        if row := line.get(part.board.key):
-            counted, capped = _counted(row, part)
-            scores, flagged = scores | {column: counted}, flagged + capped
-    runs = {draw: value for column in parts for draw, value in scores.get(column, {}).items()}
-    scores[part.ranked_by] = runs if all(map(scores.get, parts)) else {}
+    for column, boards in parts.items():
+        counted = [_counted(line[e.board.key], e) for e in boards if e.board.key in line]
+        own = {draw: value for each, _ in counted for draw, value in each.items()}
+        scores[column] = own if len({draw.board for draw in own}) == len(boards) else {}
+        runs, flagged = runs | own, flagged + sum(capped for _, capped in counted)
+    scores[boards[0].ranked_by] = runs if all(map(scores.get, parts)) else {}
     return PooledRow(
         [result for row in rows for result in row.results],
         {metric: Seeds.over(values).estimate for metric, values in scores.items() if values},
@@ -94,14 +112,18 @@ def _row(name: str, line: Line, parts: dict[str, Leaderboard], due: set[Draw]) -
         old_drift=any(row.old_drift for row in rows),
         scores=scores,
         flagged_runs=flagged,
-        missing_runs=0 if rows[0].is_reference else len(due - runs.keys()),
+        missing_runs=0 if rows[0].is_reference else max(len(due - runs.keys()), least - len(runs)),
     )
 
 
 def _counted(row: Row, part: Leaderboard) -> tuple[Scores, int]:
     """Its runs' scores, and how many of them are held to the base's."""
     scores = dict(row.scores.get(part.ranked_by, {}))
-    flagged = [draw_of(each) for each in row.results if replace(row, results=[each]).flags]
+    flagged = [
+        draw_of(run)
+        for run in ([] if row.is_reference else row.results)
+        if replace(row, results=[run], board_flags=part.flags_for(run.values)).flags
+    ]
     for draw in flagged:
         base = _base_score(part, row, draw)
         scores[draw] = _worst(part, [base, scores.get(draw, base)])
@@ -109,12 +131,11 @@ def _counted(row: Row, part: Leaderboard) -> tuple[Scores, int]:
 
 
 def _base_score(part: Leaderboard, row: Row, draw: Draw) -> float:
-    """In that direction. Where there is no base, the real images stand for it."""
+    """Where there is no base, the real images stand for it."""
     sources = [(each, UNTOUCHED) for each in (row, *part.rows) if part.preference == WIN_RATE]
     sources += [(real, part.ranked_by) for real in [part.reference(REAL)] if real]
     for source, metric in sources:
-        known = {d: v for d, v in source.scores.get(metric, {}).items() if d[:2] == draw[:2]}
-        if known:
+        if known := source.scores.get(metric):
             return known.get(draw, Seeds.over(known).mean)
     seen = [value for each in part.rows for value in each.scores.get(part.ranked_by, {}).values()]
     return _worst(part, seen)
@@ -131,9 +152,8 @@ def _draws(part: Leaderboard) -> set[Draw]:
     return {draw_of(result) for row in rows for result in row.results if result.seed is not None}
 
 
-def _task_names(leaderboards: Sequence[Leaderboard]) -> list[str]:
+def _task_names(boards: Sequence[Board]) -> list[str]:
     """The briefest that tell them apart."""
-    boards = [each.board for each in leaderboards]
     spellings = [(b.attr, f"{b.dataset} {b.attr}", f"{b.attr} {b.key[:8]}") for b in boards]
     return list(max(zip(*spellings, strict=True), key=lambda names: len(set(names))))
 

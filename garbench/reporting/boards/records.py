@@ -37,7 +37,7 @@ def frame(leaderboards: Sequence[Leaderboard]) -> pd.DataFrame:
 def seed_frame(leaderboards: Sequence[Leaderboard]) -> pd.DataFrame:
     """A line for each seed of each row."""
     measured, standing = [], []
-    for leaderboard in (task for each in leaderboards for task in each.tasks):
+    for leaderboard in (own for each in leaderboards for own in each.singles):
         board = leaderboard.board
         for row in leaderboard.shown:
             for result in row.results:
@@ -49,8 +49,7 @@ def seed_frame(leaderboards: Sequence[Leaderboard]) -> pd.DataFrame:
                     | {"dataset": board.dataset, "attr": board.attr, "board": board.key}
                     | {name: values.get(name) for name in row.metrics}
                 )
-                own = {"queries": result.queries, "reversed": result.reversed}
-                standing.append(_standing(leaderboard, row) | own)
+                standing.append(_standing(leaderboard, row) | {"queries": result.queries})
     return _joined(measured, standing).astype({"seed": "Int64"} if measured else {})
 
 

@@ -9,7 +9,7 @@ from statistics import fmean
 from garbench.reporting.boards.differences import Draw, Estimate, Seeds
 from garbench.reporting.boards.names import PUBLISHED, row_names
 from garbench.storage.results import CURVE, Measurement, Result
-from garbench.storage.rules import POOR, with_budget
+from garbench.storage.rules import with_budget
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,8 @@ class Row:
     """The best and the worst rank that the seeds allow, among the rows that have several."""
     near_best: bool | None = None
     """Whether the seeds fail to tell it from the first row; `None` if that was not tested."""
-    poor: bool = False
+    board_flags: Sequence[str] = ()
+    """Those that follow from the board's reference rows."""
     old_drift: bool = False
     """Whether its drift is from an earlier version of the metric than another row's."""
     scores: dict[str, dict[Draw, float]] = field(default_factory=dict)
@@ -63,7 +64,7 @@ class Row:
         if any(result.problems for result in self.finished):
             failed.append("incomplete")  # the metric that failed may be one that raises flags
         raised = {flag for result in self.results for flag in result.flags}
-        return sorted(raised) + [POOR] * self.poor + failed
+        return [*sorted(raised), *self.board_flags, *failed]
 
     @property
     def warnings(self) -> list[str]:
@@ -100,7 +101,7 @@ class Row:
         """By metric and step, the value of each seed that has one there."""
         found: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
         for result in self.finished:
-            for name, step, value in result.shown_history(self.poor):
+            for name, step, value in result.shown_history(bool(self.board_flags)):
                 if name.startswith(CURVE):
                     found[name.removeprefix(CURVE)][step].append(value)
         return dict(found)
@@ -129,7 +130,7 @@ def make_rows(
         for result in results:
             by_row[side, result.row_key][draw_of(result)] = result
     groups = [
-        (sorted(seeds.values(), key=lambda result: (result.reversed, result.seed or 0)), side)
+        (sorted(seeds.values(), key=lambda result: result.seed or 0), side)
         for (side, _), seeds in by_row.items()
     ]
     names = row_names([(group[0], side) for group, side in groups])
@@ -137,7 +138,7 @@ def make_rows(
 
 
 def draw_of(result: Result) -> Draw:
-    return Draw(result.board.key, result.reversed, result.seed)
+    return Draw(result.board.key, result.seed)
 
 
 def _row(group: list[Result], published: bool, name: str, newest: dict[str, Measurement]) -> Row:

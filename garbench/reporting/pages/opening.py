@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from garbench.reporting.boards.captions import mean_over
 from garbench.reporting.boards.glossary import dataset_words
 from garbench.reporting.boards.leaderboard import Leaderboard
 from garbench.reporting.boards.numbers import number
@@ -32,8 +33,8 @@ class Highlight(NamedTuple):
 def task_in_words(leaderboard: Leaderboard) -> str:
     board = leaderboard.board
     if leaderboard.parts:
-        tasks = f"A row's score is its mean over {len(leaderboard.parts)} tasks."
-        return f"{tasks} The pictures are from the first. {task_in_words(leaderboard.tasks[0])}"
+        first = task_in_words(leaderboard.singles[0])
+        return f"{mean_over(leaderboard)} The pictures are from the first. {first}"
     data, question = dataset_words(board)
     aim = f"win the question “{question}”" if question else f"are preferred for {board.attr}"
     if board.target_shares:

@@ -56,8 +56,8 @@ class PaletteLinear(Ranker):
         each = torch.cat([lab, length(lab[:, 1:], 1)], 1)  # with the chroma
         mean = each.mean(2, keepdim=True)
         steps, bends = (length(lab.diff(n), 1) for n in (1, 2))
-        summaries = mean, length(each - mean, 2), length(each.diff(), 2), each[:, ::3].amax(2)
-        summaries += each[:, ::3].amin(2), steps.amax(2), steps.amin(2), bends.mean(2)
+        summaries = [mean, length(each - mean, 2), length(each.diff(), 2), each[:, ::3].amax(2)]
+        summaries += [each[:, ::3].amin(2), steps.amax(2), steps.amin(2), bends.mean(2)]
         x = self.standardise(torch.cat([summary.flatten(1) for summary in summaries], 1))
         products = (x.tanh()[:, None] * x.tanh()[..., None]).flatten(1)
         return torch.cat([x, self.options.products * products], 1)

@@ -105,7 +105,7 @@ def _crowding(codes: Tensor, n: int) -> Tensor:
     def nearest_other(these: Tensor, among: Tensor) -> Tensor:
         """No code is its own neighbour, nor is one that was picked from among q's samples."""
         blocks = (_squares(block, among) for block in these.split(128))  # which fit the cache
-        return torch.cat([F.threshold_(each, same, FAR).amin(1) for each in blocks])
+        return torch.cat([F.threshold(each, same, FAR, inplace=True).amin(1) for each in blocks])
 
     # Among p's own, a twin counts: the nearest is the code itself.
     twins = [_squares(block, own).topk(2, largest=False).values[:, 1] for block in own.split(128)]
