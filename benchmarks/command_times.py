@@ -4,7 +4,9 @@ python benchmarks/command_times.py [--against SOURCE_TREE] [CASE ...]
 """
 
 import argparse
+import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -20,6 +22,7 @@ import psutil
 ROOT = Path(__file__).resolve().parents[1]
 SHOES = "run --methods garnet,fbgan --dataset utzap --attr open"
 ROW = "run --base latent-flow --methods rwr --dataset utzap --attr open"
+BENCHMARK = "run --benchmark 100-votes --methods rwr"
 OWN = "--base latent-flow:utzap --methods gp-tilt --preferences human --drift 2"
 # Each case's commands, by name. They follow each other in one new workspace.
 COMMANDS = {
@@ -36,7 +39,7 @@ ON_ONE_CORE = {"rows"}  # so two trees can take these side by side
 
 def environment(tree, threads=None):
     """Whatever this shell says of threads, a command has every core unless `threads` is given."""
-    own = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
+    own = {name: value for name, value in os.environ.items() if "_NUM_THREADS" not in name}
     own["PYTHONPATH"] = os.pathsep.join([str(tree), str(tree / "plugins")])
     return own | ({"OMP_NUM_THREADS": str(threads)} if threads else {})
 
@@ -112,6 +115,36 @@ def report_rows():
         print(f"{count} rows: {times[-1]:.1f} s, {times[-1] / times[0]:.1f} times", flush=True)
 
 
+def said(command, workspace):
+    arguments = [sys.executable, "-m", "garbench", *command.split(), "--workspace", workspace]
+    ended = subprocess.run(arguments, capture_output=True, text=True, env=environment(ROOT))
+    ended.check_returncode()
+    return ended
+
+
+def foretold(name, commands, workspace=None):
+    """Runs them beside the first one's --dry-run. Returns their seconds, and those of CPU."""
+    with tempfile.TemporaryDirectory() as folder:
+        workspace = workspace or Path(folder)
+        estimate = said(f"{commands[0]} --dry-run", workspace).stderr
+        number, unit = re.search(r"roughly ([\d.]+) (\w+)", estimate).groups()
+        before, told = os.times(), float(number) * {"s": 1, "min": 60, "h": 3600}[unit]
+        times = [timed(command, workspace, ROOT, None)[0] for command in commands]
+    cpu = sum(os.times()[2:4]) - sum(before[2:4])
+    line = f"{name}: {sum(times):.1f} s, {cpu:.1f} s of CPU"
+    print(f"{line}; --dry-run said {told:.0f} s, {told / times[0]:.2f} of the run", flush=True)
+    return sum(times), cpu
+
+
+def benchmark(keep=None):
+    """All 36 runs of rwr, beside the time that they spend in training."""
+    with tempfile.TemporaryDirectory() as folder:
+        seconds, cpu = foretold("benchmark", [BENCHMARK], workspace := keep or Path(folder))
+        rows = json.loads(said(f"{BENCHMARK} --format json", workspace).stdout)
+    training = rows[0]["seconds"] * len(rows[0]["runs"])
+    print(f"{training:.1f} s of training: {seconds / training:.2f} and {cpu / training:.2f} times")
+
+
 def photos():
     """From 300 photos and 100 votes to pictures, by the commands of docs/own-data.md."""
     from few_votes import shoes, write_sample
@@ -119,10 +152,7 @@ def photos():
     with tempfile.TemporaryDirectory() as folder:
         write_sample(shoes(Path(folder, "cache")), "open", 100, Path(folder))
         run = f"run --dataset {folder}/photos --comparisons {folder}/votes.csv {OWN}"
-        before = os.times()
-        times = in_turn([run, "sample gp-tilt --out {workspace}/samples"], threads=1)
-    seconds, cpu = sum(each for each, _ in times), sum(os.times()[2:4]) - sum(before[2:4])
-    print(f"photos: {seconds:.1f} s on one thread, {cpu:.1f} s of CPU", flush=True)
+        foretold("photos", [run, "sample gp-tilt --out {workspace}/samples"])
 
 
 def step():
@@ -134,15 +164,16 @@ def step():
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--against", type=Path, help="Another version's source, for ratios.")
-    parser.add_argument(
-        "cases", nargs="*", help=f"Of {', '.join(COMMANDS)}, report-rows, photos, busy and step."
-    )
+    parser.add_argument("--keep", type=Path, help="A new workspace, for the benchmark's runs.")
+    others = {"report-rows": report_rows, "photos": photos, "busy": busy, "step": step}
+    others["shoes-foretold"] = partial(foretold, "shoes", [SHOES])
+    others["benchmark"] = lambda: benchmark(given.keep)
+    parser.add_argument("cases", nargs="*", help=f"Of {', '.join([*COMMANDS, *others])}.")
     given = parser.parse_args()
     trees = [ROOT, given.against.resolve()] if given.against else [ROOT]
     if not (trees[-1] / "garbench").is_dir():  # or the installed one would stand in for it
         parser.error(f"{trees[-1]} holds no garbench.")
-    cases = {case: partial(compare, case, trees) for case in COMMANDS}
-    cases |= {"report-rows": report_rows, "photos": photos, "busy": busy, "step": step}
+    cases = {case: partial(compare, case, trees) for case in COMMANDS} | others
     if unknown := set(given.cases) - set(cases):
         parser.error(f"there is no case {min(unknown)}.")
     for case in given.cases or cases:

@@ -137,7 +137,7 @@ def test_a_metric_cannot_spoil_anothers_values(cli, workspace, install):
         path.unlink()
     row = cli(*SMOKE, "--metrics", "broken,fd", "--workspace", workspace).rows["garnet"]
     checks = ("fd", "copy_rate", "diversity", "likeness", "repeat_rate", "excess_repeat_rate")
-    assert row["metrics"] == {name: usual[name] for name in checks}
+    assert row["metrics"] == {name: usual[name] for name in (*checks, "precision")}
     assert row["errors"] == ["broken: its value fd has another metric's name. Rename it."]
     assert cli(*SMOKE, "--workspace", workspace).status == 0
     assert (
