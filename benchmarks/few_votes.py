@@ -1,9 +1,9 @@
-"""The default rankers' accuracy and cost on a user's few votes, beside their full training.
+"""The default rankers' accuracy and cost on a user's few votes, beside those for many.
 
     python benchmarks/few_votes.py [VOTES ...]
 
 For each attribute of shoes, a sample of its votes is written as a folder and a sheet. The rankers
-are tested on every vote about other shoes. It takes one thread, and about 15 minutes for a count.
+are tested on every vote about other shoes. It takes one thread, and about 12 minutes for a count.
 """
 
 import argparse
@@ -22,7 +22,7 @@ from garbench.protocol.rankers import unseen
 from garbench.storage.workspace import Workspace, data_folder
 from garbench.training.devices import keep_freed_memory
 
-FULL = {"proxy": 1000, "judge": 400}  # steps
+FULL = {"proxy": {"set": {"proxy.width": 24}}, "judge": {"judge": "resnet18"}}
 PHOTOS = 300  # at least
 
 
@@ -51,9 +51,7 @@ def write_sample(corpus, attribute, count, folder):
 def trial(corpus, held_out, folder, role, settings):
     """The accuracy, and the CPU's seconds for the fit."""
     workspace = Workspace.open(folder / "workspace")
-    spec = Spec.parse(
-        dataset=str(folder / "photos"), comparisons=folder / "votes.csv", set=settings
-    )
+    spec = Spec.parse(dataset=str(folder / "photos"), comparisons=folder / "votes.csv", **settings)
     preparation = TaskPreparation(make_plan(spec, folder, workspace.cache), workspace)
     started = time.process_time()
     ranker = preparation.fittings[role, "preference"].fit(workspace, CPU, unseen)
@@ -69,20 +67,20 @@ def compare(corpus, count):
         with tempfile.TemporaryDirectory() as name:
             held_out = write_sample(corpus, attribute, count, Path(name))
             for role, full in found:
-                settings = {f"{role}.steps": FULL[role]} if full else {}
+                settings = FULL[role] if full else {}
                 found[role, full].append(trial(corpus, held_out, Path(name), role, settings))
     for (role, full), trials in found.items():
         accuracy, seconds = torch.tensor(trials).mean(0).tolist()
         each = ", ".join(f"{accuracy:.3f}" for accuracy, _ in trials)
-        steps = "full" if full else "default"
+        kind = "full" if full else "default"
         print(
-            f"{count} votes, {role}, {steps}: {accuracy:.3f} ({each}), {seconds:.0f} s", flush=True
+            f"{count} votes, {role}, {kind}: {accuracy:.3f} ({each}), {seconds:.0f} s", flush=True
         )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("votes", nargs="*", type=int, default=[100, 300])
+    parser.add_argument("votes", nargs="*", type=int, default=[100])
     counts = parser.parse_args().votes
     torch.set_num_threads(1)
     keep_freed_memory()

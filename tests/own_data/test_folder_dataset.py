@@ -6,6 +6,8 @@ import torch
 from PIL import Image
 
 from garbench import InputError, Location
+from garbench.planning.plan import make_plan
+from garbench.planning.spec import Spec
 from garbench_builtin.datasets.folder import Folder
 
 NAMES = [f"{shade:02}.png" for shade in range(12)]
@@ -123,3 +125,18 @@ def test_unconnected_groups_are_reported(folder, caplog):
     caplog.clear()
     folder(islands + "\n02,03,tie\n06,04,left").describe()
     assert not caplog.messages
+
+
+@pytest.mark.parametrize(
+    ("votes", "spec", "judge", "width"),
+    [
+        (400, {}, "resnet18-probe", 8),
+        (401, {}, "resnet18", 24),
+        (100, {"set": {"dataset.size": 128}}, "resnet18", 24),
+    ],
+)
+def test_few_votes_get_cheap_rankers(folder, votes, spec, judge, width):
+    where = folder(f"winner,loser,count\n03.png,01.png,{votes}").location
+    spec = Spec.parse(dataset=str(where.folder), comparisons=where.comparisons, **spec)
+    plan = make_plan(spec, where.cache, where.cache)
+    assert (plan.judge.name, plan.proxy.options.width) == (judge, width)

@@ -58,11 +58,13 @@ def test_the_commands_check_the_data_and_train_on_it(tmp_path, monkeypatch, caps
             main([*shlex.split(command)[1:], "--format", "json"])
         return json.loads(capsys.readouterr().out)
 
-    check, run = code_block("sh").splitlines()
-    facts = output_of(check)
+    facts = output_of(re.search("`(garbench data check .*?)`", PAGE)[1])
     assert (facts["images"], facts["comparisons"], facts["ties"]) == (100, 2 + 97 * 48, 1)
     assert facts["top"] == shades[:-11:-1]
-    briefly = "--preset smoke --steps 2 --methods garnet --metrics win_rate --set dataset.size=16"
-    rows = output_of(f"{run} {briefly}")
-    (row,) = (row for row in rows if row["method"] == "garnet")
+    run, sample = code_block("sh").splitlines()
+    rows = output_of(f"{run} --preset smoke --steps 2 --samples 32 --metrics win_rate")
+    (row,) = (row for row in rows if row["method"] == "gp-tilt")
     assert (row["dataset"], row["attr"], row["seeds"]) == ("photos", "preference", [0])
+    with pytest.raises(SystemExit, match=r"^0$"):
+        main(shlex.split(sample)[1:])
+    assert len(list(Path("samples").glob("*.png"))) == 64

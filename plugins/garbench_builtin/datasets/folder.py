@@ -1,5 +1,6 @@
 """A user's own images and preferences."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -34,8 +35,10 @@ from garbench_builtin.datasets.sheets.names import Names
 from garbench_builtin.datasets.sheets.options import SheetOptions
 from garbench_builtin.datasets.sheets.sheet import Sheet, read_sheet
 from garbench_builtin.datasets.sheets.votes import Votes
+from garbench_builtin.rankers import probe
 
 SHOWN = 10
+FEW_PAIRS = 400
 REPORTED = {
     "rejected": "left out",
     "control_tasks": "left out",
@@ -83,7 +86,16 @@ class Folder(Dataset):
         if self.location.comparisons is None:  # a reward takes their place
             return Defaults()
         scored = any(votes.scores for votes in self._sheet.votes.values())
-        return Defaults(preferences="scores" if scored else None)
+        if scored:
+            return Defaults(preferences="scores")
+        pairs = max(
+            sum(math.comb(len(each), 2) for each in votes.rankings) + len(votes.ties)
+            for votes in self._sheet.votes.values()
+        )
+        if preset != "quick" or pairs > FEW_PAIRS or self.options.size > probe.SIZE:
+            return Defaults()
+        # So few overfit a whole ResNet, and a narrow proxy does as well as a wide one.
+        return Defaults(judge=probe.Probe.name, options={"cnn": {"width": 8}})
 
     def load(self) -> Corpus:
         if self.location.comparisons is None:
