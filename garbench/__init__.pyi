@@ -38,6 +38,9 @@ from .interfaces.options import Options as Options
 from .interfaces.options import Search as Search
 from .interfaces.plugin import Preset as Preset
 from .interfaces.preferences import PreferenceSource as PreferenceSource
+from .interfaces.prompts import Prompt as Prompt
+from .interfaces.prompts import Prompts as Prompts
+from .interfaces.prompts import softmax_by_prompt as softmax_by_prompt
 from .interfaces.ranker import Evidence as Evidence
 from .interfaces.ranker import Ranker as Ranker
 from .interfaces.ranker import Subject as Subject

@@ -39,6 +39,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 class TaskSettings(TypedDict, total=False):
     dataset: str | Path | type[Dataset] | None
     comparisons: str | Path | None
+    prompts: str | Path | None
+    test_prompts: str | Path | None
     attr: str | Sequence[str] | None
     conditional: bool | None
     preset: Preset | None

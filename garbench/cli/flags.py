@@ -41,6 +41,8 @@ TASK = {
         str, "NAME", "What methods start from: latent-flow[:DATASET], diffusers:MODEL.", _TASK
     ),
     "reward": flag(str, "NAME", "What is preferred: jpeg, say, or FILE.py:FUNCTION.", _TASK),
+    "prompts": flag(Path, "FILE", "For a text-to-image base: one a line, or JSON Lines.", _TASK),
+    "test_prompts": flag(Path, "FILE", "To measure on. Default: a fifth of --prompts.", _TASK),
     "comparisons": flag(Path, "FILE", "The preferences for a folder of images.", _TASK),
     "conditional": switch("--conditional", "One generator that is told which attribute.", _TASK),
     "preferred_fraction": flag(float, "P", "The share of real images that are preferred.", _TASK),

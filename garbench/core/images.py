@@ -2,7 +2,7 @@
 
 import io
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,14 +71,22 @@ def encoded(picture: Image.Image, kind: str = "PNG", **how: Any) -> bytes:
 
 @torch.no_grad()
 def map_batches(
-    function: Callable[[Tensor], Tensor], images: Tensor, device: torch.device
+    function: Callable[..., Tensor],
+    images: Tensor,
+    device: torch.device,
+    prompts: Sequence[object] | None = None,
 ) -> Tensor:
-    """Apply a network to many uint8 images, a batch at a time, and gather on the CPU."""
+    """Apply a network to many uint8 images and any prompts, a batch at a time, onto the CPU."""
     size = 128 if max(images.shape[2:]) <= SMALL else 16
-    first = function(to_float(images[:size].to(device)))
+
+    def batch(start: int) -> Tensor:
+        more = [prompts[: len(images)][start : start + size]] if prompts else []
+        return function(to_float(images[start : start + size].to(device)), *more)
+
+    first = batch(0)
     # Filled in place: gathering and concatenating would double the peak memory.
     outputs = torch.empty(len(images), *first.shape[1:], dtype=first.dtype)
     outputs[:size] = first
     for start in range(size, len(images), size):
-        outputs[start : start + size] = function(to_float(images[start : start + size].to(device)))
+        outputs[start : start + size] = batch(start)
     return outputs

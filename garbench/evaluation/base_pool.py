@@ -29,7 +29,7 @@ def base_pool(
 ) -> Images:
     """With its codes and scores, so that no worker computes them again."""
     assert networks.base is not None
-    count = min(PER_SAMPLE * samples, MOST)
+    count = min(PER_SAMPLE * samples, MOST) if networks.asked is None else PER_SAMPLE * samples
     if shipped and shipped.is_file():
         pool = Images(count, networks, device, workspace)
         _adopt(pool, shipped)

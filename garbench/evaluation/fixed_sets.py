@@ -38,7 +38,9 @@ def reference_rows(
         TOP: setup.real_top,
         BLURRED: dict.fromkeys(setup.conditions, setup.blurred(real)),
     }
-    if setup.base and prepared.board.sort_by == WIN_RATE:
+    if setup.setting.prompted:  # a choice among the samples would have other prompts than theirs
+        del sets[TOP]
+    elif setup.base and prepared.board.sort_by == WIN_RATE:
         sets[CEILING] = {each: ceiling(setup, each, workspace) for each in setup.conditions}
     known = {row.method: row.measurements for row in published if row.kind == "reference"}
     rows: list[Result] = []

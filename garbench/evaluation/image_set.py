@@ -11,6 +11,7 @@ from torch import Tensor
 from garbench.core.errors import InputError
 from garbench.interfaces.base import Base
 from garbench.interfaces.encoder import Encoder
+from garbench.interfaces.prompts import Prompt, cycled
 from garbench.interfaces.ranker import Ranker
 from garbench.planning.datasets import Goal
 from garbench.protocol.base_samples import base_samples
@@ -32,6 +33,12 @@ class MeasuringNetworks:
     base: FrozenNetwork[Base] | None = None
     proxies_turned: bool = False
     """Whether they have learned from votes that were reversed already."""
+    usual: dict[str, Tensor] = field(default_factory=dict)
+    """Each network's mean for each prompt in the base's pool, which is measured first."""
+
+    @property
+    def asked(self) -> Tensor | None:
+        return self.base.asked if self.base else None
 
     def proxy_sign(self, goal: int) -> int:
         return -1 if self.goals[goal].reversed and not self.proxies_turned else 1
@@ -50,6 +57,7 @@ class Images:
     bin_edges: Tensor | None = None
     """The judge's scores that part a continuous attribute's classes, ascending."""
     known: dict[tuple[str, str], Tensor] = field(default_factory=dict)
+    picked_prompts: Tensor | None = None
 
     def seen_for(self, goal: int, bin_edges: Tensor | None = None) -> "Images":
         return replace(self, goal=goal, bin_edges=bin_edges)
@@ -64,6 +72,18 @@ class Images:
             self.known[key] = base_samples(base, self.source, self.device, self.workspace)
         return self.known[key]
 
+    @property
+    def prompts(self) -> Tensor | None:
+        if self.networks.asked is None or self.picked_prompts is not None:
+            return self.picked_prompts
+        count = len(self.source) if isinstance(self.source, Tensor) else self.source
+        return cycled(self.networks.asked, count)
+
+    @property
+    def texts(self) -> list[Prompt]:
+        every = self.networks.base and self.networks.base.network.prompts
+        return every.at(self.prompts) if every else []
+
     def at(self, rows: Tensor) -> Tensor:
         """Those images, without drawing the others."""
         if isinstance(self.source, Tensor):
@@ -74,7 +94,8 @@ class Images:
     def subset(self, rows: Tensor) -> "Images":
         """With whatever is known of them."""
         known = {key: values[rows] for key, values in self.known.items()}
-        return replace(self, source=self.images[rows], known=known)
+        prompts = None if self.prompts is None else self.prompts[rows]
+        return replace(self, source=self.images[rows], known=known, picked_prompts=prompts)
 
     @property
     def features(self) -> Tensor:
@@ -98,7 +119,9 @@ class Images:
     def codes(self) -> Tensor:
         if self.networks.base is None:
             raise InputError("only a base gives codes: add --base")
-        return self.features if self._large else self._measure(self.networks.base, "encode")
+        if self._large:
+            return self._relative(self.networks.encoder, self.features)
+        return self._measure(self.networks.base, "encode")
 
     @property
     @torch.no_grad()
@@ -128,7 +151,8 @@ class Images:
 
     @property
     def _large(self) -> bool:
-        return bool(self.networks.base and self.networks.base.network.code_size > LARGEST_CODE)
+        base = self.networks.base and self.networks.base.network
+        return bool(base and (base.code_size > LARGEST_CODE or base.prompts))
 
     @property
     def _sign(self) -> int:
@@ -137,11 +161,21 @@ class Images:
     def _measure(self, frozen: FrozenNetwork[Any], output: str = "forward") -> Tensor:
         key = (frozen.identity, output)
         if key not in self.known:
-            values = frozen.measure(self.images, self.device, self.workspace, output)
+            prompts = self.texts if isinstance(frozen.network, Ranker) else []
+            values = frozen.measure(self.images, self.device, self.workspace, output, prompts)
             if not values.isfinite().all():
                 raise InputError(f"{frozen.network.name} gave NaN or infinity")
-            self.known[key] = values
+            self.known[key] = self._relative(frozen, values) if prompts else values
         return self.known[key]
+
+    def _relative(self, frozen: FrozenNetwork[Any], values: Tensor) -> Tensor:
+        """To the base's samples of the same prompt, so that no metric compares two prompts."""
+        if self.prompts is None or self.networks.asked is None:
+            return values
+        usual, prompts = self.networks.usual, self.prompts - self.networks.asked[0]
+        if (key := frozen.identity) not in usual:
+            usual[key] = torch.stack([values[prompts == each].mean(0) for each in prompts.unique()])
+        return values - usual[key][prompts]
 
 
 def judged(judge: FrozenNetwork[Ranker], goal: Goal, measure: Callable[[str], Tensor]) -> Tensor:

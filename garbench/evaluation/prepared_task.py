@@ -114,12 +114,14 @@ class Preparation(TaskPreparation):
         if self.pretraining and not self.base:
             self.base = self.pretraining.fit(self.workspace, device, track)
         task, task_key = self.stored_task(draw, proxies, device)
+        held_out = Part.TEST if self.assessor == "judge" else Part.VALIDATION
+        base = self.base and replace(self.base, asked=self.plan.asked(held_out, self.plan.samples))
         setup = make_setup(
             self.plan,
             self.corpus,
-            Part.TEST if self.assessor == "judge" else Part.VALIDATION,
+            held_out,
             MeasuringNetworks(
-                self.plan.goals, judges, proxies, self.encoder, self.base, is_secret(self.plan)
+                self.plan.goals, judges, proxies, self.encoder, base, is_secret(self.plan)
             ),
             self.setting,
             self.metrics,
@@ -164,6 +166,7 @@ class Preparation(TaskPreparation):
         shared: dict[str, Choice[Any]] = {c.role: c for c in (*plugins, plan.encoder)}
         shared |= self.rankers
         shared |= {"base": self.pretraining.choice} if self.pretraining else {}
+        asked, kind = setup.networks.asked, "unseen prompts" if spec.prompts else "classes"
         return Board(
             key=self._board_key(official, task_key, setup),
             official=official.version if official else None,
@@ -171,6 +174,7 @@ class Preparation(TaskPreparation):
             drift=drift_metric(spec),
             queries=spec.queries,
             votes=spec.votes,
+            prompts=None if asked is None else f"{len(asked.unique()):,} {kind}",
             dataset=plan.dataset_name,
             attr=",".join(goal.name for goal in plan.goals),
             conditional=spec.conditional,

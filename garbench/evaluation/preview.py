@@ -28,7 +28,9 @@ def _preview(samples: Samples, condition: int | None) -> SamplePreview:
     scores = [_standardised(view) for view in views]
     own = scores[condition or 0]
     along = own.argsort(stable=True)[(torch.linspace(*AXIS) * (len(own) - 1)).round().long()]
+    prompts = samples.get(samples.count, condition).texts
     return SamplePreview(
+        prompts=[prompts[row].text for row in drawn[:SHOWN].tolist() if prompts],
         condition="" if condition is None else goals[condition].name,
         scores={goal.name: _rounded(s[drawn]) for goal, s in zip(goals, scores, strict=True)},
         samples=pack(images[drawn[:SHOWN]], columns=16),

@@ -80,6 +80,7 @@ def settle_metrics(
         gives_fid=plan.encoder.plugin.gives_fid,
         panel=judge.has_members(),
         on_base=plan.base is not None,
+        prompted=plan.prompts is not None,
     )
     metrics = []
     for choice in plan.metrics:
@@ -108,17 +109,22 @@ def make_setup(
     """`pool` is the shipped file of the base's measured samples, if one serves this task."""
     parts = {part: corpus.subset(indices(corpus, part, drawable=True)) for part in Part}
     train = corpus.subset(indices(corpus, Part.TRAIN))  # with any that only lists bring to methods
-    authors_reference = plan.spec.preset == "paper" and held_out == Part.TEST
+    base = base_pool(networks, plan.samples, device, workspace, pool, track) if plan.base else None
+    if base and plan.prompts:  # two sets of the base's samples, with the prompts of a method's
+        two = replace(base, workspace=workspace).at(torch.arange(2 * plan.samples)).chunk(2)
+        for part, images in zip((Part.VALIDATION, Part.TEST), two, strict=True):
+            parts[part] = Corpus(images=images, attributes={})
+    authors_reference = plan.spec.preset == "paper" and held_out == Part.TEST and not plan.prompts
     conditions = list(range(len(plan.goals))) if plan.spec.conditional else [None]
 
-    def preferred(part: Corpus, condition: int | None) -> Tensor:
+    def preferred(part: Corpus, condition: int | None) -> Images:
         judged = Images(part.images, networks, device, workspace)
         goals = range(len(plan.goals)) if condition is None else [condition]
         worth = torch.stack([_percentiles(_worth(part, judged, goal, setting)) for goal in goals])
-        return part.images[_top(worth.mean(0), plan.preferred_fraction)]
+        return replace(judged.subset(_top(worth.mean(0), plan.preferred_fraction)), known={})
 
     source = parts[Part.TRAIN if authors_reference else held_out]
-    references = {c: Images(preferred(source, c), networks, device, workspace) for c in conditions}
+    references = {c: preferred(source, c) for c in conditions}
     real = Images(parts[Part.VALIDATION].images, networks, device, workspace)
     apart = parts[Part.VALIDATION]
     if held_out == Part.VALIDATION:  # those are the validator's reference, so take training images
@@ -134,17 +140,17 @@ def make_setup(
     origin = "training images, as in the paper" if authors_reference else "held-out images"
     every = [each.identity for each in (*networks.judges, *networks.proxies, networks.base) if each]
     # The networks' identities say as much, and the first release's keys lack these.
-    keyed_setting = {k: v for k, v in vars(setting).items() if k not in ("panel", "on_base")}
+    keyed_setting = {
+        k: v for k, v in vars(setting).items() if k not in ("panel", "on_base", "prompted")
+    }
     return EvaluationSetup(
         networks=networks,
         conditions=conditions,
         references={c: replace(images, workspace=None) for c, images in references.items()},
         reference_note=f"{sizes} preferred {origin}",
         real=replace(real, workspace=None),
-        real_top={c: preferred(apart, c) for c in conditions},
-        base=base_pool(networks, plan.samples, device, workspace, pool, track)
-        if networks.base
-        else None,
+        real_top={c: (real if plan.prompts else preferred(apart, c)).images for c in conditions},
+        base=base,
         train=(train := replace(train, images=reduced(train.images))),
         originals=_originals(plan, corpus, train),
         held_out=replace(parts[held_out], images=reduced(parts[held_out].images)),

@@ -101,7 +101,8 @@ class Worker:
 
     def _samples(self, method: Callable[[], Method], count: int) -> Samples:
         def draw(n: int, condition: int | None) -> Tensor:
-            return sampling.draw(method(), n, condition, self.job.seed)
+            asked = self.prepared.setup.networks.asked
+            return sampling.draw(method(), n, condition, self.job.seed, prompts=asked)
 
         return Samples(self.prepared.setup, draw, count, self.device, method)
 

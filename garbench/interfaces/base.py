@@ -3,15 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
-from typing import Any, ClassVar, Self
+from pathlib import Path
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
 
+from garbench.core.errors import InputError
 from garbench.core.images import Shape, to_uint8
 from garbench.interfaces.defaults import Defaults
 from garbench.interfaces.options import Options
 from garbench.interfaces.plugin import Plugin, Preset
+from garbench.interfaces.prompts import GROUP, Prompts, cycled
 
 SPREAD = 4  # codes within so many standard deviations fill the range of an image
 
@@ -45,6 +48,10 @@ class Base(Plugin, nn.Module, ABC):
     """The SDE adds no noise on a step that ends below this time."""
     batch_size: int = 128
     """Samples that are drawn at once."""
+    prompts: Prompts | None = None
+    """If it takes any. The last number of each code then holds its prompt."""
+    asked: Tensor | None = None
+    """While garbench draws samples, the prompt of each."""
 
     def __init__(self, options: Options, shape: Shape) -> None:
         nn.Module.__init__(self)
@@ -67,7 +74,17 @@ class Base(Plugin, nn.Module, ABC):
         return False
 
     @classmethod
-    def restored(cls, options: Any, shape: Shape, weights: dict[str, Tensor]) -> Self:
+    def known_prompts(cls, options: Any) -> tuple[Sequence[str], int] | None:
+        """If it takes prompts: all that it knows, or none for any text; and the most to give it."""
+        return None
+
+    @classmethod
+    def built(cls, options: Any, shape: Shape, prompts: Prompts | None) -> "Base":
+        """One that takes prompts overrides this, and keeps them in its `state_dict`."""
+        return cls(options, shape)
+
+    @classmethod
+    def restored(cls, options: Any, shape: Shape, weights: dict[str, Tensor]) -> "Base":
         """From a stored `state_dict`. A pretrained one overrides this, to need no other file."""
         base = cls(options, shape)
         base.load_state_dict(weights)
@@ -97,11 +114,36 @@ class Base(Plugin, nn.Module, ABC):
         """Where each of the sampler's steps begins, and last 0."""
         return [left / self.sampling_steps for left in range(self.sampling_steps, -1, -1)]
 
+    def prompts_of(self, codes: Tensor) -> Tensor | None:
+        return self.prompts.read(codes) if self.prompts else None
+
+    def prompted(self, noise: Tensor, group: int = GROUP) -> Tensor:
+        """With a training prompt for each `group` of rows, or else the prompts that are `asked`."""
+        if self.prompts is None:
+            return noise
+        if self.asked is None:
+            drawn = torch.randint(len(self.prompts.train), (len(noise),), device=noise.device)
+        else:  # a sample's candidates are neighbours
+            drawn, group = self.asked, max(1, len(noise) // len(self.asked))
+        return self.prompts.write(noise, cycled(drawn.repeat_interleave(group), len(noise)))
+
+    def matched(self, rows: Tensor, codes: Tensor) -> Tensor:
+        """Those rows, with the prompts of these codes."""
+        return self.prompts.write(rows, self.prompts.read(codes)) if self.prompts else rows
+
+    def described(self, codes: Tensor) -> Tensor:
+        """For a network of a method's own: each code, with a summary of any prompt."""
+        return codes
+
+    def save(self, flow: Any, folder: Path) -> str:
+        """Write a tuned copy of its flow for other programs, and say in Markdown how to load it."""
+        raise InputError(f"{self.name} has no form that other programs read. Use garbench.load.")
+
     def generate(
         self, noise: Tensor, flow: Callable[[Tensor, Tensor], Tensor] | None = None
     ) -> Tensor:
         """The codes that this flow, or its own, carries the noise to."""
-        x = noise * self.start_scale
+        x = self.matched(noise * self.start_scale, noise)
         for now, then in pairwise(self.times):
             x = x - (flow or self.flow)(x, torch.full_like(x[:, 0], now)) * (now - then)
         return x

@@ -30,6 +30,8 @@ class Method(Plugin, nn.Module, ABC):
     """On a base its images are codes. If it needs `pixels` it is then skipped."""
     learns_from: ClassVar[Literal["nothing", "pairs", "scores", "gradients"] | None] = None
     """The most that it takes of the preferences and the proxy. Boards add what garbench saw."""
+    takes_prompts: ClassVar[bool] = False
+    """Whether all that it compares shares a prompt. A subclass does not inherit this."""
     strength: ClassVar[Mapping[str, Sequence[float]]] = {}
     """For `sweep`: one option, and values that pull it ever further from the base."""
 

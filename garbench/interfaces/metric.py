@@ -34,6 +34,8 @@ class Setting:
     """Whether the judge is made of several networks."""
     on_base: bool = False
     """Whether the methods start from a pretrained base."""
+    prompted: bool = False
+    """Whether it takes prompts. Scores and codes are then relative to the base's for the prompt."""
 
 
 class ImageSet(Protocol):
@@ -42,6 +44,10 @@ class ImageSet(Protocol):
     @property
     def images(self) -> Tensor:
         """uint8, reduced to at most 64 px. Rankers and the encoder see them whole."""
+
+    @property
+    def prompts(self) -> Tensor | None:
+        """The number of each image's prompt, if `setting.prompted`."""
 
     @property
     def features(self) -> Tensor:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from garbench.core.errors import InputError
 from garbench.core.images import Shape, to_float, to_uint8
 from garbench.core.layout import layout, moved
 from garbench.interfaces.backbone import Backbone
@@ -118,13 +119,18 @@ class Task:
         span = 2**31 - 1 if self.device.type == "mps" else 2**62  # not trusting MPS with 64 bits
         return torch.randint_like(limits, span) % limits
 
-    def proxy(self, images: Tensor) -> Tensor:
+    def proxy(self, images: Tensor, by_prompt: bool = False) -> Tensor:
         """The proxy's scores for float images, one column a group, on `proxy_scores`' scale.
 
-        Gradients reach the images; the proxy itself is frozen.
+        Gradients reach the images; the proxy itself is frozen. Scores of different prompts cannot
+        be compared, so with prompts the caller must promise to compare only `by_prompt`.
         """
-        images = self.pixels(images)
-        return torch.stack([(p.ranker(images).float() - p.mean) / p.scale for p in self.proxies], 1)
+        given: list[object] = [self.pixels(images)]
+        if self.base and (prompts := self.base.prompts):
+            if not by_prompt:
+                raise InputError("it may compare scores of different prompts. Use `reward`.")
+            given.append(prompts.at(prompts.read(self.base.as_codes(images))))
+        return torch.stack([(p.ranker(*given).float() - p.mean) / p.scale for p in self.proxies], 1)
 
     def pixels(self, images: Tensor) -> Tensor:
         """Float images as people see them: on a base, decoded."""

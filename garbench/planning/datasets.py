@@ -33,7 +33,7 @@ class BaseSamples(Dataset):
     version = 1
 
     class Options(options.Options):
-        images: int = Field(2048, ge=50, le=limits.SAMPLES)
+        images: int = Field(2048, ge=8, le=limits.SAMPLES)
 
     presets = {"smoke": {"images": 128}, "paper": {"images": 10_000}}
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from garbench.core import limits
 from garbench.core.errors import InputError, printable
@@ -14,7 +15,7 @@ from garbench.core.images import SMALL, Shape
 from garbench.interfaces.backbone import Backbone
 from garbench.interfaces.base import Base
 from garbench.interfaces.benchmark import Benchmark
-from garbench.interfaces.corpus import Corpus
+from garbench.interfaces.corpus import Corpus, Part
 from garbench.interfaces.dataset import Dataset, load_checked
 from garbench.interfaces.defaults import Defaults
 from garbench.interfaces.encoder import Encoder
@@ -22,12 +23,14 @@ from garbench.interfaces.method import Method
 from garbench.interfaces.metric import Metric
 from garbench.interfaces.plugin import Plugin
 from garbench.interfaces.preferences import PreferenceSource
+from garbench.interfaces.prompts import Prompts
 from garbench.interfaces.ranker import Ranker
 from garbench.interfaces.reward import Reward
 from garbench.planning.benchmarks import benchmark_with, published_options
 from garbench.planning.borrowed_base import BorrowedBase, borrowed_base
 from garbench.planning.choice import Choice, assign
 from garbench.planning.datasets import BaseSamples, Goal, find_goals, open_dataset
+from garbench.planning.prompts import prompts_of
 from garbench.planning.registry import installed
 from garbench.planning.rewards import find_reward, names_reward
 from garbench.planning.spec import Spec
@@ -60,6 +63,7 @@ class Plan:
     base: Choice[Base] | None
     native_shape: Shape | None
     """Of the base's images, if it is pretrained."""
+    prompts: Prompts | None
     borrowed: BorrowedBase | None
     benchmark: Benchmark | None
     """The one whose task this is. Methods then default to the options of their published rows."""
@@ -96,7 +100,7 @@ class Plan:
         shape = self.shape
         if self.base:
             try:
-                base = self.base.plugin(self.base.options, shape)
+                base = self.base.plugin.built(self.base.options, shape, self.prompts)
             except InputError as error:
                 if self.native_shape:
                     raise
@@ -120,6 +124,10 @@ class Plan:
         # A base's options were chosen with its backbone, so they have the last word.
         tuned = self.base.plugin.defaults(self.spec.preset) if self.base else Defaults()
         return [_advised(m, tuned).advised(self._published(m).options) for m in methods]
+
+    def asked(self, part: Part, n: int) -> Tensor | None:
+        """With prompts, those of n samples."""
+        return self.prompts.in_turn(part, n) if self.prompts else None
 
     def trials_behind(self, method: Choice[Method]) -> int:
         """The tuning trials that its options come from, before any of `--tuned`."""
@@ -161,6 +169,7 @@ def make_plan(spec: Spec, data: Path, cache: Path) -> Plan:
     usual = conventions.conditional_methods if spec.conditional else conventions.methods
     borrowed = borrowed_base(spec.base)
     base, native_shape = (borrowed.choice, None) if borrowed else _base(spec)
+    prompts = prompts_of(spec, base.plugin.known_prompts(base.options) if base else None)
     usual = (base and conventions.base_methods) or usual
     methods = [registry.method(named) for named in spec.methods or usual]
     shape = borrowed.shape if borrowed and spec.dataset else native_shape
@@ -235,6 +244,7 @@ def make_plan(spec: Spec, data: Path, cache: Path) -> Plan:
         validator=validator,
         base=by_role.get("base"),
         native_shape=native_shape,
+        prompts=prompts,
         benchmark=benchmark,
         borrowed=borrowed,
         metrics=tuple(choice for choice in choices if choice.role == "metric"),
@@ -247,11 +257,13 @@ def make_plan(spec: Spec, data: Path, cache: Path) -> Plan:
 
 
 def _base(spec: Spec) -> tuple[Choice[Base] | None, Shape | None]:
-    """Before `--set`, and the shape of its images if it is pretrained."""
+    """With the shape of its images, if it is pretrained."""
     if not spec.base:
         return None, None
     found: tuple[type[Base], dict[str, str]] = installed().with_source("base", spec.base)
     base = Choice.of("base", found[0], spec.preset).advised(found[1])
+    own = {k: v for k, v in spec.set.items() if k.split(".")[0] in ("base", base.name)}
+    [base] = assign([base], own)
     shape = base.plugin.native_shape(base.options)
     if shape and max(shape) > limits.BASE_SIDE:
         raise InputError(f"{spec.base} draws {max(shape)} px, and the limit is {limits.BASE_SIDE}.")

@@ -1,10 +1,10 @@
 """From a reward's name, file or function to a plugin."""
 
+import copy
 import inspect
 import re
 import sys
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
 from types import ModuleType
@@ -19,6 +19,7 @@ from garbench.core.errors import InputError, contained, describe, unknown
 from garbench.core.reading import Opened, watched
 from garbench.core.seeding import random_state_kept, seed_everything
 from garbench.interfaces.options import Options
+from garbench.interfaces.prompts import Prompt
 from garbench.interfaces.ranker import Subject
 from garbench.interfaces.reward import Reward
 from garbench.planning.registry import installed
@@ -42,18 +43,25 @@ class FunctionReward(Reward):
         # As a part of this one, a network is frozen and moved with it. Some refuse `deepcopy`.
         is_network = isinstance(given, nn.Module)
         self.network = cloudpickle.loads(cloudpickle.dumps(given)) if is_network else None
-        self.as_in_ddpo = _takes_prompts_and_metadata(getattr(given, "forward", given))
+        self.needs, self.takes = _arguments(getattr(given, "forward", given))
+        self.reads_prompts = self.takes > 1
 
     @classmethod
     def attribute(cls, options: Any) -> str:
         return cls.title
 
-    def forward(self, images: Tensor) -> Tensor:
+    def reading(self, prompts: Sequence[Prompt] | None) -> list[Sequence[Prompt] | None]:
+        return super().reading(prompts) if prompts or self.needs == 2 else []
+
+    def forward(self, images: Tensor, prompts: Sequence[Prompt] = ()) -> Tensor:
         # A copy, which it may change, in the layout that `view` and NumPy expect.
         given = images.clone(memory_format=torch.contiguous_format)
         function = type(self).function() if self.network is None else self.network
-        more: Any = ([""] * len(given), [{} for _ in given]) if self.as_in_ddpo else ()
-        said = watched(self.opened, function, (given + 1) / 2 if more else given, *more)
+        count = self.takes if prompts else self.needs
+        prompts = prompts or [Prompt("", {})] * len(given)
+        more = [each.text for each in prompts], [copy.deepcopy(each.metadata) for each in prompts]
+        given = (given + 1) / 2 if self.needs == 3 else given  # as in DDPO and flow_grpo
+        said = watched(self.opened, function, given, *more[: count - 1])
         if isinstance(said, tuple) and len(said) == 2 and _is_many(said[0]):
             said, _details = said
         if isinstance(said, Mapping):
@@ -68,15 +76,18 @@ class FunctionReward(Reward):
         return scores
 
 
-def _takes_prompts_and_metadata(function: Function) -> bool:
-    """As the rewards of DDPO and flow_grpo do, whose images are in [0, 1]."""
-
-    def takes(count: int) -> bool:
-        with suppress(TypeError, ValueError):  # a built-in function may have no signature
-            return bool(inspect.signature(function).bind(*range(count)))
-        return False
-
-    return takes(3) and not takes(1)
+def _arguments(function: Function) -> tuple[int, int]:
+    """Of images, prompts and metadata, how many it needs, and how many it would take."""
+    try:
+        every = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):  # a built-in function may have no signature
+        return 1, 1
+    own = [p for p in every if p.kind <= p.POSITIONAL_OR_KEYWORD][:3]
+    needs = max(1, sum(p.default is p.empty for p in own))
+    names = [p.name.removesuffix("s") for p in own[1:]]
+    if needs > 1 and names[1:] == ["metadata"]:
+        return 3, 3
+    return needs, max(needs, 1 + (names[:1] == ["prompt"]) + (names == ["prompt", "metadata"]))
 
 
 def _is_many(value: object) -> bool:

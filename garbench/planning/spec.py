@@ -98,6 +98,8 @@ class Spec(Request):
     """Plugin options, keyed like `garnet.d`."""
     base: str | None = None
     reward: str | None = None
+    prompts: Path | None = None
+    test_prompts: Path | None = None
     queries: int | None = Field(None, ge=0, le=limits.QUERIES)
     votes: int | None = Field(None, ge=1, le=limits.QUERIES)
     """Methods get so many of the collected comparisons. Each seed has its own draw of them."""

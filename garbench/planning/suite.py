@@ -134,9 +134,9 @@ def _setting(name: str, value: object, folder: Path) -> Any:
     if name == "dataset" and not isinstance(value, str):
         raise InputError(f"Bad dataset {value!r}: name one, or list several under [grid].")
     parsed = getattr(Spec.read({name: value}, spell=str), name)
-    if name == "comparisons" or (name == "dataset" and parsed not in installed().plugins[name]):
+    if isinstance(parsed, Path) or (name == "dataset" and parsed not in installed().plugins[name]):
         beside = folder / Path(parsed).expanduser()
-        return beside if name == "comparisons" or beside.is_dir() else parsed
+        return beside if isinstance(parsed, Path) or beside.is_dir() else parsed
     if name in ("reward", "judge") and FILE.fullmatch(parsed):
         return str(folder / Path(parsed).expanduser())
     if name == "base" and (source := parsed.partition(":")[2]) and (folder / source).is_dir():

@@ -12,6 +12,7 @@ from garbench.core.images import room_for, to_uint8
 from garbench.core.layout import moved
 from garbench.core.seeding import generator_for
 from garbench.interfaces.base import Base
+from garbench.interfaces.prompts import cycled
 from garbench.protocol.frozen_network import FrozenNetwork
 from garbench.protocol.rankers import Track, unseen
 from garbench.storage.files import cached_tensor
@@ -31,7 +32,8 @@ def base_samples(
 
     A workspace keeps each whole batch, so an interruption loses little.
     """
-    base, rng = frozen.network, generator_for("base samples")
+    first = [] if frozen.asked is None else [int(frozen.asked[0])]  # no two parts share their noise
+    base, rng = frozen.network, generator_for("base samples", *first)
     rows = torch.arange(count) if rows is None else rows
     images, size = room_for(len(rows), base.shape), 2 * base.batch_size
 
@@ -45,6 +47,8 @@ def base_samples(
     try:
         for start in track(range(0, int(rows[-1]) + 1, size), "the base's samples"):
             noise = torch.randn(size, base.code_size, generator=rng)[: count - start]
+            if base.prompts and frozen.asked is not None:
+                noise = base.prompts.write(noise, cycled(frozen.asked, count)[start : start + size])
             wanted = (rows >= start) & (rows < start + size)
             file = workspace and _batch_file(frozen, workspace, start, count)
             if file and (len(rows) == count or file.exists()):
@@ -63,5 +67,6 @@ def are_stored(frozen: FrozenNetwork[Base], count: int, workspace: Workspace) ->
 
 def _batch_file(frozen: FrozenNetwork[Base], workspace: Workspace, start: int, count: int) -> Path:
     size = min(2 * frozen.network.batch_size, count - start)
-    key = digest("samples", start, size, *raised("protocol"))
+    prompts = [] if frozen.asked is None else [cycled(frozen.asked, start + size)]
+    key = digest("samples", start, size, *prompts, *raised("protocol"))
     return workspace.measured(frozen.identity) / f"{key}.safetensors"

@@ -16,6 +16,7 @@ from garbench.core.layout import moved
 from garbench.core.seeding import seed_everything
 from garbench.interfaces.base import Base
 from garbench.planning.choice import Choice
+from garbench.planning.plan import Plan
 from garbench.planning.registry import installed
 from garbench.protocol.base_checkpoints import BaseCheckpoints
 from garbench.protocol.frozen_network import FrozenNetwork
@@ -43,9 +44,11 @@ class Pretraining:
     """One that came pretrained. The workspace keeps a copy, since its source may change."""
 
     @classmethod
-    def pretrained(cls, choice: Choice[Base], shape: Shape) -> "Pretraining":
-        blank = cls(choice, torch.empty(0, *shape))
-        base = blank.build().eval().requires_grad_(False)
+    def pretrained(cls, choice: Choice[Base], plan: Plan) -> "Pretraining":
+        seed_everything("base")
+        blank = cls(choice, torch.empty(0, *plan.shape))
+        base = choice.plugin.built(choice.options, plan.shape, plan.prompts)
+        base.eval().requires_grad_(False)
         identity = _identity(base.state_dict(), choice.identity)
         return replace(blank, ready=FrozenNetwork(base, identity))
 

@@ -1,5 +1,7 @@
 """Runs a PreferenceSource: collect, limit, corrupt, and later augment."""
 
+from contextlib import suppress
+
 import torch
 from torch import Tensor
 
@@ -8,6 +10,7 @@ from garbench.core.seeding import generator_for
 from garbench.interfaces.corpus import Corpus
 from garbench.interfaces.lists import PADDING, Lists
 from garbench.interfaces.preferences import PreferenceSource
+from garbench.interfaces.prompts import GROUP
 
 
 def collect(
@@ -35,6 +38,18 @@ def collect(
     if isinstance(source.options, PreferenceSource.Options):
         return _as_annotated(lists, source.options)
     return lists
+
+
+def by_prompt(source: PreferenceSource, train: Corpus, attribute: str) -> Lists:
+    """Each group of images that share a prompt is compared on its own."""
+    found = []
+    for rows in torch.arange(len(train)).split(GROUP):
+        with suppress(InputError):  # they all score the same
+            items = collect(source, train.subset(rows), attribute).items[: GROUP**2]
+            found.append(rows[items].where(items != PADDING, PADDING))
+    if not found:
+        raise InputError("The reward gives all the pictures of each prompt the same score.")
+    return Lists(torch.cat(found))
 
 
 def _as_annotated(lists: Lists, options: PreferenceSource.Options) -> Lists:

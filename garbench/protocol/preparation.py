@@ -15,6 +15,7 @@ from garbench.interfaces.corpus import Attribute, Corpus, Part
 from garbench.interfaces.encoder import Encoder
 from garbench.interfaces.lists import PADDING, Lists
 from garbench.interfaces.preferences import PreferenceSource
+from garbench.interfaces.prompts import centred
 from garbench.interfaces.ranker import Ranker, Subject
 from garbench.interfaces.reward import Reward
 from garbench.interfaces.task import Proxy, Task
@@ -28,6 +29,7 @@ from garbench.protocol.copies import count_copies
 from garbench.protocol.draws import UNNAMED, Draw, is_secret, told, with_votes
 from garbench.protocol.frozen_network import FrozenNetwork
 from garbench.protocol.official_terms import Standing, terms
+from garbench.protocol.preferences import by_prompt
 from garbench.protocol.rankers import Fitting, Shipped, Track, unseen
 from garbench.protocol.reward_probes import TRIED
 from garbench.protocol.rewards import Given, unit_of
@@ -57,20 +59,26 @@ class TaskPreparation:
         self.plan, self.workspace, self._device = plan, workspace, device
         self.doubts: list[str] = []
         self._checked: dict[str, Given] = {}
+        self.asked = plan.asked(Part.TRAIN, getattr(plan.dataset.options, "images", 0))
+        self.prompts = plan.prompts.at(self.asked) if plan.prompts else []
+        """Of each training image."""
         _ = plan.methods  # builds the backbone, which may refuse the images' shape
-        pretrained = (
-            plan.base and plan.native_shape and Pretraining.pretrained(plan.base, plan.shape)
-        )
+        base = plan.base if plan.native_shape else None
+        pretrained = Pretraining.pretrained(base, plan) if base else None
         if pretrained and pretrained.ready:
             warn_if_slow(plan, pretrained.ready.network, device)
         if pretrained and pretrained.ready and plan.dataset.plugin is BaseSamples:
-            drawn = self._stand_ins(pretrained.ready, plan.dataset.options.images, device, track)
-            corpus = with_parts(Corpus(images=drawn, attributes={}, distinct=True))
+            ready = replace(pretrained.ready, asked=self.asked)
+            drawn = self._stand_ins(ready, plan.dataset.options.images, device, track)
+            # With prompts, samples are measured against the base's pool, and all of these train.
+            parts = torch.full((len(drawn),), Part.TRAIN) if plan.prompts else None
+            corpus = with_parts(Corpus(images=drawn, attributes={}, distinct=True, parts=parts))
         else:
             corpus = with_parts(plan.corpus)
         self.standing = Standing(plan, corpus, self.encoder)
         self.corpus = corpus = self._with_reward(corpus) if plan.spec.reward else corpus
-        _check_size(corpus)
+        if not plan.prompts:
+            _check_size(corpus)
         drawable = indices(corpus, Part.TRAIN, drawable=True)
         self.drawable = len(drawable)
         self.train = corpus.subset(
@@ -82,12 +90,9 @@ class TaskPreparation:
         for attribute in () if plan.spec.reward else attributes:
             self.doubt(*too_few_pairs(attribute, len(true_pairs(corpus, attribute, Part.TEST))))
         self.classes = self.source.classes(self.train, attributes[0])
-        self.pretraining = pretrained or (
-            plan.base
-            and Pretraining.of(
-                plan.base, self.train.images[: self.drawable], self.standing.base_file
-            )
-        )
+        self.pretraining, images = pretrained, self.train.images[: self.drawable]
+        if plan.base and not pretrained:
+            self.pretraining = Pretraining.of(plan.base, images, self.standing.base_file)
         self.base: FrozenNetwork[Base] | None = None
         """Set before a task is made."""
         self._assessors = {
@@ -105,7 +110,8 @@ class TaskPreparation:
         if seed not in self._draws:
             collected = {}
             for goal, as_told in zip(plan.goals, told(plan), strict=True):
-                lists = preferences.collect(self.source, self.train, goal.attribute, votes, seed)
+                of = self.source, self.train, goal.attribute
+                lists = by_prompt(*of) if plan.prompts else preferences.collect(*of, votes, seed)
                 turned = goal.reversed != as_told.reversed
                 collected[goal.attribute] = lists.reversed() if turned else lists
             proxies = {
@@ -146,8 +152,10 @@ class TaskPreparation:
     def task(self, draw: Draw, rankers: list[FrozenNetwork[Ranker]], device: torch.device) -> Task:
         plan, proxies, columns = self.plan, [], []
         groups: list[Lists] = []
+        asked = None if self.asked is None else self.asked[: len(self.train)]
         for goal, ranker in zip(told(plan), rankers, strict=True):
-            scores = ranker.measure(self.train.images, device, self.workspace)
+            scores = ranker.measure(self.train.images, device, self.workspace, prompts=self.prompts)
+            scores = centred(scores, asked)
             collected = draw.collected[goal.attribute]
             lists = preferences.augment(self.source, collected, self.train, goal.attribute, scores)
             groups.append(lists.reversed() if goal.reversed else lists)
@@ -160,10 +168,10 @@ class TaskPreparation:
         items, list_groups = preferences.stack(groups)
         pool = self.train.images
         if self.base:
-            base, codes = (
-                self.base.network,
-                self.base.measure(pool, device, self.workspace, "encode"),
-            )
+            base = self.base.network
+            codes = self.base.measure(pool, device, self.workspace, "encode")
+            if base.prompts and asked is not None:
+                codes = base.prompts.write(codes, asked)
             pool = base.stored(base.as_images(codes))
         return Task(
             pool=pool,
@@ -193,7 +201,7 @@ class TaskPreparation:
         subject = Subject(shape=self.plan.shape, attribute=self.plan.goals[0].attribute)
         for choice in (self.plan.proxy, getattr(self.plan, self.assessor)):
             if issubclass(choice.plugin, Reward):
-                Given.of(choice, subject, few).tried(device)
+                Given.of(choice, subject, few, prompts=self.prompts).tried(device)
         return base_samples(base, count, device, self.workspace, track=track)
 
     def _with_reward(self, corpus: Corpus) -> Corpus:
@@ -205,7 +213,7 @@ class TaskPreparation:
     def _given(self, role: str, attribute: str, corpus: Corpus) -> Given:
         """A role's reward. One that is to be used is checked, once."""
         subject = Subject(shape=corpus.shape, attribute=attribute)
-        given = Given.of(getattr(self.plan, role), subject, corpus.images)
+        given = Given.of(getattr(self.plan, role), subject, corpus.images, prompts=self.prompts)
         if role in ("proxy", self.assessor) and given.key not in self._checked:
             self._checked[given.key] = checked = given.checked(self._device, self.workspace)
             self.doubt(*checked.doubts)

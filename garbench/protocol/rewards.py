@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import torch
@@ -14,6 +14,7 @@ from garbench.core.images import to_float
 from garbench.core.isolation import CPU
 from garbench.core.layout import moved
 from garbench.core.reading import digest_of_data
+from garbench.interfaces.prompts import Prompt
 from garbench.interfaces.ranker import Ranker, Subject
 from garbench.planning.choice import Choice
 from garbench.planning.rewards import FunctionReward
@@ -36,10 +37,11 @@ class Given(Fitting):
     """Stands for what its code does not show, such as the files that it reads."""
     scores: Tensor | None = None
     doubts: list[str] = field(default_factory=list)
+    prompts: list[Prompt] = field(default_factory=list)
 
     @classmethod
-    def of(cls, choice: Choice[Ranker], subject: Subject, images: Tensor) -> "Given":
-        return cls("reward", choice, subject, images, torch.zeros(1, 2, dtype=torch.long))
+    def of(cls, choice: Choice[Ranker], subject: Subject, images: Tensor, **more: Any) -> "Given":
+        return cls("reward", choice, subject, images, torch.zeros(1, 2, dtype=torch.long), **more)
 
     @cached_property
     def key(self) -> str:
@@ -53,7 +55,7 @@ class Given(Fitting):
         name = f"The reward {self.choice.name}"
         try:
             with contained(), torch.no_grad():
-                scores = moved(reward, device)(images)
+                scores = moved(reward, device)(images, self.prompts[:TRIED] or None)
         except InputError:
             raise
         except Exception as error:
@@ -73,13 +75,14 @@ class Given(Fitting):
         frozen = self.tried(device)
         reward = frozen.network
         cache = None if isinstance(reward, FunctionReward) else workspace
-        scores = frozen.measure(self.images, device, cache)
-        doubts = doubts_of(moved(reward, device), self.images, scores, device)
+        measure = partial(frozen.measure, device=device, prompts=self.prompts)
+        scores = measure(self.images, workspace=cache)
+        doubts = doubts_of(moved(reward, device), self.images, scores, device, self.prompts)
         checked = replace(self, scores=scores, doubts=doubts)
         if not isinstance(reward, FunctionReward):
             return checked
         # Only a function that no seed reaches gives the same batch other scores.
-        one, other = (frozen.measure(self.images[:TRIED], device) for _ in range(2))
+        one, other = (measure(self.images[:TRIED]) for _ in range(2))
         slack = 10 * (one - other).abs().max() + ROUNDING * unit_of(scores)[1]
         name = f"{digest(frozen.identity, digest_of_data(reward.opened), self.images)}.safetensors"
         for file in sorted(workspace.root.glob(f"measured/*/{name}")):
@@ -97,7 +100,7 @@ class Given(Fitting):
         return ranker_identity(reward.state_dict(), facts)
 
     def _facts(self, trained: Ranker, device: torch.device) -> dict[str, Any]:
-        facts = {"differentiable": guides(trained.eval(), self.images, device)}
+        facts = {"differentiable": guides(trained.eval(), self.images, device, self.prompts)}
         return super()._facts(trained, device) | {"reward": facts, "state": self.state}
 
 

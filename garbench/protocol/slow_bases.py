@@ -17,7 +17,7 @@ PASSES = 16  # of the network in a step, for each list of the batch, as `rwr` ta
 def warn_if_slow(plan: Plan, base: Base, device: torch.device) -> None:
     if device.type != "cpu":
         return
-    x, t = torch.zeros(2, base.code_size), torch.full((2,), 0.5)
+    x, t = base.prompted(torch.zeros(2, base.code_size)), torch.full((2,), 0.5)
     for _ in range(2):  # the first pass picks kernels
         started = time.perf_counter()
         base.flow(x, t)

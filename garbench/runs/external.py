@@ -30,6 +30,8 @@ def score_folder(
     if not name:
         raise InputError("Give the row a name with --name.")
     plan = runner.plan(spec)
+    if plan.prompts:
+        raise InputError("A folder does not say each picture's prompt, which this board needs.")
     images = _read(_equally_many(_find(folder, plan), plan.samples), plan)
     if spec.target_shares:
         warn("Class shares are counted on these images alone; methods may draw more for them.")

@@ -152,7 +152,8 @@ class Rehearsal(Preparation):
         if (key := digest(role, self.plan.dataset.identity)) not in self._costs:
             images = self.corpus.images[: min(FEW_IMAGES, self._batch)]
             work = self._draw_from_base if role == "base" else self._networks[role].measure
-            times = (self._watch.time(work, images, self.device) for _ in range(2))
+            more = (None, "forward", self.prompts) if role in ("proxy", "judge") else ()
+            times = (self._watch.time(work, images, self.device, *more) for _ in range(2))
             self._costs[key] = min(times) / len(images)
         return self._costs[key] or 0
 
@@ -160,7 +161,8 @@ class Rehearsal(Preparation):
     def _draw_from_base(self, like: Tensor, device: torch.device) -> None:
         assert self.base
         base = moved(self.base.network, device)
-        to_uint8(base.decode(base.generate(torch.randn(len(like), base.code_size, device=device))))
+        noise = base.prompted(torch.randn(len(like), base.code_size, device=device))
+        to_uint8(base.decode(base.generate(noise)))
         base.cpu()
 
     @property

@@ -297,7 +297,8 @@ class Runner:
 
     def _share_cores(self, plans: Sequence[Plan], jobs: int, untrained: int) -> None:
         # A smoke job ends sooner than a worker starts.
-        if self._shares_cores and any(plan.spec.preset != "smoke" for plan in plans):
+        # And each worker would hold a text-to-image model's weights again.
+        if self._shares_cores and any(p.spec.preset != "smoke" and not p.prompts for p in plans):
             self.resources = share_cores(self.resources, jobs, untrained, Room.now())
 
     def _is_trained(self, job: Job) -> bool:

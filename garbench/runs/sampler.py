@@ -10,6 +10,7 @@ from torch import Tensor
 from garbench.core import limits
 from garbench.core.errors import InputError, describe, unknown, warn
 from garbench.core.isolation import isolated
+from garbench.interfaces.corpus import Part
 from garbench.interfaces.method import Method
 from garbench.interfaces.plugin import Plugin
 from garbench.planning.choice import Choice
@@ -49,6 +50,11 @@ class Sampler:
         group = self._group(condition)
         with isolated(self.method.task.device):
             return draw(self.method, n, group, self.seed if seed is None else int(seed))
+
+    def prompts(self, n: int) -> list[str]:
+        """Those of the first n samples, if the base takes any."""
+        every = self.method.task.base and self.method.task.base.prompts
+        return [each.text for each in every.at(every.in_turn(Part.TEST, n))] if every else []
 
     def _group(self, condition: str | None) -> int | None:
         if not self.conditions:

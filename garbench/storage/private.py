@@ -42,7 +42,8 @@ def shareable(result: Result, images: str, row: Iterable[Result] = ()) -> Result
     if images == "all":
         return result
     shown = ("samples", "axis") if may_show_samples([result, *row], images) else ()
-    kept_back = dict.fromkeys(["neighbours", "samples", "axis"])
+    kept_back: dict[str, object] = dict.fromkeys(["neighbours", "samples", "axis"])
+    kept_back |= {} if shown else {"prompts": []}
     previews = [
         each.model_copy(update=kept_back | {name: _cleared(getattr(each, name)) for name in shown})
         for each in result.previews

@@ -98,6 +98,8 @@ class Board(BaseModel):
     """Each method's limit."""
     votes: int | None = Field(None, ge=1, le=limits.QUERIES)
     """The comparisons that methods got. Each seed has its own draw of them, and its own proxy."""
+    prompts: str | None = None
+    """What its samples are drawn for, as in "64 unseen prompts"."""
     doubts: list[str] = []
     """Why its numbers may mislead, in whole sentences. Every view shows them."""
 
@@ -128,7 +130,8 @@ class Board(BaseModel):
         base = f" · on {self.base_name}" if self.base else ""
         judged = " · the reward judges itself" * self.self_judged
         votes = f" · {self.votes:,} votes" if self.votes else ""
-        return f"{self.dataset} · {attr} · {self.preset}{base}{votes}{judged}{official}"
+        prompts = f" · {self.prompts}" if self.prompts else ""
+        return f"{self.dataset} · {attr} · {self.preset}{base}{votes}{prompts}{judged}{official}"
 
 
 class Measurement(BaseModel):
@@ -165,6 +168,8 @@ class SamplePreview(BaseModel):
     """The judge's, of some samples, for each attribute, in the units of `ms`."""
     samples: Thumbnails | None = None
     """The first of those samples, unpicked."""
+    prompts: list[str] = []
+    """Of each of those pictures."""
     axis: Thumbnails | None = None
     """Samples at even quantiles of the score."""
     axis_scores: list[float] = []

@@ -13,10 +13,12 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
+from garbench.core.seeding import random_state_kept, seed_everything
 from garbench.interfaces import options as settings
 from garbench.interfaces.base import Base
 from garbench.interfaces.method import Method
 from garbench.interfaces.options import Search
+from garbench.interfaces.prompts import GROUP, centred, softmax_by_prompt
 from garbench.interfaces.task import Task
 from garbench.toolkit.average import Average, scale_weights
 
@@ -38,6 +40,7 @@ class Aligner(Method):
 
     options: Options
     base: Base
+    codes: Tensor
 
     def __init__(self, options: settings.Options, task: Task) -> None:
         super().__init__(options, task)
@@ -45,6 +48,7 @@ class Aligner(Method):
         vars(self)["base"] = task.base  # no submodule, so that no checkpoint holds it
         self.size, self.steps = task.base.code_size, task.base.sampling_steps
         self._times = torch.tensor(task.base.times, device=task.device)
+        self._pool_seed: int | None = None  # until a pool that no checkpoint holds is drawn
         if self.trains:
             self.flow = copy.deepcopy(task.base.flow).requires_grad_()
             self.average = Average(self.flow, task.ema)
@@ -66,25 +70,51 @@ class Aligner(Method):
         """The base's own flow, frozen."""
         return self.base.flow
 
-    def noise(self, n: int) -> Tensor:
-        return torch.randn(n, self.size, device=self.task.device)
+    def noise(self, n: int, group: int = GROUP) -> Tensor:
+        """To start from. With prompts, each `group` of neighbouring rows shares one."""
+        return self.base.prompted(torch.randn(n, self.size, device=self.task.device), group)
 
     def start(self, n: int) -> Tensor:
         """n states before the sampler's first step."""
-        return self.noise(n) * self.base.start_scale
+        return self.base.matched((noise := self.noise(n)) * self.base.start_scale, noise)
 
-    def generate(self, n: int, flow: Flow) -> Tensor:
+    def generate(self, n: int, flow: Flow, group: int = GROUP) -> Tensor:
         """n codes, by the ODE."""
-        return self.base.generate(self.noise(n), flow)
+        return self.base.generate(self.noise(n, group), flow)
+
+    def keep_pool(self, n: int) -> None:
+        """Makes room in `codes` for n of the base's samples, which `fill_pool` draws."""
+        large = self.base.prompts is not None  # so a resumed run draws them again
+        self.register_buffer("codes", torch.zeros(n, self.size), persistent=not large)
+        self._pool_seed = int(torch.randint(2**31, ())) if large else None
+
+    def fill_pool(self, at_once: int = 2**31) -> None:
+        if self.base.prompts is None:
+            noise = self.noise(len(self.codes)).split(at_once)
+            self.codes = torch.cat([self.base.generate(each) for each in noise])
+        elif self._pool_seed is not None:
+            with random_state_kept(), torch.no_grad():
+                seed_everything("pool", self._pool_seed)
+                self.codes, self._pool_seed = self.generate(len(self.codes), self.reference), None
 
     def reward(self, codes: Tensor) -> Tensor:
         """The proxy's score, in standard deviations of the real images'. Each code is a query."""
         batches = self.base.as_images(codes).split(128)
-        return torch.cat([self.task.proxy(images).mean(1) for images in batches])
+        scores = torch.cat([self.task.proxy(each, by_prompt=True).mean(1) for each in batches])
+        return self.relative(scores, codes)
+
+    def relative(self, scores: Tensor, codes: Tensor) -> Tensor:
+        """With prompts, each score less the mean of these codes' that share its prompt."""
+        return centred(scores, self.base.prompts_of(codes))
+
+    def softmax(self, logits: Tensor, codes: Tensor) -> Tensor:
+        """Weights for these codes, which favour no prompt."""
+        return softmax_by_prompt(logits, self.base.prompts_of(codes))
 
     def corrupt(self, codes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """x_t, t and the velocity to learn, at a random time for each code."""
-        t, noise = torch.randn_like(codes[:, 0]).sigmoid(), torch.randn_like(codes)
+        t = torch.randn_like(codes[:, 0]).sigmoid()
+        noise = self.base.matched(torch.randn_like(codes), codes)
         return codes.lerp(noise, t[:, None]), t, noise - codes
 
     @staticmethod
@@ -107,7 +137,8 @@ class Aligner(Method):
         for now, then in pairwise(self.base.times):
             x, t = path[-1], torch.full_like(path[0][:, 0], now)
             mean, deviation = self.transition(self.flow(x, t), x, t, level)
-            path.append(mean + deviation * self.noise(n) * (then >= self.base.quiet_below))
+            noise = deviation * self.noise(n) * (then >= self.base.quiet_below)
+            path.append(self.base.matched(mean + noise, x))
         return torch.stack(path)
 
     def time_of(self, step: Tensor) -> Tensor:
@@ -119,6 +150,8 @@ class Aligner(Method):
         return torch.randint(among, (n,), device=self.task.device)
 
     def before_step(self) -> None:
+        if self._pool_seed is not None:
+            self.fill_pool()
         if self.trains:
             left = 1 - self.updates / self.task.steps
             self.optimiser.param_groups[0]["lr"].fill_(self.options.rate * min(1, 2 * left))

@@ -1,6 +1,5 @@
 """The adversarial game, with its losses left open."""
 
-import math
 from abc import abstractmethod
 from collections.abc import Hashable, Mapping
 from typing import Annotated, get_args
@@ -13,6 +12,7 @@ from garbench.core import limits
 from garbench.interfaces import options as base
 from garbench.interfaces.method import Method
 from garbench.interfaces.options import Search
+from garbench.interfaces.prompts import cycled
 from garbench.interfaces.task import Batch, Task
 from garbench.toolkit.average import Average
 from garbench.toolkit.penalties import Penalty, gradient_penalty
@@ -88,7 +88,8 @@ class Gan(Method):
 
     def inputs(self, group: Tensor) -> Tensor:
         """The generator's input for one fake per entry of `group`."""
-        return torch.randn(len(group), self.generator.noise_size, device=group.device)
+        noise = torch.randn(len(group), self.generator.noise_size, device=group.device)
+        return self.task.base.prompted(noise) if self.task.base else noise
 
     def sample(self, n: int, condition: int | None = None) -> Tensor:
         group = torch.full((n,), condition or 0, device=self.task.device)
@@ -117,7 +118,7 @@ class Gan(Method):
             real, critic_loss = self._update_critic(batch, fakes.detach())
         if not self.options.reuse:
             batch = self.batch()
-            fakes = self.generator(self.inputs(batch.group))
+            fakes = self._fakes(batch, len(batch.group))
             with torch.no_grad():
                 real = _by_group(self.critic(batch.images.flatten(0, 1)), batch.group)
         generator_loss = self._update_generator(batch, real.detach(), fakes[: len(batch.group)])
@@ -133,7 +134,14 @@ class Gan(Method):
     def _generate(self, batch: Batch) -> Tensor:
         """A fake for each list, and more if the penalty needs more."""
         count = max(len(batch.group), self._penalty_count(batch) if self._penalised else 0)
-        fakes: Tensor = self.generator(self.inputs(_cycle(batch.group, count)))
+        return self._fakes(batch, count)
+
+    def _fakes(self, batch: Batch, count: int) -> Tensor:
+        """For the lists in turn, each with its list's group and prompt."""
+        inputs = self.inputs(cycled(batch.group, count))
+        if base := self.task.base:
+            inputs = base.matched(inputs, base.as_codes(cycled(batch.images[:, 0], count)))
+        fakes: Tensor = self.generator(inputs)
         return fakes
 
     def _update_critic(self, batch: Batch, fakes: Tensor) -> tuple[Tensor, Tensor]:
@@ -178,7 +186,3 @@ def _by_group(scores: Tensor, group: Tensor) -> Tensor:
     """From every output for every image, each list's own output: lists×length."""
     scores = scores.float().unflatten(0, (len(group), -1))
     return scores.gather(2, group.view(-1, 1, 1).expand(-1, scores.shape[1], 1))[..., 0]
-
-
-def _cycle(values: Tensor, count: int) -> Tensor:
-    return values.repeat(math.ceil(count / len(values)))[:count]

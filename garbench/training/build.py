@@ -10,6 +10,7 @@ from garbench.core.seeding import seed_everything
 from garbench.interfaces.method import Method
 from garbench.interfaces.options import Options
 from garbench.interfaces.task import Task
+from garbench.toolkit.aligner import Aligner
 
 
 def why_skipped(plugin: type[Method], options: Options, task: Task) -> str | None:
@@ -17,6 +18,8 @@ def why_skipped(plugin: type[Method], options: Options, task: Task) -> str | Non
         return "it cannot be conditioned"
     if task.base is not None and plugin.works_on == "pixels":
         return "it needs pixels, and on a base methods see codes"
+    if task.base and task.base.prompts and not _takes_prompts(plugin):
+        return "it may compare samples of different prompts, and does not declare `takes_prompts`"
     if plugin.learns_from == "gradients" and not all(p.ranker.differentiable for p in task.proxies):
         return "it follows the reward's gradients, and this reward has none"
     return plugin.unsupported(options, task.for_group(0) if _is_split(plugin, task) else task)
@@ -47,6 +50,15 @@ def trained(
         with torch.no_grad():
             method.scale_change(scale)
     return method.eval()
+
+
+def _takes_prompts(plugin: type[Method]) -> bool:
+    """An aligner that scores and samples through its helpers need not say so."""
+    plain = issubclass(plugin, Aligner) and (plugin.sample, plugin.reward) == (
+        Aligner.sample,
+        Aligner.reward,
+    )
+    return bool(vars(plugin).get("takes_prompts", plain))
 
 
 def _is_split(plugin: type[Method], task: Task) -> bool:

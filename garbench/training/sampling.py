@@ -8,7 +8,9 @@ from torch import Tensor
 from garbench.core.errors import warn
 from garbench.core.images import room_for, to_uint8
 from garbench.core.seeding import seed_everything
+from garbench.interfaces.corpus import Part
 from garbench.interfaces.method import Method
+from garbench.interfaces.prompts import cycled
 from garbench.interfaces.task import Task
 from garbench.training.stepping import DivergedError
 
@@ -26,18 +28,22 @@ def draw(
     condition: int | None,
     *purpose: object,
     codes: list[Tensor] | None = None,
+    prompts: Tensor | None = None,
 ) -> Tensor:
     """n uint8 images on the CPU. A longer draw begins with the images of a shorter one.
 
-    On a base, `codes` gets those of each batch.
+    On a base, `codes` gets those of each batch. `prompts` are taken in turn, or the test's.
     """
     method.eval()
     task, shape = method.task, method.task.shape
     images, size = room_for(n, task.base.shape if task.base else shape), batch_size(task)
     low, high = math.inf, -math.inf
+    if prompts is None and task.base and task.base.prompts:
+        prompts = task.base.prompts.in_turn(Part.TEST, n)
     for start in range(0, n, size):
         seed_everything("sample", *purpose, condition, start)
-        batch = method.sample(size, condition)
+        asked = None if prompts is None else cycled(prompts, start + size)[start:]
+        batch = _sample(method, size, condition, asked)
         if batch.shape != (size, *shape):
             raise ValueError(f"sample({size}) gave {tuple(batch.shape)}, not {(size, *shape)}")
         if not batch.isfinite().all():
@@ -52,6 +58,19 @@ def draw(
             "[-1, 1]. If sample() returns another range, the row's numbers are wrong."
         )
     return images
+
+
+def _sample(method: Method, n: int, condition: int | None, asked: Tensor | None) -> Tensor:
+    if (base := method.task.base) is None or base.prompts is None or asked is None:
+        return method.sample(n, condition)
+    try:
+        base.asked = asked
+        batch = method.sample(n, condition)
+    finally:
+        base.asked = None
+    if not base.prompts.read(base.as_codes(batch)).cpu().equal(asked):
+        raise ValueError("its samples are not of the prompts that were asked for")
+    return batch
 
 
 def _other_range(method: Method, low: float, high: float, floats: bool) -> str | None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import torch
 from pydantic import Field
 from torch import Tensor, nn
 
@@ -44,14 +45,16 @@ class SteeringGenerator(Generator):
         super().__init__()
         self.noise_size = base.code_size
         last = nn.Linear(width, base.code_size)
-        self.shift = nn.Sequential(*_hidden(base.code_size + code_size, width), last)
+        self.shift = nn.Sequential(*_hidden(_described_size(base) + code_size, width), last)
         for weights in last.parameters():
             nn.init.zeros_(weights)
         # A function is neither trained nor stored, and copies of this network share it.
-        self.finish: Callable[[Tensor], Tensor] = lambda noise: base.as_images(base.generate(noise))
+        self.base: Callable[[], Base] = lambda: base
 
     def forward(self, inputs: Tensor) -> Tensor:
-        return self.finish(inputs[:, : self.noise_size] + self.shift(inputs))
+        base, noise = self.base(), inputs[:, : self.noise_size]
+        shift = self.shift(torch.cat([base.described(noise), inputs[:, self.noise_size :]], 1))
+        return base.as_images(base.generate(base.matched(noise + shift, noise)))
 
     def scale_change(self, scale: float) -> None:
         for weights in self.shift[-1].parameters():
@@ -62,12 +65,16 @@ class CodeCritic(Critic):
     def __init__(self, base: Base, width: int, outputs: int) -> None:
         super().__init__()
         self.feature_size, self.head = width, nn.Linear(width, outputs)
-        self.layers = nn.Sequential(*_hidden(base.code_size, width))
-        self.as_codes: Callable[[Tensor], Tensor] = lambda images: base.as_codes(images)
+        self.layers = nn.Sequential(*_hidden(_described_size(base), width))
+        self.described: Callable[[Tensor], Tensor] = lambda x: base.described(base.as_codes(x))
 
     def features(self, images: Tensor) -> Tensor:
-        features: Tensor = self.layers(self.as_codes(images))
+        features: Tensor = self.layers(self.described(images))
         return features
+
+
+def _described_size(base: Base) -> int:
+    return base.described(base.prompted(torch.zeros(1, base.code_size))).shape[1]
 
 
 def _hidden(inputs: int, width: int) -> list[nn.Module]:

@@ -19,6 +19,7 @@ class BestOfN(PlainGan):
     display_name = "Best-of-N"
     version = 1
     learns_from = "scores"
+    takes_prompts = True
     strength = {"n": (2, 4, 10, 24)}
 
     class Options(PlainGan.Options):

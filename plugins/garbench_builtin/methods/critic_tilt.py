@@ -36,14 +36,13 @@ class CriticTilt(Aligner):
 
     options: Options
     presets = {"smoke": {"pool": 64}}
-    codes: Tensor
     cumulative: Tensor
 
     def __init__(self, options: Options, task: Task) -> None:
         super().__init__(options, task)
         self.critic = task.backbone.critic(len(task.groups))
         self.critic_optimiser = self.adam(self.critic.parameters(), 2e-3)
-        self.register_buffer("codes", torch.zeros(options.pool, self.size))
+        self.keep_pool(options.pool)
         self.register_buffer("cumulative", torch.zeros(options.pool))
         self.tuning_start = round(options.ranking * task.steps)
 
@@ -59,9 +58,8 @@ class CriticTilt(Aligner):
             return super().step()
         batch = self.task.preferences(4 * self.task.batch_size)
         codes = self.base.as_codes(batch.images.flatten(0, 1))
-        scores = self.critic(
-            self.base.as_images(codes + self.options.jitter * torch.randn_like(codes))
-        )
+        jittered = self.base.matched(codes + self.options.jitter * torch.randn_like(codes), codes)
+        scores = self.critic(self.base.as_images(jittered))
         lists = torch.arange(len(batch.group), device=codes.device)
         scores = scores.float().unflatten(0, batch.mask.shape)[lists, :, batch.group]
         compared = (batch.mask[:, :, None] & batch.mask[:, None]).triu(1)
@@ -77,8 +75,7 @@ class CriticTilt(Aligner):
 
     @torch.no_grad()
     def _weigh(self) -> None:
-        noise = self.noise(self.options.pool).split(1024)
-        self.codes = torch.cat([self.base.generate(each) for each in noise])
-        scores = self.critic(self.base.as_images(self.codes)).float()
+        self.fill_pool(at_once=1024)
+        scores = self.relative(self.critic(self.base.as_images(self.codes)).float(), self.codes)
         reward = (scores / (scores.std(0) + 1e-6)).mean(1)
-        self.cumulative = (reward / self.options.beta).softmax(0).cumsum(0)
+        self.cumulative = self.softmax(reward / self.options.beta, self.codes).cumsum(0)

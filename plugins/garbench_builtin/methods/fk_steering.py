@@ -23,6 +23,7 @@ class FkSteering(Aligner):
     display_name = "FK steering"
     version = 1
     learns_from = "scores"
+    takes_prompts = True
     strength = {"beta": (1, 0.5, 0.2, 0.05)}
     trains = False
 
@@ -69,5 +70,5 @@ class FkSteering(Aligner):
                 mean, deviation = self.transition(velocity, x, t, o.noise_level)
                 # The last step adds no noise, which nothing would take out again.
                 noisy = self.base.times[step + 1] > self.base.quiet_below
-                x = mean + deviation * torch.randn_like(x) * noisy
+                x = self.base.matched(mean + deviation * torch.randn_like(x) * noisy, x)
         return self.base.as_images(x[::count])

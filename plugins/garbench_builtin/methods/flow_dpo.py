@@ -27,6 +27,7 @@ class FlowDpo(Method):
     version = 1
     learns_from = "pairs"
     strength = {"tuning_rate": (1e-5, 3e-5, 1e-4, 3e-4)}  # under Adam, β hardly moves the drift
+    takes_prompts = True
     own_network = True
 
     class Options(garbench.Options):
@@ -103,7 +104,7 @@ class FlowDpo(Method):
 
     def sample(self, n: int, condition: int | None = None) -> Tensor:
         if base := self.task.base:
-            noise = torch.randn(n, base.code_size, device=self.task.device)
+            noise = base.prompted(torch.randn(n, base.code_size, device=self.task.device))
             return base.as_images(base.generate(noise, self.average))
         images, steps = (
             torch.randn(n, *self.task.shape, device=self.task.device),
@@ -137,6 +138,7 @@ class FlowDpo(Method):
         images = torch.cat([winners, losers])
         images = self.task.base.as_codes(images) if self.task.base else images
         t, noise = (torch.cat([shared, shared]) for shared in _corruption(images[:pairs]))
+        noise = self.task.base.matched(noise, images) if self.task.base else noise
         error = flow_error(self.network, images, t, noise).view(2, pairs)
         with torch.no_grad():
             reference_error = flow_error(self.reference, images, t, noise).view(2, pairs)

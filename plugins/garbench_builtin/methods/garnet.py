@@ -21,6 +21,7 @@ class Garnet(Gan):
     display_name = "GARNet"
     version = 1
     learns_from = "pairs"
+    takes_prompts = True
     strength = {"d": (0.3, 1, 2, 5)}
     conditioning: ClassVar[Literal["separate", "native"]] = "separate"
 

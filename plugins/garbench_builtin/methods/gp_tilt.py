@@ -31,6 +31,7 @@ class GpTilt(Rwr):
     display_name = "GP tilt"
     version = 1
     learns_from = "pairs"  # type: ignore[assignment]
+    takes_prompts = True
     strength = {"beta": (0.8, 0.4, 0.2, 0.1)}
 
     class Options(Rwr.Options):
@@ -42,7 +43,7 @@ class GpTilt(Rwr):
         views = self._views(torch.cat([codes, self.base.as_codes(to_float(self.task.pool))]))
         kind = "cpu" if codes.is_meta else codes.device.type
         with torch.autocast(kind, enabled=False):  # the solvers need float32
-            return percentiles(self._worth(views, len(codes))) * 12**0.5
+            return percentiles(self.relative(self._worth(views, len(codes)), codes)) * 12**0.5
 
     def _worth(self, views: list[Tensor], samples: int) -> Tensor:
         task, worth = self.task, []

@@ -34,7 +34,6 @@ class Nft(Aligner):
         """Its paper's η: the share of the sampling flow that each refresh keeps."""
 
     options: Options
-    codes: Tensor
     rewards: Tensor
 
     def __init__(self, options: Options, task: Task) -> None:

@@ -41,7 +41,7 @@ class Raft(Aligner):
 
     def refresh(self) -> None:
         kept, n = self.options.kept, self.options.n
-        codes = self.generate(kept * n, self.average)
+        codes = self.generate(kept * n, self.average, group=n)
         best = self.reward(codes).view(kept, n).argmax(1)
         self.winners = codes.view(kept, n, -1)[torch.arange(kept, device=best.device), best]
 

@@ -27,17 +27,17 @@ class Rwr(Aligner):
 
     options: Options
     presets = {"smoke": {"pool": 64}}
-    codes: Tensor
     cumulative: Tensor
 
     def __init__(self, options: Options, task: Task) -> None:
         super().__init__(options, task)
-        self.register_buffer("codes", torch.zeros(options.pool, self.size))
+        self.keep_pool(options.pool)
         self.register_buffer("cumulative", torch.zeros(options.pool))
 
     def refresh(self) -> None:
-        self.codes = self.generate(self.options.pool, self.reference)
-        self.cumulative = (self.reward(self.codes) / self.options.beta).softmax(0).cumsum(0)
+        self.fill_pool()
+        logits = self.reward(self.codes) / self.options.beta
+        self.cumulative = self.softmax(logits, self.codes).cumsum(0)
 
     def loss(self) -> Tensor:
         codes = self.codes[weighted_draw(self.cumulative, 4 * self.task.batch_size)]

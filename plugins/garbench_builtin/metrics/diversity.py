@@ -27,12 +27,22 @@ class Diversity(Metric):
     guard = True
 
     def compute(self, evaluation: Evaluation) -> dict[str, float]:
-        samples, reference = evaluation.samples.images, evaluation.reference.images
-        size = min(GROUP, len(samples), len(reference))  # neighbours are nearer in a larger group
-        if size < 2 or not (usual := _spacing(reference, size)):
+        sets = [(evaluation.samples.images, evaluation.reference.images)]
+        drawn, real = evaluation.samples, evaluation.real
+        if evaluation.setting.prompted and drawn.prompts is not None:  # beside the base's for each
+            sets = [
+                (drawn.images[drawn.prompts == prompt], real.images[real.prompts == prompt])
+                for prompt in drawn.prompts.unique()
+            ]
+        own = usual = 0.0
+        for samples, reference in sets:
+            # Neighbours are nearer in a larger group.
+            if (size := min(GROUP, len(samples), len(reference))) >= 2:
+                own, usual = own + _spacing(samples, size), usual + _spacing(reference, size)
+        if not usual:
             warn("No two reference images differ, so collapse cannot be detected.")
             return {}
-        return {"diversity": _spacing(samples, size) / usual}
+        return {"diversity": own / usual}
 
     def flags(self, values: Mapping[str, float]) -> list[str]:
         return ["collapsed"] if values.get("diversity", 1) < COLLAPSED_BELOW else []

@@ -9,6 +9,7 @@ from torch import Tensor
 from garbench import Evaluation, Metric, Setting, warn
 from garbench_builtin.metrics.shared.divergence import divergence
 from garbench_builtin.metrics.shared.optimum import tilts
+from garbench_builtin.metrics.win_rate import win_rates
 
 SMALLEST = 0.1  # below it, a share of the optimum is mostly noise
 LEAST_REACH = 2  # nats; a board is ranked there
@@ -90,20 +91,15 @@ def drift(evaluation: Evaluation) -> float:
 def optimum(evaluation: Evaluation) -> dict[str, np.ndarray]:
     """Its drift, the proxy's and the judge's gain, and the judge's win rate."""
     base, real = evaluation.base, evaluation.real
-    weights, kl = tilts(base.proxy_scores)
+    weights, kl = tilts(base.proxy_scores, base.prompts if evaluation.setting.prompted else None)
 
     def gain(scores: Tensor, unit: Tensor) -> Tensor:
         return weights @ (scores - scores.mean()).double() / (unit.std() + 1e-12)
 
-    ordered = real.scores.sort().values
-    wins = sum(
-        torch.searchsorted(ordered, base.scores.contiguous(), right=right)
-        for right in (False, True)
-    )
     curve = {
         "drift": kl,
         "proxy": gain(base.proxy_scores, real.proxy_scores),
         "judge": gain(base.scores, real.scores),
-        "preference": weights @ torch.as_tensor(wins).double() / (2 * len(ordered)),
+        "preference": weights @ win_rates(base, evaluation),
     }
     return {name: values.numpy() for name, values in curve.items()}

@@ -12,8 +12,8 @@ def training_scores(task: Task) -> Tensor:
 
 
 def score(task: Task, images: Tensor) -> Tensor:
-    """Of float images, on the same scale."""
-    return task.proxy(images).mean(1)
+    """Of float images, on the same scale. Compare only those that share a prompt."""
+    return task.proxy(images, by_prompt=True).mean(1)
 
 
 @torch.no_grad()
