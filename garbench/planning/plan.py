@@ -176,7 +176,8 @@ def make_plan(spec: Spec, data: Path, cache: Path) -> Plan:
     dataset, source = open_dataset(spec, data, cache, shape)
     declared = source.defaults(spec.preset)
     for_codes = base.plugin.defaults(spec.preset) if base else Defaults()
-    benchmark = benchmark_with(spec, dataset.name, ",".join(spec.attr or source.attributes()[:1]))
+    named = () if spec.reward else spec.attr or source.attributes()[:1]
+    benchmark = benchmark_with(spec, dataset.name, ",".join(named))
     layers = [  # the strongest first
         *[conventions.with_reward] * bool(spec.reward),
         for_codes,
