@@ -35,15 +35,25 @@ def test_they_need_no_data_and_no_workspace(cli, tmp_path, monkeypatch):
     assert cli("leaderboard", *OPEN).status == 2
 
 
-def test_they_are_of_todays_seeds_and_versions():
+def is_current(result):
+    versions = {name: found.version for name, found in result.measurements.items()}
+    return {
+        name: own == version_of(choose("metric", name, "quick")) for name, own in versions.items()
+    }
+
+
+def test_they_are_of_todays_seeds_and_versions_or_marked():
+    """Only a row that was never scaled may have an earlier drift, and then the board says so."""
     for board in make_leaderboards(published_results()):
         assert board.board.official
         assert board.reference("real")
-        assert all(row.seeds in ([11, 12, 13], []) for row in board.rows)
-        assert not any(row.old_drift for row in board.rows)
+        seeds = [14, 15, 16] if board.board.attr.startswith("not-") else [11, 12, 13]
+        for row in board.rows:
+            assert row.seeds in (seeds, [])
+            old = {name for r in row.results for name, now in is_current(r).items() if not now}
+            assert old == ({"kl", "exact_kl", "of_optimum"} if row.old_drift else set())
+            assert not (row.old_drift and (row.is_reference or row.first.scaled_to))
     for result in published_results():
-        for name, found in result.measurements.items():
-            assert found.version == version_of(choose("metric", name, "quick"))
         if result.package.startswith("garbench "):
             method = Choice("method", installed().get("method", result.method), result.options)
             assert row_code(method) == result.code

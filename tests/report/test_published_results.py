@@ -49,8 +49,9 @@ def test_they_import_into_the_same_boards(cli, published, tmp_path):
 
 def test_new_seeds_would_join_the_published_rows(published):
     for result in (*published, *read_export(REPORTS.parent / "tests/released/mnist.json")):
-        for name, found in result.measurements.items():
-            assert found.version == version_of(choose("metric", name, "quick"))
+        # The sweeps have the drifts of garbench 0.2, as docs/published.md says.
+        for name in result.measurements.keys() - {"kl", "exact_kl", "of_optimum"}:
+            assert result.measurements[name].version == version_of(choose("metric", name, "quick"))
         if result.kind == "method":
             method = Choice("method", installed().get("method", result.method), result.options)
             keyed = {k: v for k, v in result.options.items() if k not in result.unkeyed}
