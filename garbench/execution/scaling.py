@@ -39,8 +39,9 @@ def scaling_of(
     with suppress(DamagedFileError):
         return read_record(path, MEASUREMENT, Scaling)
     found = _search(blank, samples_at, spare)
-    with suppress(OSError):  # on a full disk the scale is still good
-        write_record(path, MEASUREMENT, found)
+    if found.aim.points:  # or else nothing was measured, and a hook may yet be added
+        with suppress(OSError):  # on a full disk the scale is still good
+            write_record(path, MEASUREMENT, found)
     return found
 
 

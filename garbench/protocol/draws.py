@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+from torch import Tensor
+
 from garbench.interfaces.corpus import Corpus, Part
 from garbench.interfaces.lists import Lists
 from garbench.planning.datasets import Goal
@@ -31,6 +33,12 @@ def is_secret(plan: Plan) -> bool:
 def told(plan: Plan) -> tuple[Goal, ...]:
     """The goals as methods and proxies get them. A secret one's votes are reversed beforehand."""
     return (Goal(UNNAMED, plan.goals[0].attribute, False),) if is_secret(plan) else plan.goals
+
+
+def in_neutral_order(items: Tensor) -> Tensor:
+    """Sorted by their images. A file's order may follow its winners, and so show a reversal."""
+    _, places = items.sort(1).values.unique(dim=0, return_inverse=True)
+    return items[places.argsort(stable=True)]
 
 
 def with_votes(train: Corpus) -> Corpus:

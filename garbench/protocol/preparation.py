@@ -26,7 +26,7 @@ from garbench.protocol import preferences
 from garbench.protocol.base_samples import base_samples
 from garbench.protocol.bases import Pretraining
 from garbench.protocol.copies import count_copies
-from garbench.protocol.draws import UNNAMED, Draw, is_secret, told, with_votes
+from garbench.protocol.draws import UNNAMED, Draw, in_neutral_order, is_secret, told, with_votes
 from garbench.protocol.frozen_network import FrozenNetwork
 from garbench.protocol.official_terms import Standing, terms
 from garbench.protocol.preferences import by_prompt
@@ -176,7 +176,7 @@ class TaskPreparation:
         return Task(
             pool=pool,
             proxy_scores=torch.stack(columns, 1),
-            lists=items,
+            lists=in_neutral_order(items) if is_secret(plan) else items,
             list_groups=list_groups,
             groups=tuple(goal.name for goal in told(plan)),
             conditional=plan.spec.conditional,

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from garbench.core.errors import InputError, unknown
 from garbench.planning.choice import spelled
+from garbench.runs.history import recorded_results
 from garbench.storage import formats
 from garbench.storage.files import read_facts, read_record, write_record
 from garbench.storage.results import Aim, Result
@@ -90,13 +91,13 @@ def _key_in_mlflow(workspace: Workspace, run_id: str) -> str:
 
 def _listing(workspace: Workspace, runs: Sequence[FinishedRun]) -> str:
     """A line each, with the options that tell a method's runs apart."""
-    lines = []
+    lines, boards = [], {result.key: result.board for result in recorded_results(workspace)}
     for run in runs[:MOST_LISTED]:
-        name, task = run.method["name"], read_facts(workspace.task(run.facts["task"]), formats.TASK)
+        name, board = run.method["name"], boards.get(run.key)
         others = [other.method["options"] for other in runs if other.method["name"] == name]
         own = {k: v for k, v in run.method["options"].items() if any(o.get(k) != v for o in others)}
         label = f"{name} {spelled(own)}".strip() + f" seed {run.facts['seed']}"
-        terms = f"{','.join(task['groups'])}, {task['steps']:,} steps, " if task else ""
+        terms = f"{board.attr}, {board.steps:,} steps, " if board else ""
         lines.append(f"  {run.key}  {label} ({terms}{run.finished:%Y-%m-%d %H:%M})")
     if len(runs) > MOST_LISTED:
         lines.append(f"  and {len(runs) - MOST_LISTED} older. See `runs` in a board's JSON.")

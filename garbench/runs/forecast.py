@@ -61,8 +61,9 @@ class Rehearsal(Preparation):
         """`costs` keeps what a job takes, for other tasks on the same data."""
         super().__init__(plan, workspace, device=device)
         self.device, self._costs, self._watch = device, costs, Stopwatch(device)
-        self._stored_base = self.pretraining and self.pretraining.stored(workspace)
-        self.base = self._stored_base or (self.pretraining and self.pretraining.untrained())
+        self._stored_base = self.pretraining.stored(workspace) if self.pretraining else None
+        if self.pretraining:
+            self.base = self._stored_base or self.pretraining.untrained()
         self._tasks: dict[int | None, tuple[Task, str]] = {}
 
     def stand_in(self, seed: int) -> tuple[Task, str]:

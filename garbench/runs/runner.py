@@ -129,7 +129,7 @@ class Runner:
         self, specs: Sequence[Spec], failures: list[str]
     ) -> list[tuple[Plan, dict[int, PreparedTask]]]:
         """Each plan, with the task of each of its seeds."""
-        plans, seeds = self.plans(specs, failures), defaultdict(list)
+        plans, seeds = self.plans(specs, failures), defaultdict[str, list[int]](list)
         for plan in plans:
             seeds[terms_of(plan)] += plan.spec.seeds
         # Every task is checked, and only then is the first ranker trained.

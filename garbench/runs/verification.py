@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import torch
+from torch import Tensor
 
-from garbench.core.digest import digest
 from garbench.core.errors import InputError
 from garbench.core.images import to_uint8
 from garbench.evaluation.prepared_task import PreparedTask
@@ -24,8 +24,9 @@ from garbench.training.events import Progress
 # Of a value, or of 1 if it is smaller. One reference image that falls the other way on another
 # machine moves a share of the 417 preferred shoes by 0.0024.
 TOLERANCE = 0.003
-DRIFT_TOLERANCE = 0.06  # of the drift, between two orders of the same samples
-MOST_SHARED = 0.5  # of their pictures, between two seeds of a row that may compete
+# Between two orders of the same samples, of which a costly metric takes only the first few.
+DRIFT_TOLERANCE, ORDER_TOLERANCE = 0.06, 0.15
+MOST_SHARED, PROBES = 0.5, 200  # of its pictures, with another seed of a row that may compete
 # These hold hashes, paths and counts that may differ between machines on the same terms.
 _LOCAL = {"encoder", "rankers", "facts", "options"}
 
@@ -74,15 +75,15 @@ def _board_faults(
     wrong = (fault for r in results for fault in _term_faults(r.board, tasks[r.seed or 0].board))
     if faults := list(dict.fromkeys(wrong)):
         return faults
-    seen: list[tuple[Result, set[str]]] = []
+    seen: list[tuple[Result, Tensor]] = []
     for result in results:
         runner.display.update("verify", result.label, Progress("scoring its samples"))
         setup = tasks[result.seed or 0].setup
         samples = _samples(result, tasks[result.seed or 0], sheets, runner.device)
-        pictures = set(map(digest, samples.get(samples.count, None).images))
+        pictures = samples.get(samples.count, None).images.flatten(1)
         most = 0.99 if result.flags else MOST_SHARED  # one that repeats itself is flagged for it
         for other, theirs in seen:
-            if other.row_key == result.row_key and len(pictures & theirs) > most * len(pictures):
+            if other.row_key == result.row_key and _shared(pictures, theirs) > most:
                 faults.append(f"{result.label} has the samples of {other.label}.")
         seen.append((result, pictures))
         measured = {each.name: samples.measure(each) for each in setup.metrics}
@@ -106,16 +107,28 @@ def _samples(result: Result, prepared: PreparedTask, sheets: Path, device: torch
     return samples
 
 
+def _shared(own: Tensor, theirs: Tensor) -> float:
+    """The share of these pictures that lie far nearer to one of theirs than to each other."""
+    probes = own[torch.randperm(len(own))[:PROBES]].double()
+    usual = torch.cdist(probes, own.double()).kthvalue(2).values.median()
+    return float((torch.cdist(probes, theirs.double()).amin(1) <= usual / 2).double().mean())
+
+
 def _order_faults(result: Result, samples: Samples) -> Iterator[str]:
-    """The order that came with the codes must not be one that hides their drift."""
-    images, drift = samples.get(samples.count, None).images, result.board.drift
+    """The order that came with the codes must not be one that flatters them."""
+    images = samples.get(samples.count, None).images
     if (order := samples.order(samples.count, None)) is None or order.equal(unchosen_order(images)):
         return
     anew = Samples.of(samples.setup, {None: images}, samples.device)
-    for metric in (each for each in samples.setup.metrics if each.name == drift):
-        found, said = anew.measure(metric).values[metric.name], result.values.get(metric.name, 0)
-        if found - said > DRIFT_TOLERANCE * max(1, found):
-            yield f"its {drift} is given as {said:.2f}, and in another order it is {found:.2f}"
+    for found in map(anew.measure, samples.setup.metrics):
+        for flag in set(found.flags) - set(result.flags):
+            yield f"in another order its samples are {flag}"
+        for name in found.directions.keys() & found.values.keys() & result.values.keys():
+            value, said = found.values[name], result.values[name]
+            worse = said - value if found.directions[name] == "higher" else value - said
+            allowed = DRIFT_TOLERANCE if name == result.board.drift else ORDER_TOLERANCE
+            if worse > allowed * max(1, abs(value)):
+                yield f"its {name} is given as {said:.2f}, and in another order it is {value:.2f}"
 
 
 def _seed_faults(results: list[Result], seeds: list[int]) -> Iterator[str]:

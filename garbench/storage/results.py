@@ -233,8 +233,6 @@ class Result(BaseModel):
     trials: int = Field(0, ge=0, le=limits.TRIALS)
     seed: int | None = Field(None, ge=-limits.SEED, le=limits.SEED)
     own_network: bool = False
-    reversed: bool = False
-    """Whether its draw of votes, and the judge, preferred the opposite of the board's attribute."""
     replays_data: bool = False
     sampling_cost: float = 1
     cost_over_base: float | None = None

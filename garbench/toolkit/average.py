@@ -42,11 +42,15 @@ def scale_weights(network: nn.Module, scale: float, origin: nn.Module | None) ->
     """By its own `scale_change`, as an adapter has. Either way a sample still takes one pass."""
     if own := getattr(network, "scale_change", None):
         own(scale)
-    elif origin is None:
+    elif origin is None or _shapes(network) != _shapes(origin):
         raise NotImplementedError
     else:
         for tuned, first in zip(network.parameters(), origin.parameters(), strict=True):
             tuned.copy_(first.lerp(tuned, scale))
+
+
+def _shapes(network: nn.Module) -> list[torch.Size]:
+    return [each.shape for each in network.parameters()]
 
 
 def _floats(network: nn.Module) -> list[Tensor]:

@@ -63,9 +63,8 @@ def _prepare(runner: Runner, spec: Spec, tuning: Tuning) -> list[Campaign]:
     benchmark = plan.benchmark if checked[0][0].official else None
     if benchmark and benchmark.tasks[0] != (plan.dataset.name, plan.goals[0].attribute):
         raise InputError(
-            "The validator knows votes that methods on this board may not have. Tune with --attr "
-            f"{benchmark.tasks[0][1]} on {benchmark.tasks[0][0]}, or with --benchmark "
-            f"{benchmark.name}: `run --tuned` takes those options for every task."
+            "The validator knows votes that methods on this board may not have. Tune with "
+            f"--benchmark {benchmark.name}, and then run that with --tuned."
         )
     tasks = [task for each in checked for task in runner.finish(*each).values()]
     prepared = tasks[0]

@@ -104,6 +104,22 @@ def test_a_run_without_a_hook_is_mixed_with_the_base(cli, place):
     assert "was asked for: fixed" in " ".join(cli("leaderboard", "--workspace", place).out.split())
 
 
+def test_a_flow_that_was_rebuilt_is_scaled_once_it_has_a_hook(place):
+    class Wider(Rwr):
+        name, version = "wider", 1
+
+        def __init__(self, options, task):
+            super().__init__(options, task)
+            self.flow.spare = torch.nn.Linear(1, 1)
+
+    def shortfall():
+        return run(place, [Wider], 0.5).loc["wider"].aim["shortfall"]
+
+    assert shortfall() == "it cannot be scaled"
+    Wider.scale_change = lambda self, scale: self.average.scale_change(scale, self.base.flow)
+    assert shortfall() != "it cannot be scaled"
+
+
 def test_the_scale_keeps_within_the_queries(place):
     row = run(place, ["best-of-n"], 2, queries=600 * 6).loc["best-of-n"]
     assert (row.errors, row.queries <= 600 * 6, row.aim["shortfall"] != "") == ([], True, True)

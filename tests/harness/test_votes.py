@@ -126,6 +126,7 @@ def test_only_the_votes_tell_a_method_what_is_asked_for(tmp_path):
         [proxy], task = own.task.proxies, own.task
         assert (task.groups, proxy.ranker.subject.attribute) == (("preferred",), "preferred")
         assert (proxy.scale > 0, own.board.rankers["proxy"].accuracy > 0.6) == (True, True)
+        assert (task.lists.amin(1).diff() >= 0).all()  # an order that no reversal changes
         winners, losers = task.proxy_scores[task.lists, 0].T
         assert (winners > losers).float().mean() > 0.7
         scores = torch.stack([own.setup.real.proxy_scores, own.setup.real.scores])
@@ -164,4 +165,4 @@ def test_a_hundred_votes_on_shoes_are_official_and_fit_nothing(cli, tmp_path):
         shipped.append([isinstance(each, Shipped) for each in own.draw(seed).fittings.values()])
     assert shipped == [[True] * 3, [True] * 3, [False, True, True]]
     task = ("--dataset", "utzap", "--attr", "sporty", "--base", "latent-flow", "--votes", 100)
-    assert "Tune with --attr open" in cli("tune", *task, "--workspace", tmp_path).err
+    assert "Tune with --benchmark 100-votes" in cli("tune", *task, "--workspace", tmp_path).err

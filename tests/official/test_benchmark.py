@@ -54,6 +54,18 @@ def test_one_row_stands_for_all_the_runs_and_a_repeat_trains_nothing(toy, tmp_pa
     assert run().win_rate_at_budget.tolist() == rows.win_rate_at_budget.tolist()
 
 
+def test_a_method_that_always_fails_is_told_why(toy, tmp_path):
+    class Broken(garbench.Aligner):
+        name, version = "broken", 1
+
+        def loss(self):
+            raise ValueError("no loss")
+
+    with pytest.warns(UserWarning, match="no loss"):
+        rows = garbench.run(Broken, benchmark="100-votes-dev", workspace=tmp_path, **SMOKE)
+    assert (rows.flagged_runs[0], "no loss" in rows.errors[0][0]) == (2, True)
+
+
 def test_every_command_that_reads_shows_its_board(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     which = "--benchmark", "100-votes", "--workspace", tmp_path / "none"
@@ -136,10 +148,10 @@ def test_a_submission_holds_codes_and_no_seed_may_reuse_anothers(cli, tmp_path):
     assert first["codes"].shape == (2000, 15)
     with zipfile.ZipFile(tmp_path / "mine.samples.zip", "w") as archive:
         for shift, name in enumerate(names):
-            own = {"codes": first["codes"].roll(shift, 0), "order": torch.arange(2000)}
+            codes = first["codes"].roll(shift, 0) + 0.01 * shift * torch.randn(2000, 15)
+            own = {"codes": codes, "order": codes.norm(dim=1).argsort()}
             archive.writestr(name, safetensors.torch.save(own))
     ended = cli("verify", file, *place)
-    assert (ended.status, "seed 15 has the samples of base (tuned) seed 14" in ended.err) == (
-        1,
-        True,
-    )
+    assert ended.status == 1
+    assert "seed 15 has the samples of base (tuned) seed 14" in ended.err
+    assert "and in another order it is" in ended.err

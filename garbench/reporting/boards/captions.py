@@ -98,7 +98,7 @@ def marks(leaderboard: Leaderboard, rows: Sequence[Row]) -> list[str]:
         f"{drift} is a lower bound: the drift that the samples show.": drift in leaderboard.columns,
         f"{PUBLISHED} marks a published row.": any(row.label != row.name for row in rows),
         f"{OLD} marks an earlier version of {drift}, which may miss drift that today's finds. "
-        "Repeating a row's command measures it again.": any(row.old_drift for row in rows),
+        "Run such a row again before you compare it.": any(row.old_drift for row in rows),
     }
     return [line for line, applies in lines.items() if applies]
 
