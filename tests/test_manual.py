@@ -1,4 +1,4 @@
-"""The manual's generated parts are current, and its links lead somewhere."""
+"""The manual is short, its generated parts are current, and its links lead somewhere."""
 
 import re
 import runpy
@@ -31,3 +31,9 @@ def test_links_lead_somewhere():
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {path}#{anchor}")
     assert broken == []
+
+
+def test_the_manual_stays_short():
+    pages = {ROOT / "README.md", *ROOT.glob("docs/*.md")} - {ROOT / "docs" / "options.md"}
+    words = [word for page in pages for word in page.read_text("utf-8").split()]
+    assert sum(any(map(str.isalnum, word)) for word in words) <= 17_000  # a table's rules are none

@@ -30,7 +30,7 @@ def test_the_method_on_the_plugins_page(example):
 
 def test_samples_and_python_on_the_running_page(example, cli):
     sample, score = (
-        shlex.split(line)[1:] for line in example("docs/running.md", "sh")[0].splitlines()
+        shlex.split(line)[1:] for line in example("docs/running.md", "sh")[-1].splitlines()
     )
     assert cli(*sample).status == 0
     external = cli(*score, "--format", "json").rows["my-model"]
