@@ -39,9 +39,8 @@ def scaling_of(
     with suppress(DamagedFileError):
         return read_record(path, MEASUREMENT, Scaling)
     found = _search(blank, samples_at, spare)
-    if found.aim.points:  # or else nothing was measured, and a hook may yet be added
-        with suppress(OSError):  # on a full disk the scale is still good
-            write_record(path, MEASUREMENT, found)
+    with suppress(OSError):  # on a full disk the scale is still good
+        write_record(path, MEASUREMENT, found)
     return found
 
 

@@ -176,7 +176,8 @@ def _result(
     journal.hand_to(samples.setup.key)
     if aim:
         spare = math.inf if limit is None else limit - (journal.training_queries or 0)
-        found = scaling_of(job.blank, samples_at, spare, origin, folder)
+        hook = job.method.plugin.scale_change.__qualname__  # adding one needs no new version
+        found = scaling_of(job.blank, samples_at, spare, digest(origin, hook), folder)
         aim, journal.sampling_cost = found.aim, found.sampling_cost
         journal.queries_per_sample = found.queries_per_sample
     if aim and aim.scale and aim.scale != 1:

@@ -51,7 +51,7 @@ def place(original, tmp_path, monkeypatch):
     return tmp_path / "w"
 
 
-def test_old_and_new_methods_share_a_board_with_their_costs(original):
+def test_old_and_new_methods_share_a_board_with_their_costs(cli, original, place):
     ended = original[1]
     assert "Skipping elastic-infogan: it needs pixels" in ended.err
     costs = {name: (row["learns_from"], row["queries"]) for name, row in ended.rows.items()}
@@ -63,6 +63,7 @@ def test_old_and_new_methods_share_a_board_with_their_costs(original):
         ("draft", ("gradients", 30 * 4)),
         ("best-of-n", ("scores", 200 * 4)),
     }
+    ended = cli("run", *TASK, "--methods", "base,best-of-n", "--samples", 800, "--format", "json")
     kl, gain = (
         {n: row["metrics"][m]["mean"] for n, row in ended.rows.items()}
         for m in ("kl", "gain/proxy")
@@ -223,6 +224,7 @@ def test_a_scaffolded_aligner_passes_the_contract_and_joins_the_sweep(
     assert garbench.check_method(names["Mine"]) == []
     monkeypatch.setitem(installed().plugins["method"], "mine", names["Mine"])
     command = ("sweep", *TASK, "--methods", "mine,best-of-n,base", "--values", "best-of-n=2,4,16")
+    command += "--samples", 800
     ended = cli(*command, "--at", "0.4,9", "--format", "json")
     assert ended.status == 0, ended.err
     found = {(each["method"], each["drift"]): each for each in json.loads(ended.out)}

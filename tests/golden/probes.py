@@ -83,7 +83,9 @@ def backbone(name, folder):
 
 def ranker(name, folder):
     briefly = {"steps": 1 if name == "vgg16" else 3, "batch_size": 1 if name == "vgg16" else 8}
-    choice = choose("ranker", name).advised({**briefly, "rate": 1e-5, "pretrained": False})
+    choice = choose("ranker", name).advised(
+        {**briefly, "rate": 1e-5, "pretrained": name == "resnet18-probe"}
+    )
     subject = Subject(shape=SHAPE, attribute="red", class_scores=CLASS_SCORES)
     network, data = choice.plugin(choice.options, subject), corpus()
     pairs = data.attributes["red"].comparisons.items
@@ -139,6 +141,7 @@ def metric(name, folder):
     evaluation = SimpleNamespace(
         setting=setting,
         samples=samples,
+        enough=samples,
         reference=image_set(pictures(100, 2), 0.3),
         real=image_set(pictures(100, 3), 0),
         train=corpus(),

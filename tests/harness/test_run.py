@@ -33,7 +33,7 @@ def runs_in(workspace):
 def test_a_second_run_reuses_everything_and_prints_the_documented_rows(
     cli, workspace, no_training, monkeypatch
 ):
-    monkeypatch.setattr(Worker, "_build", lambda _: pytest.fail("sampled"))
+    monkeypatch.setattr(Worker, "_samples", lambda *_: pytest.fail("sampled"))
     ended = cli(*SMOKE, "--workspace", workspace)
     assert ended.status == 0, ended.err
     rows = ended.rows
@@ -76,7 +76,7 @@ def test_another_metric_or_sample_count_never_retrains(cli, workspace, no_traini
     ended = cli(*SMOKE, "--workspace", workspace, "--metrics", "md", "--samples", 50)
     assert ended.status == 0
     checks = {"fd", "diversity", "copy_rate", "likeness", "repeat_rate", "excess_repeat_rate"}
-    assert set(ended.rows["garnet"]["metrics"]) == {"md", *checks}
+    assert set(ended.rows["garnet"]["metrics"]) == {"md", "precision", *checks}
 
 
 def test_only_seeds_are_pooled_and_only_like_shares_a_table(cli, workspace):

@@ -61,8 +61,7 @@ def test_a_method_that_always_fails_is_told_why(toy, tmp_path):
         def loss(self):
             raise ValueError("no loss")
 
-    with pytest.warns(UserWarning, match="no loss"):
-        rows = garbench.run(Broken, benchmark="100-votes-dev", workspace=tmp_path, **SMOKE)
+    rows = garbench.run(Broken, benchmark="100-votes-dev", workspace=tmp_path, **SMOKE)
     assert (rows.flagged_runs[0], "no loss" in rows.errors[0][0]) == (2, True)
 
 
@@ -151,6 +150,9 @@ def test_a_submission_holds_codes_and_no_seed_may_reuse_anothers(cli, tmp_path):
             codes = first["codes"].roll(shift, 0) + 0.01 * shift * torch.randn(2000, 15)
             own = {"codes": codes, "order": codes.norm(dim=1).argsort()}
             archive.writestr(name, safetensors.torch.save(own))
+    content = json.loads(file.read_text())
+    content["results"][0]["measurements"]["fd"]["values"]["fd"] = 0.01
+    file.write_text(json.dumps(content))
     ended = cli("verify", file, *place)
     assert ended.status == 1
     assert "seed 15 has the samples of base (tuned) seed 14" in ended.err

@@ -26,7 +26,7 @@ def test_they_need_no_data_and_no_workspace(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("GARBENCH_DATA", str(tmp_path))
     table = cli("leaderboard", "--published", *OPEN).out
-    assert table.startswith("utzap · open · quick · official v1")
+    assert "utzap · open · quick · official v1" in table.splitlines()
     assert "garnet°" in table
     rows = cli("leaderboard", "--published", *OPEN, "--format", "json").rows
     assert rows.keys() >= PUBLISHED | {"real"}

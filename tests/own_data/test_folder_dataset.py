@@ -131,6 +131,7 @@ def test_unconnected_groups_are_reported(folder, caplog):
     ("votes", "spec", "judge", "width"),
     [
         (400, {}, "resnet18-probe", 8),
+        (400, {"set": {"judge.pretrained": False}}, "resnet18-probe", 8),
         (401, {}, "resnet18", 24),
         (100, {"set": {"dataset.size": 128}}, "resnet18", 24),
     ],

@@ -8,6 +8,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
+from garbench.execution.job import Job
 from garbench.planning.spec import Resources, Spec
 from garbench.runs.runner import Runner
 from garbench.storage.workspace import Workspace
@@ -87,7 +88,7 @@ def test_a_full_disk(workspace, serial, resume, caplog):
 
     with Runner(Workspace(workspace), resources=Resources(device="cpu"), quiet=True) as runner:
         prepared = runner.prepare(plan := runner.plan(Spec.parse(methods="garnet", **TASK)))
-        [job] = runner.jobs(plan, prepared)
+        job = Job.of(prepared, plan.methods[0], 0)
         try:
             result = runner.executor.submit(job, prepared, fill).result()
         finally:

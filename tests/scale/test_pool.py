@@ -6,6 +6,7 @@ import torch
 from garbench.evaluation.prepared_task import PreparedTask
 from garbench.execution import pool
 from garbench.execution.cores import Room, share_cores
+from garbench.execution.job import Job
 from garbench.execution.parcel import Parcel
 from garbench.execution.pool import Pool
 from garbench.planning.spec import Resources, Spec
@@ -26,7 +27,11 @@ def runner(finished_workspace, tmp_path_factory):
 
 def work_for(runner, *methods, **settings):
     prepared = runner.prepare(plan := runner.plan(Spec.parse(methods=methods, **TASK | settings)))
-    return [(job, prepared) for job in runner.jobs(plan, prepared)]
+    return [
+        (Job.of(prepared, method, seed), prepared)
+        for method in plan.methods
+        for seed in plan.spec.seeds
+    ]
 
 
 def means(serial, method):

@@ -107,7 +107,7 @@ def test_a_dry_run_in_an_empty_workspace_trains_nothing(cli, tmp_path):
         (method, seed, "to do") for method in ("garnet", "fbgan") for seed in (0, 1)
     ]
     assert all(job["seconds"] > 0 for job in jobs)
-    assert "Done: 0 of 4 jobs. The rest would train for roughly" in ended.err
+    assert "Done: 0 of 4 jobs. The rest would take roughly" in ended.err
     assert {path.name for path in tmp_path.glob("[!.]*")} <= {"workspace.json", "measured"}
 
 

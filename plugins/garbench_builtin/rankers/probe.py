@@ -29,6 +29,8 @@ class Probe(Ranker):
         """The weight of ½‖w‖², against the summed loss of the pairs."""
         mirror: bool = False
         """Average each image's features with its mirror image's."""
+        pretrained: bool = True
+        """Take ImageNet's weights. Without them it needs no download, and is less accurate."""
         weights: Path | None = None
         """A file of ResNet-18's weights in timm's layout, in place of the download."""
 
@@ -43,6 +45,8 @@ class Probe(Ranker):
         self.head = nn.Linear((64 + 128) * CELLS**2, 1, bias=False)
 
     def fetch(self) -> None:
+        if not self.options.pretrained:
+            return
         way_out = f"Name a file with --set {self.name}.weights=FILE, or choose another ranker."
         path = weights_file(f"timm/{MODEL}", self.options.weights, way_out)
         load_into(self.stages, read_weights(path))
