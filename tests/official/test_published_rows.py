@@ -80,7 +80,7 @@ def own(cli, tmp_path_factory):
 def test_people_see_them_beside_their_own_with_its_rank(cli, own):
     table = cli("leaderboard", *own).out
     assert table.count("official v1") == 1
-    assert "Your garnet (tuned) ranks 1 of " in table
+    assert "Your garnet (tuned) ranks 1? of " in table
     assert "garnet°" in table
     assert "°" in cli("leaderboard", *own, "--format", "md").out
     assert "published" not in cli("leaderboard", *own, "--no-published").out
