@@ -1,4 +1,4 @@
-"""Every command of docs/tutorial.md, in order and at full size, each in a process of its own."""
+"""Every command of docs/tutorial.md, in order, each in a process of its own."""
 
 import os
 import re
@@ -12,27 +12,41 @@ import pytest
 pytestmark = [pytest.mark.slow, pytest.mark.real_data, pytest.mark.pretrained]
 
 OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation", "--disable-pip-version-check"]
+# Each run has its full size, but 8 stand for the 40, which would double the suite's time.
+WITH_FEWER_RUNS = """
+from dataclasses import replace
+from garbench.cli import main
+from garbench_builtin import hooks
+
+hooks.HUNDRED_VOTES = replace(hooks.HUNDRED_VOTES, tasks=(("palettes", "liked"),))
+hooks.DEVELOPMENT = replace(hooks.DEVELOPMENT, seeds=(0,), reversed_seeds=(2,))
+main()
+"""
 
 
-def test_an_idea_becomes_a_row_beside_the_published_ones(example, tmp_path, monkeypatch):
+def test_an_idea_becomes_a_row_of_the_benchmark(example, tmp_path, monkeypatch):
     site = tmp_path / "site-packages"
     monkeypatch.delenv("GARBENCH_WORKSPACE")
     monkeypatch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
     [method] = example("docs/tutorial.md", "python")
-    printed = {}
+    printed = []
     for line in "".join(example("docs/tutorial.md", "sh")).splitlines():
-        words = shlex.split(line)
-        if words[1:3] == ["data", "fetch"]:  # they are here, and the publisher may be away
-            words[2] = "check"
-        if words[0] == "pip":  # into a folder, which leaves this environment as it was
-            Path("compass/garbench_compass/method.py").write_text(method)
-            words = ["pip", "install", *OFFLINE, "--target", site, words[-1]]
-        ended = subprocess.run([sys.executable, "-m", *words], capture_output=True, text=True)
+        program, *words = shlex.split(line)
+        if words[:2] == ["data", "fetch"]:  # they are here, and the publisher may be away
+            words[1] = "check"
+        command = ["-c", WITH_FEWER_RUNS, *words]
+        if program == "pip":  # into a folder, which leaves this environment as it was
+            Path("mine/garbench_mine/method.py").write_text(method)
+            command = ["-m", "pip", "install", *OFFLINE, "--target", site, words[-1]]
+        ended = subprocess.run([sys.executable, *command], capture_output=True, text=True)
         assert ended.returncode == 0, ended.stderr
-        printed[words[1]] = " ".join(ended.stdout.split())
-    assert "garnet°" in printed["leaderboard"]
-    assert printed["plugin"].startswith("compass passes")
-    for command in ("run", "submit"):
-        assert "Your compass ranks" in printed[command]
-        assert "100 votes · official" in printed[command]
-    assert float(re.search(r"compass (0\.\d+)", printed["submit"])[1]) > 0.6
+        if program == "garbench" and words[0] != "data":
+            printed.append(" ".join(ended.stdout.split()))
+    _, check, tried, run, compare, submit, verify = printed
+    assert check.startswith("mine passes")
+    assert float(re.search(r"mine (0\.\d+)", tried)[1]) > 0.6
+    for board in (run, submit):
+        assert "Your mine ranks" in board
+        assert "gp-tilt°" in board
+    assert re.search(r"mine win_rate_at_budget ↑ \S+ ± \S+ (better|worse|undecided)", compare)
+    assert verify.startswith("mine.json passes")

@@ -37,8 +37,8 @@ def test_the_options_are_the_datasets():
     assert choice.options.model_fields_set == set(Folder.Options.model_fields)
 
 
-def code_block(language):
-    return re.search(rf"```{language}\n(.*?)```", PAGE, re.DOTALL)[1]
+def code_blocks(language):
+    return re.findall(rf"```{language}\n(.*?)```", PAGE, re.DOTALL)
 
 
 def test_the_commands_check_the_data_and_train_on_it(tmp_path, monkeypatch, capsys):
@@ -51,17 +51,17 @@ def test_the_commands_check_the_data_and_train_on_it(tmp_path, monkeypatch, caps
         square.paste(50 + 2 * shade, (2, 2, 5 + shade % 2, 5 + shade % 3))
         square.save(Path("photos", name))
     brighter_wins = "".join(f"{a},{b},right\n" for a, b in combinations(shades, 2))
-    Path("votes.csv").write_text(code_block("csv") + brighter_wins)
+    Path("votes.csv").write_text(code_blocks("csv")[0] + brighter_wins)
 
     def output_of(command):
         with pytest.raises(SystemExit, match=r"^0$"):
             main([*shlex.split(command)[1:], "--format", "json"])
         return json.loads(capsys.readouterr().out)
 
-    facts = output_of(re.search("`(garbench data check .*?)`", PAGE)[1])
+    check, run, sample = "".join(code_blocks("sh")[:2]).splitlines()
+    facts = output_of(check)
     assert (facts["images"], facts["comparisons"], facts["ties"]) == (100, 2 + 97 * 48, 1)
     assert facts["top"] == shades[:-11:-1]
-    run, sample = code_block("sh").splitlines()
     rows = output_of(f"{run} --preset smoke --steps 2 --samples 32 --metrics win_rate")
     (row,) = (row for row in rows if row["method"] == "gp-tilt")
     assert (row["dataset"], row["attr"], row["seeds"]) == ("photos", "preference", [0])
