@@ -28,6 +28,7 @@ def measured(codes, pool=16_000):
 
     memory = {}
     evaluation = SimpleNamespace(
+        setting=SimpleNamespace(prompted=False),
         samples=image_set(codes),
         base=image_set(normal(pool, 1)),
         real=image_set(normal(800, 2)),
