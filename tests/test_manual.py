@@ -34,6 +34,6 @@ def test_links_lead_somewhere():
 
 
 def test_the_manual_stays_short():
-    pages = [page for page in ROOT.glob("docs/*.md") if page.name != "options.md"]
+    pages = {ROOT / "README.md", *ROOT.glob("docs/*.md")} - {ROOT / "docs" / "options.md"}
     words = [word for page in pages for word in page.read_text("utf-8").split()]
     assert sum(any(map(str.isalnum, word)) for word in words) <= 17_000  # a table's rules are none
