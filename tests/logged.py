@@ -21,13 +21,18 @@ def runs(root, *kinds):
     ids = [each.experiment_id for each in experiments(root).values()]
     found = client(root).search_runs(ids) if ids else []
     kept = [run for run in found if not kinds or run.data.params.get("garbench.kind") in kinds]
-    return sorted(kept, key=lambda run: run.info.run_name)
+    return sorted(kept, key=name)
+
+
+def name(run):
+    """Without the numbers that lead a row's or a trial's."""
+    return run.data.tags.get("label", run.info.run_name)
 
 
 def by_name(root, *kinds):
     found = runs(root, *kinds)
-    assert len({run.info.run_name for run in found}) == len(found)
-    return {run.info.run_name: run for run in found}
+    assert len(set(map(name, found))) == len(found)
+    return {name(run): run for run in found}
 
 
 def folder(run):

@@ -16,6 +16,7 @@ def ui(
     workspace: flags.WorkspaceDir = None,
 ) -> None:
     """Serve the MLflow UI on this machine, and open the board with the newest result."""
+    from garbench.runs.benchmark_board import benchmark_of
     from garbench.runs.history import open_workspace, recorded_results
     from garbench.runs.mlflow_view import MlflowView
     from garbench.runs.recorded_boards import recorded_boards
@@ -27,7 +28,10 @@ def ui(
 
     whole = recorded_boards(workspace, None, benchmark=benchmark) if benchmark else []
     mlflow = MlflowView(place := open_workspace(workspace, create=bool(server_uri() or whole)))
-    boards = dict.fromkeys(result.board.key for result in reversed(recorded_results(place)))
+    results = recorded_results(place)
+    boards = dict.fromkeys(result.board.key for result in reversed(results))
+    if not (whole or mlflow.server) and (newest := benchmark_of(results[-1:])):
+        whole = recorded_boards(workspace, None, benchmark=newest)
     if mlflow.server:  # it gets only what a command has asked to send
         mlflow.show([])
     else:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from garbench.core.errors import InputError
 from garbench.interfaces.benchmark import Benchmark
 from garbench.planning.benchmarks import find_benchmark
+from garbench.planning.registry import installed
 from garbench.reporting.boards.leaderboard import Leaderboard, make_leaderboards
 from garbench.reporting.boards.pooling import pooled
 from garbench.storage.results import Board, Result
@@ -18,12 +19,19 @@ def benchmark_board(
     benchmark = find_benchmark(name)
     own, published = ([r for r in each if _counts(r, benchmark)] for each in (own, published))
     boards = {(e.board.dataset, e.board.attr): e for e in make_leaderboards(own, published)}
-    if not any(row.seeds for each in boards.values() for row in each.rows):
+    if all(row.is_reference for each in boards.values() for row in each.rows):
         raise InputError(f"Nothing is recorded for it yet. Run `garbench run --benchmark {name}`.")
     ordered = [boards[task] for task in benchmark.boards if task in boards]
     usual = all(is_on(each.board, benchmark) for each in ordered)
     title = benchmark.title if usual else f"{name}, on other terms"
     return pooled(ordered, title, sum(map(len, benchmark.boards.values())), name)
+
+
+def benchmark_of(results: Iterable[Result]) -> str | None:
+    """The name of the first benchmark on which one of these runs counts."""
+    runs = [result for result in results if result.board.votes and result.scaled_to == BUDGET]
+    known = installed().conventions("quick").benchmarks if runs else ()
+    return next((b.name for b in known for r in runs if is_on(r.board, b) and _counts(r, b)), None)
 
 
 def on_benchmark(name: str, results: Sequence[Result]) -> list[Result]:

@@ -10,13 +10,13 @@ from garbench.core.errors import printable
 from garbench.reporting.boards.cells import flags_of
 from garbench.reporting.boards.formats import as_markdown, render
 from garbench.reporting.boards.leaderboard import Leaderboard
-from garbench.reporting.boards.numbers import OLD, rank_text
+from garbench.reporting.boards.numbers import OLD, decimals, mean_and_margin, rank_text
 from garbench.reporting.boards.rows import Row
 from garbench.reporting.pages import descriptions
 from garbench.storage import formats
 from garbench.storage.files import sealed
 from garbench.storage.private import may_show_samples, shareable
-from garbench.storage.results import Board, Result
+from garbench.storage.results import Result
 from garbench.storage.workspace import TRACEBACK, WEIGHTS, Workspace
 from garbench.tracking.runs import JOB, PARENT, RESULT_COPY, ROW, Files, Run
 
@@ -62,9 +62,9 @@ def seed_run(result: Result, row: Sequence[Result], workspace: Workspace, images
     )
 
 
-def row_run(row: Row, board: Board, seeds: dict[str, str], images: str) -> Run:
+def row_run(row: Row, on: Leaderboard, seeds: dict[str, str], images: str) -> Run:
     """`seeds` has the addresses of their runs, by their names."""
-    first = row.first
+    first, board, ranks = row.first, on.board, rank_text(row)
     means = {name: estimate.mean for name, estimate in row.metrics.items()}
     means |= {"seconds": row.seconds} if row.seconds else {}
     # The UI prints every digit.
@@ -73,18 +73,21 @@ def row_run(row: Row, board: Board, seeds: dict[str, str], images: str) -> Run:
     # Under names of their own, so that a search for a method's runs finds only its seeds.
     params = {"row.method": first.method, "row.trials": first.trials}
     params |= {f"row.options.{name}": value for name, value in first.options.items()}
-    errors = [f"{result.label}: {problem}" for result in row.results for problem in result.problems]
-    tags = {"ranks": rank_text(row), "flags": ",".join(flags_of(row)), "seeds": row.seeds}
-    doubts = {"doubts": " ".join(board.doubts + row.warnings) or None}
+    seeded = ((r, f" (seed {r.seed})" * (r.seed is not None)) for r in row.results)
+    errors = dict.fromkeys(why + seed for result, seed in seeded for why in result.problems)
+    tags = {"ranks": ranks, "flags": ",".join(flags_of(row)), "seeds": row.seeds}
+    score = mean_and_margin(row, on.ranked_by, decimals(on, on.ranked_by), [board.drift or ""])[0]
+    lead = f"[{ranks}] " if ranks else "† " * bool(row.flags)
+    tags |= {"label": row.label, "doubts": " ".join(board.doubts + row.warnings) or None}
     links = ", ".join(f"[{as_markdown(name)}]({address})" for name, address in seeds.items())
     pictures = _pictures(_shareable(row, images).first)
     return Run(
         digest(first.row_key, row.published and not row.is_reference),
         ROW,
-        row.label + OLD * row.old_drift,
+        f"{lead}{score} {row.label}" + OLD * row.old_drift,
         "FAILED" if errors else "FINISHED",
         params,
-        tags | doubts | {"needs": first.learns_from or None, "error": "; ".join(errors) or None},
+        tags | {"needs": first.learns_from or None, "error": "; ".join(errors) or None},
         note=f"Curves, grids and weights: {links}" if links else None,
         values=values | ({"rank": row.rank} if row.rank else {}),
         board=board,

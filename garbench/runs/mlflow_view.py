@@ -140,11 +140,12 @@ class MlflowView(Writer):
         followed = {curve for row in leaderboard.rows for curve in row.curves}
         curves = [m for m in dict.fromkeys([*headline, *leaderboard.columns]) if m in followed]
         # First, since garbench 0.1 gave this experiment the name that the rows' now has.
-        seeds.describe(SEEDS + name, descriptions.OF_SEEDS, seeds_view(headline, curves[:4]))
+        about = descriptions.OF_SEEDS.format(address(seeds.id))
+        seeds.describe(SEEDS + name, about, seeds_view(headline, curves[:4]))
         rows = self.experiment(self.own_key(leaderboard.board.key), name)
-        for row in leaderboard.rows:
+        for row in reversed(leaderboard.rows):  # without our view, the UI puts the newest first
             links = {r.label: at for r in row.results if (at := seeds.address_of(r.subject[1]))}
-            rows.put(row_run(row, leaderboard.board, links, self.images))
+            rows.put(row_run(row, leaderboard, links, self.images))
         rows.delete_others([ROW])
         link = f"{seeds.address_of(page)}/artifacts/{PAGE_FILE}"
         about = descriptions.of_experiment(leaderboard, link, address(rows.id), address(seeds.id))

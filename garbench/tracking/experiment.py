@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 from garbench.core.digest import digest
 from garbench.storage.files import within, write_bytes
 from garbench.storage.private import shareable_files
+from garbench.storage.workspace import TRACEBACK
 from garbench.tracking.connection import ALL, pages
 from garbench.tracking.runs import (
     BOARD,
@@ -98,7 +99,9 @@ class Experiment:
             tags[_NAMED] = name
         self._log_data(run, logged, tags | _own_note(run.note, logged.data.tags))
         if run.files and logged.data.tags.get(_FILES) != self._stamp(run, run_id):
-            self.log_files(run_id, run.files())
+            self.log_files(run_id, files := run.files())
+            if TRACEBACK not in files:
+                self._drop_traceback(run_id)
             self.client.set_tag(run_id, _FILES, self._stamp(run, run_id))
         if logged.info.status != run.status:
             if run.watched and run.status != "RUNNING":
@@ -116,6 +119,13 @@ class Experiment:
                     write_bytes(within(folder, name), content)
             if not self.folder:
                 self.client.log_artifacts(run_id, scratch)
+
+    def _drop_traceback(self, run_id: str) -> None:
+        if folder := self._artifacts(run_id):
+            within(folder, TRACEBACK).unlink(missing_ok=True)
+        # MLflow's client can replace a server's file, but not delete it.
+        elif any(file.path == TRACEBACK for file in self.client.list_artifacts(run_id)):
+            self.log_files(run_id, {TRACEBACK: b"A later attempt succeeded.\n"})
 
     def _artifacts(self, run_id: str) -> Path | None:
         """In the workspace. The path that the database holds is never used."""

@@ -1,6 +1,7 @@
 """The state of MLflow's runs page: its order, its columns and its charts.
 
-The UI reads it from a saved view. tests/views/test_ui.py holds it to the installed UI.
+The UI applies a saved view only as its link is followed, and shows no metric after a reload. So
+the names of rows and trials begin with their numbers. tests/views/test_ui.py holds this to the UI.
 """
 
 import json
@@ -13,7 +14,8 @@ from garbench.tracking.runs import safe_key
 VIEW = "garbench"
 VIEW_TAG = f"mlflow.sharedViewState.{VIEW}"
 _LINE = {"xAxisKey": "step", "range": {}, "lineSmoothness": 0, "useGlobalLineSmoothing": False}
-_WIDTHS = {"attributes.`Run Name`": 210, "metrics.`rank`": 80, "tags.`options`": 320}
+_TAG_WIDTHS = {"ranks": 80, "best": 80, "flags": 130, "options": 320, "error": 480}
+_WIDTHS = {"attributes.`Run Name`": 250} | {f"tags.`{k}`": v for k, v in _TAG_WIDTHS.items()}
 
 
 def address(experiment: str | None) -> str:
@@ -25,10 +27,10 @@ def address(experiment: str | None) -> str:
 def board_view(headline: Sequence[str]) -> str:
     # What fits beside the panel that MLflow opens on a first visit comes first.
     first, others = map(_metric, headline[:1]), map(_metric, headline[1:])
-    columns = [_metric("rank"), *first, "tags.`flags`", "tags.`ranks`", *others]
+    columns = ["tags.`ranks`", *first, "tags.`flags`", "tags.`error`", *others]
     charts = [("BAR", name) for name in headline]
     order = {"orderByKey": _metric("rank"), "orderByAsc": True}
-    return _view("Leaderboard", [*columns, _metric("seconds"), "tags.`error`"], charts, order)
+    return _view("Leaderboard", [*columns, _metric("seconds")], charts, order)
 
 
 def seeds_view(headline: Sequence[str], curves: Sequence[str]) -> str:
@@ -36,12 +38,10 @@ def seeds_view(headline: Sequence[str], curves: Sequence[str]) -> str:
     return _view("Seeds", columns, [("LINE", CURVE + name) for name in curves], {})
 
 
-def tuning_view(headline: Sequence[str], studies: Sequence[str]) -> str:
-    """`studies` are the ids of the runs whose trials are to show."""
-    columns = ["tags.`best`", "tags.`options`", *map(_metric, headline)]
+def tuning_view(headline: Sequence[str]) -> str:
+    columns = ["tags.`best`", "tags.`passed_over`", *map(_metric, headline), "tags.`options`"]
     charts = [("BAR", name) for name in headline]
-    expanded = {"runsExpanded": dict.fromkeys(studies, True)}
-    return _view("Studies", [*columns, "tags.`state`", "tags.`flags`"], charts, expanded)
+    return _view("Studies", [*columns, "tags.`error`"], charts, {})
 
 
 def _view(
@@ -56,7 +56,7 @@ def _view(
     state = more | {
         "selectedColumns": [*columns, "attributes.`Dataset`"],
         "columnOrder": ["attributes.`Run Name`", *columns],
-        "columnWidths": _WIDTHS | {"tags.`ranks`": 80, "tags.`best`": 80, "tags.`flags`": 130},
+        "columnWidths": _WIDTHS,
         "compareRunCharts": cards,
         "compareRunSections": [{"uuid": VIEW, "name": name, "display": True, "isReordered": True}],
         "isAccordionReordered": True,  # or the UI would sort its own sections before ours

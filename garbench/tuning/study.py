@@ -107,6 +107,11 @@ class Study(BaseModel):
             if (miss := self.objective.loss(name, trial.values.get(name, floor) - floor)) > 0
         }
 
+    def faults(self, trial: Trial) -> list[str]:
+        """What keeps it from being the best, whatever its score."""
+        missed = [f"misses {name} floor" for name in self.shortfalls(trial) if trial in self.sound]
+        return [trial.state] * (trial.state != "complete") + trial.flags + missed
+
     @property
     def feasible(self) -> list[Trial]:
         return [trial for trial in self.sound if not self.shortfalls(trial)]

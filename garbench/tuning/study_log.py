@@ -10,16 +10,17 @@ from garbench.reporting.boards.names import board_names
 from garbench.storage.results import Point
 from garbench.storage.workspace import GRID, TRACEBACK, Workspace
 from garbench.tracking.experiment import Experiment
-from garbench.tracking.runs import JOB, KIND, PARENT, Run, Status, is_deleted
-from garbench.tracking.views import tuning_view
+from garbench.tracking.runs import JOB, PARENT, Run, Status
+from garbench.tracking.views import address, tuning_view
 from garbench.tracking.writer import Writer
 from garbench.tuning.study import Study, Trial
 from garbench.tuning.study_file import STUDIES, studies
 
 TUNING = "Tuning · "  # so that nobody takes the validator's numbers for the judge's
 _ABOUT = (
-    "A study for each method, with its trials under it. The validator gave these numbers, and the "
-    "best of many trials is partly luck: report those of `garbench run --tuned`."
+    "+ opens a study's trials. ★ marks the best, and † one that is passed over, whatever its "
+    "score. The validator gave these numbers, and the best of many trials is partly luck: report "
+    "those of `garbench run --tuned`."
 )
 
 
@@ -63,11 +64,10 @@ def _write_study(mlflow: Writer, study: Study) -> None:
     parent = experiment.put(run)
     for trial in study.finished:
         experiment.put(_trial_run(study, trial, parent, mlflow.workspace))
-    others = (r for r in experiment.runs if r.data.tags.get(KIND) == "study" and not is_deleted(r))
-    parents = sorted({parent, *(other.info.run_id for other in others)})
-    view = tuning_view([study.objective.metric, study.objective.quality], parents)
+    view = tuning_view([study.objective.metric, study.objective.quality])
     names = board_names(each.board for each in studies(mlflow.workspace) if each.board)
-    experiment.describe(TUNING + names[experiment.key], _ABOUT, view)
+    about = f"[Trials with all columns]({address(experiment.id)}) · {_ABOUT}"
+    experiment.describe(TUNING + names[experiment.key], about, view)
 
 
 def _experiment(mlflow: Writer, study: Study, only: str | None = None) -> Experiment:
@@ -100,9 +100,14 @@ def _trial_run(study: Study, trial: Trial, parent: str, workspace: Workspace) ->
         return run
     file = workspace.job(trial.job) / (TRACEBACK if trial.error else GRID)
     tags = {"flags": ",".join(trial.flags), "error": trial.error, JOB: trial.job}
+    best, faults = trial == study.best, [] if trial in study.feasible else study.faults(trial)
+    score = trial.values.get(study.objective.metric)
+    lead = "★ " * best + "† " * bool(faults) + ("" if score is None else f"{score:#.3g} ")
+    tags |= {"label": run.name, "passed_over": ", ".join(faults) or None}
     return replace(
         run,
-        tags={**run.tags, **tags, "best": "★" if trial == study.best else None},
+        name=lead + run.name,
+        tags={**run.tags, **tags, "best": "★" if best else None},
         values=trial.values | ({"seconds": trial.seconds} if trial.seconds else {}),
         step=study.steps,
         files=lambda: {file.name: file},

@@ -97,7 +97,5 @@ def _notes(study: Study, trial: Trial) -> list[str]:
         "defaults": trial.number == 0,
         "best": trial is study.best,
         "front": study.objective.kind == "pareto" and trial in study.front,
-        trial.state: trial.state != "complete",
     }
-    missed = [f"misses {name} floor" for name in study.shortfalls(trial) if trial in study.sound]
-    return [*(mark for mark, applies in marks.items() if applies), *trial.flags, *missed]
+    return [*(mark for mark, applies in marks.items() if applies), *study.faults(trial)]

@@ -62,9 +62,9 @@ def test_nothing_done_to_mlflow_changes_the_board_or_the_garbage(here, damage):
     assert ("is made anew" in ended.err) == (damage in ("deleted", "emptied", "cut", "zeroed"))
     # Each run is there again, once, unless no tag tells the old experiments from a user's.
     found = logged.runs(here.root, "row", "method")
-    assert {run.info.run_name for run in found} == {*before, "garnet seed 0", "fbgan seed 0"}
+    assert {logged.name(run) for run in found} == {*before, "garnet seed 0", "fbgan seed 0"}
     assert len(found) == 7 * (2 if damage == "experiments untagged" else 1)
-    for run in (run for run in found if run.info.run_name == "garnet"):
+    for run in (run for run in found if logged.name(run) == "garnet"):
         fd = before["garnet"]["metrics"]["fd"]["mean"]
         assert (run.data.metrics["fd"], run.data.tags["seeds"]) == (pytest.approx(fd, 1e-5), "[0]")
 
@@ -153,11 +153,11 @@ def test_a_team_pools_its_seeds_by_import_and_a_server_catches_up(
         assert set(here.logged()) == {"gan0 seed 0", "gan0 seed 1"}  # only what was run
         here("import", "--mlflow")
         assert here.board()["gan0"]["seeds"] == [0, 1]
-        rows = (run for run in logged.runs(here.root, "row") if run.info.run_name == "gan0")
+        rows = (run for run in logged.runs(here.root, "row") if logged.name(run) == "gan0")
         assert sorted(run.data.tags["seeds"] for run in rows) == ["[0, 1]", "[1]"]
 
         here("remove", "gan0")
-        rows = (run for run in logged.runs(here.root, "row") if run.info.run_name == "gan0")
+        rows = (run for run in logged.runs(here.root, "row") if logged.name(run) == "gan0")
         assert ([run.data.tags["seeds"] for run in rows], len(here.logged())) == (["[1]"], 2)
         here("import", "--mlflow")
         assert "gan0" not in here.board()

@@ -76,7 +76,7 @@ def test_its_experiment_becomes_that_of_the_seeds_where_it_has_not_moved(cli, st
     experiments, seed = logged.experiments(root), logged.by_name(root, "method")["garnet seed 0"]
     assert (seed.info.run_id, "mlflow.parentRunId" in seed.data.tags) == (old.info.run_id, False)
     assert experiments[f"Seeds · {name}"].experiment_id == old.info.experiment_id
-    [row] = (run for run in logged.runs(root) if run.info.run_name == "garnet")
+    [row] = (run for run in logged.runs(root) if logged.name(run) == "garnet")
     assert row.info.experiment_id == experiments[name].experiment_id
 
 

@@ -28,7 +28,7 @@ def official(cli, tmp_path_factory):
             result.measurements["diversity"].flags = ["collapsed"] * (result.method == "fbgan")
             changes = {"trials": 20, "variant": variant, "options": TUNED}
             results.append(result.model_copy(update=changes))
-    (folder / "mine.json").write_text(export_text(results, "generated"))
+    (folder / "mine.json").write_text(export_text(results, "all"))
     assert cli("import", folder / "mine.json", "--workspace", folder / "w").status == 0
     return folder / "w"
 

@@ -8,7 +8,7 @@ import logged
 from boards import board_with, seeds
 from garbench.runs.mlflow_view import MlflowView
 from garbench.storage import record
-from garbench.storage.workspace import Workspace
+from garbench.storage.workspace import TRACEBACK, Workspace
 
 pytestmark = pytest.mark.mlflow
 
@@ -44,7 +44,8 @@ def test_a_row_whose_seed_failed_says_why_and_loses_its_rank(add):
     add(seeds("a", [0.6]))
     failed = seeds("a", [0.6, 0.7])[1].model_copy(update={"error": "diverged", "measurements": {}})
     row = add([failed])["a"]
-    assert (row.info.status, row.data.tags["error"]) == ("FAILED", "a seed 1: diverged")
+    assert (row.info.status, row.data.tags["error"]) == ("FAILED", "diverged (seed 1)")
+    assert row.info.run_name == "† 0.600 a"
     assert math.isnan(row.data.metrics["rank"])
     row = add(seeds("a", [0.6, 0.7]))["a"]
     assert (row.info.status, row.data.metrics["rank"]) == ("FINISHED", 1)
@@ -77,3 +78,24 @@ def test_a_new_board_renames_its_neighbour_but_nothing_that_a_user_wrote(add, tm
 def test_a_rank_that_the_seeds_cannot_settle_is_a_range(add):
     rows = add([*seeds("a", [0.6, 0.7]), *seeds("b", [0.55, 0.7])])
     assert [rows[name].data.tags["ranks"] for name in "ab"] == ["1–2", "1–2"]
+    assert [rows[name].info.run_name for name in "ab"] == ["[1–2] 0.650 a", "[1–2] 0.625 b"]
+
+
+@pytest.mark.parametrize("server", [False, True])
+def test_a_seed_that_later_succeeds_loses_its_traceback(tmp_path, monkeypatch, server):
+    def traceback_after(result):
+        record.add(workspace, result)
+        (view := MlflowView(workspace)).send(result)
+        assert view.show([result.board.key])
+        [run] = logged.runs(workspace.root, "method")
+        return "".join(path.read_text() for path in logged.folder(run).glob(TRACEBACK))
+
+    monkeypatch.chdir(tmp_path)
+    if server:
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/server.db")
+        monkeypatch.setenv("GARBENCH_IMAGES", "all")
+    workspace, [sound] = Workspace.open(tmp_path / "w"), seeds("a", [0.6])
+    workspace.job(sound.key).mkdir(parents=True)
+    (workspace.job(sound.key) / TRACEBACK).write_text("Boom")
+    assert traceback_after(sound.model_copy(update={"error": "x", "measurements": {}})) == "Boom"
+    assert traceback_after(sound) == "A later attempt succeeded.\n" * server

@@ -196,6 +196,7 @@ def test_every_view_renders_it(cli, workspace, tmp_path):
 def test_mlflow_has_its_rows(workspace):
     assert MlflowView(workspace).show_pooled(pool(*A, *B))
     metrics = logged.by_name(workspace.root, "row")["a"].data.metrics
+    assert logged.by_name(workspace.root, "row")["a"].info.run_name.startswith("[1] 0.72")
     assert (metrics["rank"], metrics[f"{SCORE}/open"]) == (1, 0.705)
     assert (
         "It pools utzap" in logged.experiments(workspace.root)["both"].tags["mlflow.note.content"]

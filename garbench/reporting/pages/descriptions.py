@@ -5,17 +5,18 @@ from garbench.reporting.boards.cells import brief_table
 from garbench.reporting.boards.formats import as_markdown, markdown
 from garbench.reporting.boards.leaderboard import Leaderboard
 
-OF_SEEDS = "Each seed's curves, grids and weights. The ranking is in the experiment of its rows."
+OF_SEEDS = "[Seeds with all columns]({}) · Each has its curves, grids and weights."
+_NAMES = "A name begins with [rank] and score. “Override saved view” keeps all columns on a reload."
 
 
 def of_experiment(leaderboard: Leaderboard, page: str, ranking: str, seeds: str) -> str:
     """With links to these addresses. The UI shows its first line."""
-    links = f"[Samples and figures]({page}) · [Ranking]({ranking}) · [Seeds]({seeds})"
+    links = f"[Ranking with all columns]({ranking}) · [Samples and figures]({page})"
     best = leaderboard.best
     first = f"First by {leaderboard.decider(best)}: {best.label}." if best else ""
-    found = [*doubts(leaderboard), first, *marks(leaderboard, leaderboard.rows)]
+    found = [*doubts(leaderboard), _NAMES, first, *marks(leaderboard, leaderboard.rows)]
     lines = " ".join(found), " ".join(terms(leaderboard))
-    return f"{links} · " + "\n\n".join(map(as_markdown, lines))
+    return f"{links} · [Seeds]({seeds}) · " + "\n\n".join(map(as_markdown, lines))
 
 
 def of_run(leaderboard: Leaderboard) -> str:
