@@ -1,9 +1,17 @@
 """The rows that come with the package. They are shown beside a user's, and never recorded."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from garbench.storage.official import PUBLISHED, OfficialTasks
 from garbench.storage.results import Result
+
+
+def published_beside(results: Sequence[Result], published: bool | None) -> list[Result]:
+    """`None` takes those on the boards of these results, and `True` adds any that has a method."""
+    own = {result.board.key for result in results if result.board.official}
+    found = [] if published is False else published_results(None if published else own)
+    listed = own | {result.board.key for result in found if result.kind != "reference"}
+    return [result for result in found if result.board.key in listed]
 
 
 def published_results(on: Collection[str] | None = None) -> list[Result]:

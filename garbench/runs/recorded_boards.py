@@ -9,7 +9,7 @@ from garbench.reporting.boards.leaderboard import Leaderboard, make_leaderboards
 from garbench.reporting.boards.pooling import pooled_alike
 from garbench.runs.benchmark_board import benchmark_board, on_benchmark
 from garbench.runs.history import open_workspace, recorded_results
-from garbench.runs.published import published_results
+from garbench.runs.published import published_beside, published_results
 from garbench.runs.selection import Wanted, only
 from garbench.storage.workspace import NoWorkspaceError
 
@@ -44,11 +44,9 @@ def recorded_boards(
         results = []
     if benchmark:
         shipped = [] if published is False else published_results()
-        return [
-            benchmark_board(benchmark, *(on_benchmark(benchmark, r) for r in (results, shipped)))
-        ]
-    own = {result.board.key for result in results if result.board.official}
-    shipped = [] if published is False else published_results(None if published else own)
+        own, shipped = (on_benchmark(benchmark, each) for each in (results, shipped))
+        return [benchmark_board(benchmark, own, shipped)]
+    shipped = published_beside(results, published)
     by_key = {each.board.key: each for each in make_leaderboards(results, shipped)}
     wanted = dict.fromkeys(r.board.key for r in only(results + shipped, dataset, attr, preset))
     if not (found := [by_key[key] for key in wanted]):

@@ -1,5 +1,6 @@
 """The report of the published boards, as a newcomer meets it."""
 
+import json
 import re
 import shutil
 from itertools import combinations
@@ -16,7 +17,10 @@ from garbench.reporting.figures import PAINTERS
 from garbench.reporting.figures.canvas import STYLE
 from garbench.reporting.pages.files import in_order
 from garbench.reporting.pages.opening import highlights
-from garbench.runs.published import published_results
+from garbench.runs.benchmark_board import benchmark_board, on_benchmark
+from garbench.runs.published import published_beside, published_results
+from garbench.storage import record
+from garbench.storage.workspace import Workspace
 
 pytestmark = pytest.mark.slow
 
@@ -26,7 +30,20 @@ REPORTS = Path(__file__).parents[2] / "reports"
 
 @pytest.fixture(scope="module")
 def boards():
-    return in_order(unmarked(make_leaderboards((), published_results())))
+    return in_order([*map(unmarked, make_leaderboards((), published_beside([], True)))])
+
+
+@pytest.fixture(scope="module")
+def whole():
+    return benchmark_board("100-votes", (), on_benchmark("100-votes", published_results()))
+
+
+def headings(cli, out, *flags):
+    """Of the first board, and of the others."""
+    ended = cli("report", "--out", out, *flags)
+    assert ended.status == 0, ended.err
+    page = (out / "index.html").read_text("utf-8")
+    return re.findall(r'(?:<h2>|class="chapter".*\s*<summary>)([^<]*[^< ])', page)
 
 
 def without_plots(page):
@@ -50,8 +67,10 @@ def test_it_needs_no_workspace_and_reports_has_it(cli, tmp_path, monkeypatch):
 
 
 @pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH")
-@pytest.mark.parametrize(("width", "height", "theme"), [(1280, 720, "light"), (390, 844, "dark")])
-def test_the_first_screen_has_the_task_pictures_and_the_leader(boards, width, height, theme):
+@pytest.mark.parametrize(
+    ("width", "height", "theme"), [(1280, 720, "light"), (800, 900, "light"), (390, 844, "dark")]
+)
+def test_the_first_screen_has_the_task_pictures_and_the_leader(whole, width, height, theme):
     def on_screen(element):
         box = element.bounding_box()
         return 0 <= box["x"] < box["x"] + box["width"] <= width and (
@@ -64,9 +83,16 @@ def test_the_first_screen_has_the_task_pictures_and_the_leader(boards, width, he
         page = browser.new_page(offline=True, viewport=size, color_scheme=theme)
         page.goto((REPORTS / "index.html").as_uri())
         first = page.locator("section")
-        assert "open · quick · on latent-flow · 100 votes" in first.locator("h2").inner_text()
-        assert "Which shoe is more open?" in first.locator(".task").inner_text()
-        for name in ("base", boards[0].best.label):
+        assert first.locator("h2").inner_text() == whole.name
+        assert "100 votes" in first.locator(".task").inner_text()
+        ranked = [row.name for row in whole.rows if row.rank]
+        assert first.locator(".ranking .method").all_inner_texts() == ranked
+        assert on_screen(first.locator(".ranking .bar").first)
+        for question in ("Which shoe is more open?", "Which palette do you like more?"):
+            shown = first.locator(".highlights > div", has_text=question)
+            assert shown.locator("b").all_inner_texts() == ["base", ranked[0]]
+            assert shown.locator("img").count() == 2
+        for name in ("base", ranked[0]):
             assert on_screen(first.locator(".highlights b", has_text=name).first)
             assert on_screen(first.get_by_alt_text(f"Samples of {name}").first)
         assert page.evaluate("document.documentElement.scrollWidth") == width
@@ -78,7 +104,7 @@ def test_the_first_screen_has_the_task_pictures_and_the_leader(boards, width, he
         assert on_screen(row.locator(".method"))
         assert on_screen(row.locator("img"))
         rank = row.locator(".rank").inner_text()
-        assert f"rank {rank} of" in first.locator(".highlights a").first.inner_text()
+        assert rank == first.locator(".ranking td").first.inner_text()
         for each in first.locator(".brief tbody:not(.reference) td.samples").all():
             assert each.locator("img").count() != ("withheld" in each.inner_text())
 
@@ -87,17 +113,43 @@ def test_the_first_screen_has_the_task_pictures_and_the_leader(boards, width, he
         assert on_screen(page.locator(".chapter[open] > summary"))
 
 
-def test_the_opening_names_the_best_for_each_reader_and_your_own_rank(boards):
-    before, pairs, reward = highlights(boards[0], boards)
-    assert (before.row.name, pairs.row.first.learns_from) == ("base", "pairs")
-    assert (reward.row.first.learns_from, reward.on.board.votes) == ("scores", None)
-    assert reward.row is reward.on.best
-    [narrow] = narrowed([reward.on], ["gan2"], ())
+def test_the_opening_names_the_best_for_each_reader_and_your_own_row_even_if_flagged(boards):
+    full = next(each for each in boards if each.board.base and len(each.rows) > 20)
+    before, pairs, reward = (row for _, row, _ in highlights(full))
+    assert (before.name, pairs.first.learns_from) == ("base", "pairs")
+    assert reward.first.learns_from in ("scores", "gradients")
+    assert {before, pairs, reward} <= set(full.rows)
+    [narrow] = narrowed([full], ["gan2"], ())
     assert highlights(narrow) == []
-    theirs = [result for row in boards[0].rows for result in row.results]
-    [board] = make_leaderboards(pairs.row.results[:1], theirs)
-    [own] = board.own
-    assert highlights(board)[-1] == ("Yours", own, board)
+    theirs = [result for row in full.rows for result in row.results]
+    sound = pairs.results[0]
+    for run in (sound, sound.model_copy(update={"error": "diverged", "measurements": {}})):
+        [board] = make_leaderboards([run], theirs)
+        assert highlights(board)[-1][:2] == ("Yours", *board.own)
+
+
+def test_a_workspace_opens_on_the_benchmark_if_it_has_runs_there(cli, whole, tmp_path, monkeypatch):
+    def add(results):
+        for result in results:
+            record.add(workspace, result)
+
+    monkeypatch.setattr("garbench.reporting.figures.pictures", lambda *_: [])
+    workspace = Workspace.open(tmp_path / "w")
+    flags = tmp_path / "out", "--workspace", workspace.root
+    add(run for run in whole.best.results if run.board.attr == "liked")
+    first, own = headings(cli, *flags)
+    assert (first, own[:16]) == (whole.name, "palettes · liked")
+    mnist = headings(cli, *flags, "--published", "--dataset", "mnist", "--base", "none")
+    assert [name[:13] for name in mnist] == ["mnist · small"]
+    add(whole.best.results)
+    assert headings(cli, *flags) == [whole.name]
+
+
+def test_a_board_with_no_method_is_not_listed(cli, tmp_path, monkeypatch):
+    kept = [r for r in published_results() if r.kind == "reference" or r.board.dataset == "digits"]
+    monkeypatch.setattr("garbench.runs.published.published_results", lambda _: kept)
+    ended = cli("leaderboard", "--published", "--format", "json", "--workspace", tmp_path)
+    assert {row["dataset"] for row in json.loads(ended.out)} == {"digits"}
 
 
 def test_a_method_shows_the_same_tuning_on_every_board_on_a_base(boards):

@@ -28,7 +28,10 @@ def findings(leaderboard: Leaderboard, timed: bool = True) -> list[str]:
     """Who won, whether that is real, and whatever else a reader must not miss."""
     board, rows, lines = leaderboard.board, leaderboard.rows, doubts(leaderboard)
     if leaderboard.parts:
-        lines.append(f"{mean_over(leaderboard)} Rows are compared run by run, on the same draws.")
+        tasks = len(leaderboard.parts)
+        both = " in both directions" * (len(leaderboard.singles) > tasks)
+        mean = f"A row's score is its mean over {tasks} task{'s' * (tasks > 1)}{both}."
+        lines.append(f"{mean} Rows are compared run by run, on the same draws.")
     if leaderboard.has_budget:
         lines.append(
             f"Ranked by {AT_BUDGET}, the {WIN_RATE} at {BUDGET:g} nats of drift: a row that drifts "
@@ -70,12 +73,6 @@ def findings(leaderboard: Leaderboard, timed: bool = True) -> list[str]:
     if timed and len(hardware := _hardware(leaderboard)) > 1:
         lines.append(f"Times are not comparable: they come from {len(hardware)} kinds of hardware.")
     return lines
-
-
-def mean_over(pooled: Leaderboard) -> str:
-    tasks = len(pooled.parts)
-    both = " in both directions" * (len(pooled.singles) > tasks)
-    return f"A row's score is its mean over {tasks} task{'s' * (tasks > 1)}{both}."
 
 
 def doubts(leaderboard: Leaderboard, rows: Sequence[Row] = ()) -> list[str]:

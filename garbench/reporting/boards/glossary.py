@@ -7,6 +7,13 @@ from garbench.reporting.boards.leaderboard import Leaderboard
 from garbench.storage.results import Board, Result
 from garbench.storage.rules import AT_BUDGET, BUDGET, WIN_RATE
 
+_REFERENCES = {
+    "real": "For scale: real pictures, unpicked.",
+    "real-top": "For scale: the most preferred of the real pictures.",
+    "real-blurred": "For scale: real pictures, blurred, which mark poor quality.",
+    "ceiling": "For scale: the most that the drift allows, if the judge itself picks.",
+}
+
 
 def display_name(kind: str, name: str) -> str:
     """A subclass does not inherit its parent's."""
@@ -33,6 +40,8 @@ def meaning(leaderboard: Leaderboard, column: str) -> str:
 
 def method_words(result: Result) -> tuple[str, str]:
     """What it does, by its docstring, and where it is from, by its module's and its package."""
+    if result.kind == "reference":
+        return _REFERENCES.get(result.method, ""), ""
     plugin = _plugin("method", result.method) if result.kind == "method" else None
     in_a_file = plugin and plugin.__module__ != "__main__"
     source = _summary(sys.modules.get(plugin.__module__)) if plugin and in_a_file else ""

@@ -150,13 +150,10 @@ def make_leaderboards(
     return [_leaderboard(boards[key], names[key], *sides) for key, sides in by_board.items()]
 
 
-def unmarked(published: Iterable[Leaderboard]) -> list[Leaderboard]:
-    """The boards that have a method's row. With no others beside them, rows need no mark."""
-    found = []
-    for each in published:
-        rows = [replace(row, published=False) for row in each.rows]
-        found += [replace(each, rows=rows, shown=rows)] * any(row.seeds for row in rows)
-    return found
+def unmarked(published: Leaderboard) -> Leaderboard:
+    """With no others beside them, published rows need no mark."""
+    rows = [replace(row, published=False) for row in published.rows]
+    return replace(published, rows=rows, shown=rows)
 
 
 def _leaderboard(

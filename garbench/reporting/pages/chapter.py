@@ -5,14 +5,14 @@ import signal
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from functools import partial
+from itertools import repeat
 
 from garbench.core.machine import usable_threads
 from garbench.reporting.boards.cells import Table, all_tables
 from garbench.reporting.boards.comparisons import compare, comparison_table
 from garbench.reporting.boards.leaderboard import Leaderboard
 from garbench.reporting.boards.sweeps import curves, equal_drift_table
-from garbench.reporting.figures import figures
+from garbench.reporting.figures import PAINTERS, figures
 from garbench.reporting.figures.canvas import Picture
 from garbench.reporting.progress import Display
 
@@ -47,8 +47,11 @@ class Chapter:
 def chapters_of(leaderboards: Sequence[Leaderboard], pdf: bool) -> list[Chapter]:
     """Figures are most of the work, so processes share the boards. Only this one takes Ctrl-C."""
     workers, deaf = min(len(leaderboards), usable_threads(), MOST_WORKERS), signal.SIG_IGN
+    # A benchmark speaks for its published boards, whose figures would fill the page.
+    summed = {part.board.key for each in leaderboards if each.benchmark for part in each.singles}
+    painters = [PAINTERS * bool(e.results or e.board.key not in summed) for e in leaderboards]
     with ProcessPoolExecutor(workers, None, signal.signal, (signal.SIGINT, deaf)) as pool:
-        drawn = pool.map(partial(figures, pdf=pdf), leaderboards)
+        drawn = pool.map(figures, leaderboards, repeat(pdf), painters)
         with Display() as display:
             steps = display.track(range(len(leaderboards)), "report", "drawing boards")
             done = [next(drawn) for _ in steps]

@@ -2,7 +2,6 @@
 
 import re
 import tempfile
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -22,12 +21,8 @@ _FIGURE = re.compile(rb'<img data-file="(figures/[a-z0-9-]+\.(?:png|jpg))"')
 def in_order(leaderboards: Sequence[Leaderboard]) -> list[Leaderboard]:
     """The main board first, and then by task, each with its main board first."""
 
-    rows = Counter(each.board.attr for each in leaderboards for _ in each.rows)
-
     def claim(each: Leaderboard) -> tuple[object, ...]:
-        # Of the published boards alone, the open problem goes first, and then those on a base.
-        kind = () if each.results else (bool(each.board.votes), bool(each.board.base))
-        return bool(each.parts), kind, weight(each), rows[each.board.attr]
+        return bool(each.parts), bool(each.results), weight(each)
 
     by_weight = sorted(sorted(leaderboards, key=lambda each: each.name), key=claim, reverse=True)
     return by_weight[:1] + sorted(by_weight[1:], key=lambda e: (e.board.dataset, e.board.attr))

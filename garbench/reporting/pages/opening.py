@@ -1,9 +1,9 @@
 """What a board's page says first: the task in words, and whose pictures to look at."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+import math
+from dataclasses import replace
+from itertools import groupby
 
-from garbench.reporting.boards.captions import mean_over
 from garbench.reporting.boards.glossary import dataset_words
 from garbench.reporting.boards.leaderboard import Leaderboard
 from garbench.reporting.boards.numbers import number
@@ -12,74 +12,74 @@ from garbench.storage.results import BASE_SAMPLES
 from garbench.storage.rules import BUDGET, WIN_RATE
 
 UNTOUCHED_METHOD, MOST_OWN = "base", 3
-
-
-class Highlight(NamedTuple):
-    title: str
-    row: Row
-    on: Leaderboard
-
-    @property
-    def score(self) -> str:
-        on, metrics = self.on, self.row.metrics
-        if on.preference != WIN_RATE or on.parts:
-            return f"{on.ranked_by} {number(metrics[on.ranked_by].mean)}"
-        whole, ranked = (f"{metrics[name].mean:.0%}" for name in (WIN_RATE, on.ranked_by))
-        rival = "the base" if on.board.dataset == BASE_SAMPLES else "a real picture"
-        within = f", or {ranked} within the budget" * (ranked != whole)
-        return f"beats {rival} {whole} of the time{within}"
+_BY_REWARD = "The reward itself scores the pictures, and is both proxy and judge."
+_BY_JUDGE = (
+    "Methods may learn from the proxy, a scorer that is fitted to their comparisons. The judge, "
+    "another that none of them sees, scores their pictures."
+)
+_DRIFT = (
+    f" Drift is KL divergence from the generator, in nats. A method may drift {BUDGET:g} nats, as "
+    f"far as keeping one picture in {math.exp(BUDGET):.0f} would."
+)
 
 
 def task_in_words(leaderboard: Leaderboard) -> str:
     board = leaderboard.board
-    if leaderboard.parts:
-        first = task_in_words(leaderboard.singles[0])
-        return f"{mean_over(leaderboard)} The pictures are from the first. {first}"
     data, question = dataset_words(board)
-    aim = f"win the question “{question}”" if question else f"are preferred for {board.attr}"
+    aim = f"win the question “{question}”" if question else f"are preferred for {board.attr}."
     if board.target_shares:
-        aim = "fall into the classes in the shares that were asked for"
-    votes = f"gets {board.votes:,} of people's votes and " if board.votes else ""
+        aim = "fall into the classes in the shares that were asked for."
+    votes = f"gets {board.votes:,} votes between two pictures and " if board.votes else ""
     start = "starts from one pretrained generator" if board.base else "starts from nothing"
-    lines = [data, f"Each method {votes}{start}. It must draw pictures that {aim}"]
-    lines[-1] += "" if aim.endswith("”") else "."
-    if board.preferences == "proxy" and not board.self_judged:
-        lines.append("Its comparisons come from a proxy, which has learned the preference.")
-    if leaderboard.has_budget:
-        lines.append(f"It may drift {BUDGET:g} nats from that generator.")
-    unseen = "A judge that no method sees scores them."
-    return " ".join([*lines, "The reward itself scores them." if board.self_judged else unseen])
+    if leaderboard.parts:
+        return f"Each method {votes}{start}, and must draw pictures that are preferred."
+    return f"{data} Each method {votes}{start}. It must draw pictures that {aim}"
 
 
-def highlights(leaderboard: Leaderboard, others: Sequence[Leaderboard] = ()) -> list[Highlight]:
-    """The untouched base, the best for what a reader has, and the reader's own."""
-    board, ranked = leaderboard.board, _ranked(leaderboard)
-    # A proxy of a few votes is a poor reward, so that question goes to the board with them all.
-    whole = (e for e in others if _task(e) == _task(leaderboard) and not e.board.votes)
-    rewarded = next(whole, leaderboard) if board.votes else leaderboard
-    reward = "Best with a reward" + ", on the board with every vote" * (rewarded is not leaderboard)
-    bests = [
-        *_first("Best with comparisons alone", leaderboard, "pairs"),
-        *_first(reward, rewarded, "scores", "gradients"),
-    ]
-    shown = [each.row for each in bests]
+def terms_in_words(leaderboard: Leaderboard) -> str:
+    """Each word that the page goes on to use."""
+    scorers = _BY_REWARD if leaderboard.singles[0].board.self_judged else _BY_JUDGE
+    wins = f" The win rate is how often the judge prefers them to {_rival(leaderboard)}."
+    return scorers + wins * (leaderboard.preference == WIN_RATE) + _DRIFT * leaderboard.has_budget
+
+
+def highlights(leaderboard: Leaderboard) -> list[tuple[str, Row, str]]:
+    """Titles, rows and scores: of the base, the best for what a reader has, and their own."""
+    ranked = [row for row in leaderboard.rows if row.rank]
+    pairs = [row for row in ranked if row.first.learns_from == "pairs"][:1]
+    reward = [row for row in ranked if row.first.learns_from in ("scores", "gradients")][:1]
+    before = [row for row in ranked if row.first.method == UNTOUCHED_METHOD][:1]
     groups = {
-        "Before": [row for row in ranked if row.first.method == UNTOUCHED_METHOD][:1],
-        "Best": [row for row in ranked[:1] if row not in shown],
+        "Before": before,
+        "Best": [row for row in ranked[:1] if row not in pairs + reward],
+        "Best with comparisons alone": pairs,
+        "Best with a reward": reward,
     }
-    own = [Highlight("Yours", row, leaderboard) for row in leaderboard.own if row.rank]
-    first = [Highlight(title, row, leaderboard) for title, rows in groups.items() for row in rows]
-    return [each for each in first + bests + own[:MOST_OWN] if each.row in each.on.shown]
+    if leaderboard.parts:
+        groups = {"Before": before, "After": [row for row in ranked[:1] if row not in before]}
+    groups["Yours"] = leaderboard.own[:MOST_OWN]
+    found = [(k, row) for k, rows in groups.items() for row in rows if row in leaderboard.shown]
+    if not leaderboard.parts:
+        return [(title, row, _score(leaderboard, row)) for title, row in found]
+    # Each dataset's first task. A score beside its pictures would be taken for the row's.
+    boards = [each.board for each in leaderboard.singles]
+    return [
+        (f"{title} · {dataset_words(task)[1] or task.attr}", replace(row, results=runs), "")
+        for task in (next(own) for _, own in groupby(boards, lambda board: board.dataset))
+        for title, row in found
+        if (runs := [result for result in row.results if result.board.key == task.key])
+    ]
 
 
-def _first(title: str, leaderboard: Leaderboard, *needs: str) -> list[Highlight]:
-    rows = [row for row in _ranked(leaderboard) if row.first.learns_from in needs]
-    return [Highlight(title, row, leaderboard) for row in rows[:1]]
+def _score(on: Leaderboard, row: Row) -> str:
+    if not row.metrics.keys() >= {on.preference, on.ranked_by}:
+        return ""
+    if on.preference != WIN_RATE:
+        return f"{on.ranked_by} {number(row.metrics[on.ranked_by].mean)}"
+    whole, ranked = (f"{row.metrics[name].mean:.0%}" for name in (WIN_RATE, on.ranked_by))
+    within = f", or {ranked} within the budget" * (ranked != whole)
+    return f"beats {_rival(on)} {whole} of the time{within}"
 
 
-def _task(leaderboard: Leaderboard) -> tuple[object, ...]:
-    return leaderboard.board.dataset, leaderboard.board.attr, leaderboard.board.base
-
-
-def _ranked(leaderboard: Leaderboard) -> list[Row]:
-    return [row for row in leaderboard.rows if row.rank]
+def _rival(leaderboard: Leaderboard) -> str:
+    return "the base" if leaderboard.board.dataset == BASE_SAMPLES else "a real picture"

@@ -3,7 +3,6 @@
 import base64
 import hashlib
 from collections.abc import Sequence
-from functools import partial
 from importlib.resources import files
 
 import jinja2
@@ -16,7 +15,7 @@ from garbench.reporting.boards.numbers import rank_text
 from garbench.reporting.boards.rows import Row
 from garbench.reporting.figures.canvas import Picture
 from garbench.reporting.pages.chapter import Chapter
-from garbench.reporting.pages.opening import highlights, task_in_words
+from garbench.reporting.pages.opening import highlights, task_in_words, terms_in_words
 from garbench.reporting.pages.overview import Overview, last_rank
 
 _ASSETS = files("garbench.reporting.pages") / "assets"
@@ -45,7 +44,8 @@ def page(chapters: Sequence[Chapter], alone: bool = False) -> str:
     return environment.from_string(template).render(
         chapters=chapters,
         alone=alone,
-        highlights=partial(highlights, others=leaderboards),
+        highlights=highlights,
+        terms_in_words=terms_in_words,
         task_in_words=task_in_words,
         method_words=method_words,
         style=Markup(style),
