@@ -4,11 +4,14 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from boards import board_with
+from garbench.runs.recorded_boards import recorded_boards
+from garbench.storage import record
 from garbench.storage.workspace import Workspace
 from garbench.tuning.objective import Objective
 from garbench.tuning.study import Study, Trial
@@ -47,17 +50,25 @@ def study_whose_highest_score_misses_a_floor():
 def address(official, tmp_path_factory):
     official = shutil.copytree(official, tmp_path_factory.mktemp("ui") / "w")
     StudyFile.open(Workspace.open(official), study_whose_highest_score_misses_a_floor())
+    with serving(official) as address:
+        yield address
+
+
+@contextmanager
+def serving(workspace):
     command = [sys.executable, "-m", "garbench", "ui", "--no-browser", "--port", "0"]
     server = subprocess.Popen(
-        [*command, "--workspace", official], stdout=subprocess.PIPE, text=True
+        [*command, "--workspace", workspace], stdout=subprocess.PIPE, text=True
     )
-    yield server.stdout.readline().strip()
-    server.terminate()
-    server.communicate()
+    try:
+        yield server.stdout.readline().strip()
+    finally:
+        server.terminate()
+        server.communicate()
 
 
 @pytest.fixture
-def page(address):
+def page():
     with sync_playwright() as playwright:
         # Nothing but the server under test resolves.
         only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
@@ -136,6 +147,18 @@ def test_the_order_and_the_numbers_outlast_a_reload_and_back(page, address):
     expect(again).not_to_have_url(re.compile("viewStateShareKey"))
     again.reload()
     assert_ranked(again)
+
+
+def test_a_run_on_the_benchmark_opens_it_in_the_order_of_the_terminal(page, tmp_path):
+    [whole] = recorded_boards(tmp_path, None, benchmark="100-votes")
+    record.add(Workspace.open(tmp_path), whole.best.results[-1])
+    ranked = [each.label for each in whole.rows if each.rank][:8]  # those on the screen
+    with serving(tmp_path) as address:
+        page.goto(address)
+        expect(row(page, ranked[0])).to_be_visible()
+        page.reload()
+        expect(row(page, ranked[0])).to_contain_text(f"{whole.best.means[whole.ranked_by]:.3f}")
+        assert [name.split(" ", 2)[2] for name in names(page)[: len(ranked)]] == ranked
 
 
 def test_an_experiment_of_the_list_leads_to_its_trials_and_why_one_is_passed_over(page, address):
