@@ -75,10 +75,11 @@ def row_run(row: Row, on: Leaderboard, seeds: dict[str, str], images: str) -> Ru
     params |= {f"row.options.{name}": value for name, value in first.options.items()}
     seeded = ((r, f" (seed {r.seed})" * (r.seed is not None)) for r in row.results)
     errors = dict.fromkeys(why + seed for result, seed in seeded for why in result.problems)
-    tags = {"ranks": ranks, "flags": ",".join(flags_of(row)), "seeds": row.seeds}
     score = mean_and_margin(row, on.ranked_by, decimals(on, on.ranked_by), [board.drift or ""])[0]
     lead = f"[{ranks}] " if ranks else "† " * bool(row.flags)
-    tags |= {"label": row.label, "doubts": " ".join(board.doubts + row.warnings) or None}
+    tags: dict[str, object] = {"label": row.label, "ranks": ranks, "seeds": row.seeds}
+    tags |= {"doubts": " ".join(board.doubts + row.warnings) or None}
+    tags |= {"flags": ",".join(flags_of(row))}
     links = ", ".join(f"[{as_markdown(name)}]({address})" for name, address in seeds.items())
     pictures = _pictures(_shareable(row, images).first)
     return Run(
