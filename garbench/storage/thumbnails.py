@@ -22,8 +22,9 @@ GRID_COLUMNS, GREY = 16, 128
 
 def pack(images: Tensor, columns: int) -> Thumbnails:
     sheet = to_picture(tiled(images, columns, blank=255))
-    # Full colour resolution: at 32 px a strap is one pixel wide.
-    jpeg = encoded(sheet, "JPEG", quality=92, subsampling=0, optimize=True)
+    # Full colour resolution: at 32 px a strap is one pixel wide. With `optimize`, noise would
+    # overflow Pillow's buffer.
+    jpeg = encoded(sheet, "JPEG", quality=92, subsampling=0)
     return Thumbnails(jpeg=base64.b64encode(jpeg).decode(), count=len(images), columns=columns)
 
 
