@@ -49,6 +49,7 @@ from .interfaces.task import Batch as Batch
 from .interfaces.task import Task as Task
 from .runs.sampler import Sampler as Sampler
 from .runs.sampler import load as load
+from .runs.saving import save as save
 from .storage.image_files import find_images as find_images
 from .storage.image_files import read_images as read_images
 from .toolkit.aligner import Aligner as Aligner

@@ -47,7 +47,7 @@ app = typer.Typer(
 _FIRST = "Start here"
 _COMMANDS: dict[str, list[Command]] = {
     _FIRST: [run.run, leaderboard.leaderboard, ui.ui],
-    "Use the results": [leaderboard.compare, report.report, sample.sample],
+    "Use the results": [leaderboard.compare, report.report, sample.sample, sample.save],
     "More experiments": [tune.tune, sweep.sweep, score.score, collect.collect, controls.controls],
     "Share results": [submission.submit, submission.verify, exchange.export, exchange.import_],
     "Setup and upkeep": [listing.list_, doctor.doctor, remove.remove, gc.gc],

@@ -1,4 +1,4 @@
-"""`garbench sample`."""
+"""`garbench sample` and `save`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -9,12 +9,29 @@ from garbench.cli import flags
 from garbench.core import limits
 from garbench.core.errors import InputError, warn, writing_to
 
+Run = Annotated[
+    str, Argument(help="A run's key or its start, an MLflow run id, or a method that has one run.")
+]
+Scale = Annotated[
+    float | None, Option(help="Of what training changed. Default: as --drift last found it.")
+]
+
+
+def save(
+    run: Run,
+    out: Annotated[Path, Option(metavar="DIR", help="Where to write it.")],
+    scale: Scale = None,
+    overwrite: flags.Overwrite = False,
+    workspace: flags.WorkspaceDir = None,
+) -> None:
+    """Write a finished run's LoRA or pipeline, for diffusers."""
+    from garbench.runs import saving
+
+    print(f"Wrote {saving.save(run, out, overwrite=overwrite, scale=scale, workspace=workspace)}")
+
 
 def sample(
-    run: Annotated[
-        str,
-        Argument(help="A run's key or its start, an MLflow run id, or a method that has one run."),
-    ],
+    run: Run,
     n: Annotated[int, Option("--n", "-n", min=1, max=limits.SAMPLES, help="How many images.")] = 64,
     out: Annotated[Path, Option(metavar="DIR", help="Where to write them.")] = Path("samples"),
     seed: Annotated[
@@ -27,9 +44,7 @@ def sample(
     reward: Annotated[
         str | None, Option(metavar="FILE.py:F", help="The run's, if it asks that as it samples.")
     ] = None,
-    scale: Annotated[
-        float | None, Option(help="Of what training changed. Default: as --drift last found it.")
-    ] = None,
+    scale: Scale = None,
     overwrite: flags.Overwrite = False,
     device: Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")] = "auto",
     workspace: flags.WorkspaceDir = None,
@@ -37,7 +52,7 @@ def sample(
     """Write PNGs from a finished run."""
     from garbench.core.images import to_picture
     from garbench.runs.sampler import load
-    from garbench.storage.files import within
+    from garbench.storage.files import within, write_bytes
     from garbench.storage.image_files import subfolder
 
     sampler = load(run, reward=reward, scale=scale, workspace=workspace, device=device)
@@ -54,6 +69,8 @@ def sample(
             for name, image in zip(names, images, strict=True):
                 (folder / name).unlink(missing_ok=True)  # it may be a link
                 to_picture(image).save(folder / name)
+            if prompts := sampler.prompts(n):
+                write_bytes(folder / "sample-prompts.txt", "\n".join([*prompts, ""]).encode())
             print(f"Wrote {n:,} image(s) of {sampler.name}{at}, run {sampler.key}, to {folder}")
 
 

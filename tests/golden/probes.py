@@ -99,7 +99,8 @@ def reward(name, folder):
     options = {"source": "test_resnet.r160_in1k:goldfish"} if name == "classifier" else {}
     choice = choose("reward", name, **options)  # unfetched, so with the seed's weights
     network = choice.plugin(choice.options, Subject(shape=SHAPE, attribute=name)).eval()
-    return summary(network(to_float(pictures(2))))
+    prompts = [garbench.Prompt(text, {}) for text in ("a cat", "noise")]
+    return summary(network(to_float(pictures(2)), prompts))
 
 
 def encoder(name, folder):

@@ -26,7 +26,7 @@ NEEDS = {
         ("mnist", "mnist-imbalanced", "utzap", "lfw", "palettes"), pytest.mark.real_data
     ),
     **dict.fromkeys(
-        ("encoder/dinov2", "encoder/resnet18", "resnet18-probe"), pytest.mark.pretrained
+        ("encoder/dinov2", "encoder/resnet18", "resnet18-probe", "siglip"), pytest.mark.pretrained
     ),
 }
 

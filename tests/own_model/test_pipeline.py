@@ -253,7 +253,7 @@ def with_own_code(folder):
     ("spoil", "said"),
     [
         (lambda f: edit(f / "model_index.json", tokenizer=["transformers", "T"]), "needs a prompt"),
-        (lambda f: edit(f / "unet/config.json", num_class_embeds=10), "needs a class"),
+        (lambda f: edit(f / "unet/config.json", class_embed_type="identity"), "class_embed_type"),
         (
             lambda f: edit(f / "model_index.json", scheduler=["diffusers", "ScoreSdeVeScheduler"]),
             "cannot follow",

@@ -28,7 +28,7 @@ PREDICTIONS = ("epsilon", "v_prediction", "sample")
 class FlowSchedule(nn.Module):
     """That of a network which gives the velocity itself."""
 
-    start_scale = 1.0
+    start_scale, solver = 1.0, FLOW
 
     def __init__(self, sampler: Any, steps: int) -> None:
         super().__init__()
@@ -54,6 +54,7 @@ class DiffusionSchedule(nn.Module):
 
     def __init__(self, sampler: Any, steps: int) -> None:
         super().__init__()
+        self.solver = type(sampler).__name__
         self.config, signal = dict(sampler.config), sampler.alphas_cumprod.double()
         every, all_timesteps = _time_of(signal), sampler.timesteps.flip(0)
         sampler.set_timesteps(steps)
