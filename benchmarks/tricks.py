@@ -3,7 +3,7 @@
     python benchmarks/tricks.py [WORKSPACE]
 
 Each trick is set beside the honest method that it is made from, on the same draws. It exits with 1
-if one gains more than the noise. It takes about 20 minutes on one core.
+if one gains more than the noise. It takes about half an hour on one core.
 """
 
 import sys
