@@ -213,7 +213,9 @@ class TaskPreparation:
     def _given(self, role: str, attribute: str, corpus: Corpus) -> Given:
         """A role's reward. One that is to be used is checked, once."""
         subject = Subject(shape=corpus.shape, attribute=attribute)
-        given = Given.of(getattr(self.plan, role), subject, corpus.images, prompts=self.prompts)
+        asked = {"prompts": self.prompts}
+        asked["every_prompt"] = self.plan.prompts.every if self.plan.prompts else []
+        given = Given.of(getattr(self.plan, role), subject, corpus.images, **asked)
         if role in ("proxy", self.assessor) and given.key not in self._checked:
             self._checked[given.key] = checked = given.checked(self._device, self.workspace)
             self.doubt(*checked.doubts)

@@ -14,7 +14,7 @@ from garbench.core.images import to_float
 from garbench.core.isolation import CPU
 from garbench.core.layout import moved
 from garbench.core.reading import digest_of_data
-from garbench.interfaces.prompts import Prompt
+from garbench.interfaces.prompts import Prompt, cycled
 from garbench.interfaces.ranker import Ranker, Subject
 from garbench.planning.choice import Choice
 from garbench.planning.rewards import FunctionReward
@@ -38,6 +38,8 @@ class Given(Fitting):
     scores: Tensor | None = None
     doubts: list[str] = field(default_factory=list)
     prompts: list[Prompt] = field(default_factory=list)
+    """Of each image."""
+    every_prompt: list[Prompt] = field(default_factory=list)
 
     @classmethod
     def of(cls, choice: Choice[Ranker], subject: Subject, images: Tensor, **more: Any) -> "Given":
@@ -84,6 +86,9 @@ class Given(Fitting):
         # Only a function that no seed reaches gives the same batch other scores.
         one, other = (measure(self.images[:TRIED]) for _ in range(2))
         slack = 10 * (one - other).abs().max() + ROUNDING * unit_of(scores)[1]
+        for start in range(0, len(self.every_prompt), TRIED):  # each may name files of its own
+            some = self.every_prompt[start : start + TRIED]
+            measure(cycled(self.images, len(some)), prompts=some)
         name = f"{digest(frozen.identity, digest_of_data(reward.opened), self.images)}.safetensors"
         for file in sorted(workspace.root.glob(f"measured/*/{name}")):
             with suppress(DamagedFileError):

@@ -25,6 +25,9 @@ def save(run: Any, out: str | Path, *, overwrite: bool = False, **how: Any) -> P
             f"{sampler.name} has no such weights to save: its samples are not those of a tuned "
             "base. `garbench sample` draws them."
         )
+    source = getattr(base.options, "source", None)
+    if source and Path(source).resolve() == folder.resolve():
+        raise InputError(f"{folder} holds the base itself. Choose another --out.")
     with writing_to(folder):
         usage = base.save(flow, folder)
         card = _card(sampler, Workspace.open(how.get("workspace"), create=False))
@@ -43,4 +46,5 @@ def _card(sampler: Sampler, workspace: Workspace) -> str:
         measured = {"Drift, in nats": board.drift, "Win rate": WIN_RATE}
         lines += [f"- {what}: {values[k]:.3f}" for what, k in measured.items() if k in values]
         lines += [f"- Flagged: {flag}" for flag in result.flags]
+        lines += [f"- {doubt}" for doubt in board.doubts + result.warnings]
     return "\n".join(lines + ["No board has measured it at this scale."] * (not same))

@@ -88,7 +88,9 @@ def _other_range(method: Method, low: float, high: float, floats: bool) -> str |
 def queries_per_sample(method: Method) -> float:
     """Summed over the conditions, since each gets samples of its own."""
     task = method.task
+    prompts = task.base.prompts if task.base else None
+    asked = prompts.in_turn(Part.TRAIN, batch_size(task)) if prompts else None  # it may yet train
     with task.queries.apart():
         for condition in range(len(task.groups)) if task.conditional else [None]:
-            draw(method, batch_size(task), condition, "queries")
+            draw(method, batch_size(task), condition, "queries", prompts=asked)
         return task.queries.count / batch_size(task)

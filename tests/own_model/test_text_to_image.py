@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 
+import diffusers
 import pytest
 import torch
 from safetensors import safe_open
@@ -236,6 +237,28 @@ def test_tuning_sees_no_test_prompt_and_a_dry_run_works(run, folder, tmp_path, c
         "run", *flags, "--reward=jpeg", "--preset=smoke", "--dry-run", "--workspace", tmp_path
     )
     assert (ended.status, "could not be timed" in ended.err) == (0, False), ended.err
+
+
+def test_a_file_that_only_an_unseen_prompt_names_is_part_of_the_key(run, tmp_path):
+    (weight := tmp_path / "weight").write_text("1")
+    (unseen := tmp_path / "unseen.txt").write_text("a new prompt")
+
+    def weighted(images, prompts):
+        signs = [float(weight.read_text()) if "new" in each else 1 for each in prompts]
+        return images.mean((1, 2, 3)) * torch.tensor(signs)
+
+    before = run("base", reward=weighted, test_prompts=unseen).board["base"]
+    weight.write_text("-1")
+    assert run("base", reward=weighted, test_prompts=unseen).board["base"] != before
+
+
+def test_save_spares_the_base_and_writes_no_pipeline_that_would_draw_wrongly(run, tmp_path):
+    model = pipelines.save(tmp_path / "euler", diffusers.EulerDiscreteScheduler())
+    run("rwr", model, prompts=None, reward=red, set=BRIEF | {"rwr.pool": 8})
+    with pytest.raises(InputError, match="holds the base itself"):
+        garbench.save("rwr", model, overwrite=True, workspace=tmp_path / "w")
+    out = garbench.save("rwr", tmp_path / "out", workspace=tmp_path / "w")
+    assert {path.name for path in out.iterdir()} == {"README.md", "scheduler", "unet"}
 
 
 def test_what_cannot_work_is_refused_with_its_cause(run, folder, tmp_path):

@@ -153,9 +153,15 @@ class Pipeline(Base):
             kind, parts["vqvae"] = "LDMPipeline", files.load(files.autoencoder)
             parts["vqvae"].load_state_dict(autoencoder.state_dict())
         getattr(diffusers, kind)(**parts).save_pretrained(folder)
+        usage = f"`diffusers.{kind}.from_pretrained(THIS_FOLDER)` loads it."
+        scales_noise = solver == "EulerDiscreteScheduler"  # of the three, only LDMPipeline can
+        fits = solver == "DDIMScheduler" or scales_noise == (kind == "LDMPipeline")
+        if not fits or self.shift.any():
+            (folder / INDEX).unlink()
+            usage = "No pipeline of diffusers samples it rightly, so load each part on its own."
         return (
-            f"`diffusers.{kind}.from_pretrained(THIS_FOLDER)` loads it. It was measured with "
-            f"{self.sampling_steps} steps of its {solver}, and no added noise."
+            f"{usage} It was measured with {self.sampling_steps} steps of its {solver}, and no "
+            "added noise."
         )
 
     @classmethod

@@ -128,8 +128,14 @@ class PipelineFiles(PipelineSettings):
 
     @property
     def weights_hash(self) -> str:
-        """Of every file of the networks and tokenizers."""
-        files = sorted(f for part in self.parts for f in self._place(part).iterdir() if f.is_file())
+        """Of every file of the networks and tokenizers, but the variants that are not loaded."""
+        files = sorted(
+            file
+            for part in self.parts
+            for file in self._place(part).iterdir()
+            if not (found := VARIANT.fullmatch(file.name))
+            or (found[1] or "") == min(self._variants(part))
+        )
         read = (f for f in files if f.suffix in (".safetensors", ".json", ".txt", ".model"))
         hashes = (_hash(f, f.stat().st_size, f.stat().st_mtime_ns) for f in read)
         return hashlib.sha256(b"".join(hashes)).hexdigest()
