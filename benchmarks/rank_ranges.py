@@ -68,6 +68,9 @@ CASES = {
     "pooled-two": (benchmark, [0] * 2, {}),
     "pooled-three-ties": (benchmark, tiers(15, 5, 0.1), {}),
     "pooled-apart": (benchmark, tiers(15, 1, 0.01), {}),
+    # On the benchmark, gp-tilt's runs vary by 0.026, and rwr's by 0.061.
+    "pooled-measured-tied": (benchmark, [0] * 10, {"noises": [0.85, 2] * 5}),
+    "pooled-measured-ties": (benchmark, tiers(10, 2, 0.02), {"noises": [0.85, 2] * 5}),
     "pooled-noisy-rows": (benchmark, [0] * 10, {"noises": [10] * 3 + [1] * 7}),
     "pooled-noisy-ties": (benchmark, tiers(12, 3, 1), {"noises": [5, 1, 1] * 4}),
     "pooled-noisy-task": (benchmark, [0] * 10, {"tasks": [3] + [1] * 5}),
