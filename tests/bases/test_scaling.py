@@ -59,7 +59,7 @@ def test_another_drift_trains_nothing_and_is_another_row(place, monkeypatch):
     monkeypatch.delattr("garbench.execution.worker.train")
     assert run(place, ["rwr"], 0.5).kl["rwr"] == pytest.approx(0.5, rel=0.075)
     names = {row.name for row in recorded_boards(place, False)[0].rows}
-    assert {name.split()[2] for name in names if name.startswith("rwr at ")} == {"1", "0.5"}
+    assert {name.split(" at ")[1].split()[0] for name in names if "rwr" in name} == {"1", "0.5"}
     monkeypatch.delattr("garbench.training.sampling.draw")
     assert run(place, ["rwr"], 1).kl["rwr"] == pytest.approx(1, rel=0.075)
 
