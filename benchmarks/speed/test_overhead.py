@@ -2,6 +2,7 @@
 
 import time
 
+from garbench.execution.job import Job
 from garbench.execution.worker import Worker
 from garbench.planning.spec import Spec
 from garbench.runs.runner import Runner
@@ -40,7 +41,9 @@ def test_overhead(benchmark, report, tmp_path, monkeypatch):
     with Runner(Workspace.open(tmp_path)) as runner:
         plan = runner.plan(Spec.parse(**SPEC))
         prepared = runner.prepare(plan)
-        work = [(job, prepared) for job in runner.jobs(plan, prepared)]
+        work = [
+            (Job.of(prepared, m, seed), prepared) for m in plan.methods for seed in plan.spec.seeds
+        ]
         [result] = benchmark.pedantic(runner.execute, [work], rounds=1)
         assert runner.mlflow.flush()
     loop, logging = spent["_train"] - result.seconds, sum(spent.values()) - spent["_train"]

@@ -80,6 +80,7 @@ class RunSettings(TrainingSettings, total=False):
     seeds: int | str | Sequence[int] | None
     tuned: bool | None
     drift: float | None
+    trials: int | None
 
 
 def spelled_out(function: F) -> F:

@@ -7,7 +7,6 @@ from garbench.core.errors import InputError, warn
 from garbench.reporting.boards.choosing import boards_with, main_boards, named_boards
 from garbench.reporting.boards.leaderboard import Leaderboard, make_leaderboards
 from garbench.reporting.boards.pooling import pooled_alike
-from garbench.runs.benchmark_board import benchmark_board, on_benchmark
 from garbench.runs.history import open_workspace, recorded_results
 from garbench.runs.published import published_beside, published_results
 from garbench.runs.selection import Wanted, only
@@ -43,6 +42,9 @@ def recorded_boards(
             raise
         results = []
     if benchmark:
+        # This imports torch, which other boards are spared.
+        from garbench.runs.benchmark_board import benchmark_board, on_benchmark
+
         shipped = [] if published is False else published_results()
         own, shipped = (on_benchmark(benchmark, each) for each in (results, shipped))
         return [benchmark_board(benchmark, own, shipped)]

@@ -11,6 +11,7 @@ from garbench_builtin.metrics.exact_kl import ExactKl, log_ratios
 
 SIZE, STEPS = 6, 12
 SAMPLER = SimpleNamespace(times=torch.linspace(1, 0, STEPS + 1).tolist(), start_scale=1)
+SAMPLER.matched = lambda rows, like: rows  # it has no prompts
 
 
 def linear(seed):

@@ -17,6 +17,7 @@ import psutil
 import pytest
 
 from garbench import InputError
+from garbench.execution.job import Job
 from garbench.planning.spec import Resources, Spec
 from garbench.runs.runner import Runner
 from garbench.storage.workspace import Workspace
@@ -129,7 +130,7 @@ def test_a_lost_nodes_job_resumes_on_the_other(cluster, workspace, serial, tmp_p
         plan = runner.plan(Spec.parse(methods=typed_in(held), **TASK))
         other = runner.plan(Spec.parse(methods=typed_in(held + " or 0"), **TASK))
         prepared = runner.prepare(plan)
-        jobs = runner.jobs(plan, prepared) + runner.jobs(other, prepared)
+        jobs = [Job.of(prepared, each.methods[0], 0) for each in (plan, other)]
         assert runner.executor.slots == 2
         futures = [runner.executor.submit(job, prepared, events[job.key].append) for job in jobs]
 
