@@ -9,7 +9,6 @@ import torch
 
 import garbench
 import logged
-from garbench.execution.worker import Worker
 from garbench.planning.spec import Spec
 from garbench.runs.runner import Runner
 from garbench.storage.workspace import Workspace
@@ -33,7 +32,7 @@ def runs_in(workspace):
 def test_a_second_run_reuses_everything_and_prints_the_documented_rows(
     cli, workspace, no_training, monkeypatch
 ):
-    monkeypatch.setattr(Worker, "_samples", lambda *_: pytest.fail("sampled"))
+    monkeypatch.setattr("garbench.execution.worker.trained", lambda *_: pytest.fail("sampled"))
     ended = cli(*SMOKE, "--workspace", workspace)
     assert ended.status == 0, ended.err
     rows = ended.rows

@@ -19,7 +19,8 @@ def compute(name, samples, real):
         key: SimpleNamespace(scores=torch.tensor(scores), proxy_scores=-torch.tensor(scores))
         for key, scores in {"samples": samples, "real": real}.items()
     }
-    return choose("metric", name).plugin(Options()).compute(SimpleNamespace(**sets))
+    evaluation = SimpleNamespace(setting=SimpleNamespace(prompted=False), **sets)
+    return choose("metric", name).plugin(Options()).compute(evaluation)
 
 
 def measurement(prepared, images, choice):

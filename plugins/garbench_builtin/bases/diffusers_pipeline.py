@@ -40,7 +40,7 @@ class Pipeline(Base):
         """Of the LoRA adapter that methods tune. With 0 they tune every weight."""
         batch_size: int = Field(32, ge=10, le=4096)
         """Samples that are drawn at once."""
-        size: int | None = Field(None, ge=8)
+        size: int | None = Field(None, ge=8, le=1024)
         """The side of its pictures, in pixels; null for the model's own."""
         guidance: float | None = Field(None, ge=0)
         """A text-to-image model's guidance scale; null for its pipeline's default."""
