@@ -206,7 +206,7 @@ def test_the_figure_of_drift_is_legible_at_twenty_five_rows():
     labels = [text for axes in figure.axes for text in axes.texts if text.get_text()]
     boxes = [each.get_window_extent().padded(-1) for each in (*labels, *figure.legends)]
     assert len(labels) > 20
-    assert {"rwr°", "gp-tilt°"} <= {text.get_text() for text in figure.axes[1].texts}
+    assert {"rwr°‡", "gp-tilt°‡"} <= {text.get_text() for text in figure.axes[1].texts}
     assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
     assert all(figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
     [bold] = (text.get_text() for text in labels if text.get_weight() == "bold")

@@ -49,7 +49,7 @@ def test_wide_has_the_rest(cli, official):
 @pytest.mark.parametrize(
     ("which", "base"),
     [
-        ([], ""),
+        (["--base", "none"], ""),
         (["--base", "latent-flow", "--votes", "all"], " --base latent-flow --drift 2"),
         (["--votes", "100"], " --base latent-flow --drift 2 --votes 100"),
     ],
@@ -105,12 +105,12 @@ def test_the_version(cli):
     assert garbench.__version__ == version("garbench")
 
 
-def test_help_begins_with_the_five_that_a_newcomer_needs(cli):
+def test_help_begins_with_the_few_that_a_newcomer_needs(cli):
     def first_in_panel(title, *command):
         panel = cli(*command, "--help").out.partition(f"─ {title} ")[2].partition("╰")[0]
         return re.findall(r"(?m)^│ (\S+)", panel)
 
     assert first_in_panel("Start here") == ["run", "leaderboard", "ui", "data", "plugin"]
     assert first_in_panel("Commands") == []  # where one without a group would stand
-    five = ["--methods", "--seeds", "--dataset", "--attr", "--preset"]
-    assert first_in_panel("Options", "run") == [*five, "--help"]
+    few = ["--methods", "--seeds", "--benchmark", "--dataset", "--attr", "--preset"]
+    assert first_in_panel("Options", "run") == [*few, "--help"]
