@@ -2,6 +2,7 @@
 
 python make.py first NEW_FOLDER     # commit 27d294d, for stored.tar.xz
 python make.py second NEW_FOLDER    # commit 44bac45, for second.tar.xz
+python make.py third NEW_FOLDER     # commit 2198551, for third.tar.xz
 """
 
 import contextlib
@@ -11,6 +12,7 @@ import os
 import subprocess
 import sys
 import tarfile
+from dataclasses import replace
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -80,6 +82,39 @@ def second():
     pack("second.tar.xz", {"script": script})
 
 
+def blind_votes(*runs):
+    from garbench.collecting.ballot_box import BallotBox
+    from garbench.collecting.blind_test import BlindTest
+    from garbench.runs.history import open_workspace
+
+    test = BlindTest(open_workspace("workspace"), runs, None)
+    box = BallotBox(test, test.file, None)
+    for choice in ("left", "right", "tie") * 4:
+        box.cast(box.next("script")[0], choice, "script")
+
+
+def third():
+    from garbench_builtin.methods.shared import selection
+
+    sys.modules["garbench_builtin.methods.selection"] = selection  # as in conftest.py
+    from garbench_lab.bars import Bars
+
+    Bars.load = lambda self, load=Bars.load: replace(load(self), distinct=True)
+    on_base = f"{TASK} --base latent-flow"
+    garbench(f"run {TASK} --methods garnet,keen,steady")
+    garbench("remove steady")
+    blind_votes("garnet", "keen")
+    garbench(f"tune {TASK} --methods blend --trials 2 --floor diversity=0 --floor fd=1e9")
+    garbench(f"run {on_base} --methods best-of-n --drift 0.5")
+    garbench(f"tune {on_base} --methods rwr --trials 2")
+    garbench(f"run {on_base} --methods rwr --tuned")
+    garbench("sample rwr --n 8 --out samples")
+    garbench(f"run {on_base} --reward jpeg --methods raft")
+    garbench("export results.json --rankers rankers.safetensors")
+    interrupted(f"run {on_base} --methods gan2")
+    pack("third.tar.xz", {}, "samples", "rankers.safetensors")
+
+
 def pack(archive, printed, *files):
     printed["board"] = garbench("leaderboard --format json")
     Path("printed.json").write_text(json.dumps({k: json.loads(v) for k, v in printed.items()}))
@@ -91,4 +126,4 @@ def pack(archive, printed, *files):
 (folder := Path(sys.argv[2])).mkdir()
 os.chdir(folder)
 os.environ["GARBENCH_WORKSPACE"] = "workspace"
-{"first": first, "second": second}[sys.argv[1]]()
+{"first": first, "second": second, "third": third}[sys.argv[1]]()
