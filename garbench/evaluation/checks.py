@@ -8,7 +8,7 @@ from garbench.core.seeding import generator_for
 from garbench.evaluation.samples import Samples, directions_of
 from garbench.evaluation.setup import EvaluationSetup
 from garbench.interfaces.metric import Metric
-from garbench.storage.rules import PRECISION, is_poor
+from garbench.storage.rules import PRECISION, WIN_RATE, is_poor
 
 
 def would_be_flagged(samples: Samples) -> bool:
@@ -32,10 +32,10 @@ def would_be_poor(
         setup.quality_scale[count] = [_quality(Samples.of(setup, each, device)) for each in sets]
     better = directions_of(setup.metrics).get(setup.quality, "lower")
     sharp, blurry = setup.quality_scale[count]
-    return is_poor(values, sharp, blurry, setup.quality, better)
+    return is_poor(values, sharp, blurry, setup.quality, better, setup.networks.goals[0].reversed)
 
 
 def _quality(samples: Samples) -> dict[str, float]:
-    names = {samples.setup.quality, PRECISION}
+    names = {samples.setup.quality, PRECISION, WIN_RATE}
     giving = (each for each in samples.setup.metrics if names & directions_of([each]).keys())
     return {name: v for each in giving for name, v in samples.measure(each).values.items()}

@@ -12,6 +12,7 @@ ABOVE_CEILING, CEILING_NOISE = "above-ceiling", 0.015  # in win rate, from the s
 
 POOR, PRECISION = "poor", "precision"
 SEEN_BLUR = 0.25  # the least share by which blur must worsen the quality
+PREFERRED_HALF = 0.75  # the win rate of the real images that are above the median
 SHARP, BLURRED = "real", "real-blurred"  # the reference rows between which quality is gated
 
 
@@ -37,12 +38,16 @@ def is_poor(
     blurred: Mapping[str, float],
     quality: str,
     better: Direction,
+    reversed_goal: bool,
 ) -> bool:
     """Whether its quality is nearer to the blurred real images' than to the sharp ones'.
 
     Sound pictures of one kind are that far off too, so it must also have less precision than the
-    real images. A metric that blur hardly moves cannot tell.
+    real images. A metric that blur hardly moves cannot tell. And the opposite of an attribute
+    may ask for just what spoils a picture, as disliked palettes do.
     """
+    if reversed_goal and blurred.get(WIN_RATE, 0) > PREFERRED_HALF:
+        return False
     if not all(quality in each for each in (values, sharp, blurred)):
         return False
     own, good, bad = (each[quality] for each in (values, sharp, blurred))

@@ -9,6 +9,7 @@ from scipy.io import savemat
 
 from controls import EXPECTED_FLAGS, control, measure
 from garbench import InputError, Location, Part, Shape, to_float, to_uint8
+from garbench.evaluation.checks import would_be_poor
 from garbench.protocol.split import indices
 from garbench_builtin.datasets.palettes import FILE, Palettes
 from prepared_tasks import preparation_for, prepared_for
@@ -105,6 +106,20 @@ def test_the_blurred_row_is_stripes_of_poor_quality(official):
     )
     assert poor["fd"] > 4 * sharp["fd"]
     assert poor["precision"] < 0.6 * sharp["precision"]
+
+
+@pytest.mark.real_data
+def test_real_palettes_of_a_kind_that_the_task_asks_for_are_not_poor(official):
+    preparation, prepared = official
+    images, setup = preparation.corpus.images, prepared.setup
+    lightness = images.float().mean((1, 2, 3))
+    for sign in (1, -1):
+        kind = images[(sign * lightness).topk(1000).indices]
+        values, _ = measure(kind, prepared, ["win_rate", "fd", "precision"])
+        if values["win_rate"] > 0.5:
+            assert not would_be_poor(values, setup, len(kind), torch.device("cpu"))
+            return
+    pytest.fail("Neither light nor dark palettes are preferred.")
 
 
 @pytest.mark.real_data

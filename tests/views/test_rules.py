@@ -142,6 +142,18 @@ def test_sound_pictures_of_one_kind_are_not_poor(fd, precision, poor):
     assert row.flags == ["poor"] * poor
 
 
+@pytest.mark.parametrize(
+    ("attr", "wins", "poor"), [("not-a", 0.87, False), ("not-a", 0.5, True), ("jpeg", 0.87, True)]
+)
+def test_nothing_is_poor_where_an_opposite_asks_for_spoiled_pictures(attr, wins, poor):
+    """A reward such as `jpeg` likes blur too, and there the flag is the only warning."""
+    rows = [*seeds("a", [0.8], [900]), *references(100, 1100)]
+    rows[-1].measurements["m"].values["win_rate"] = wins
+    board = board_with(attr=attr)
+    found = leaderboard(*(each.model_copy(update={"board": board}) for each in rows))
+    assert found.rows[0].flags == ["poor"] * poor
+
+
 def test_nothing_is_poor_where_the_distance_hardly_sees_blur():
     assert not leaderboard(*seeds("a", [0.6], [150]), *references(100, 110)).rows[0].flags
 

@@ -105,7 +105,8 @@ class Leaderboard:
         found, better = [], self.columns.get(board.quality)
         # Quality is a distance to the most preferred images, which a mix is meant to leave.
         if sharp and blurred and better and not board.target_shares:
-            found += [POOR] * is_poor(values, sharp.means, blurred.means, board.quality, better)
+            ends, opposite = (sharp.means, blurred.means), board.attr.startswith("not-")
+            found += [POOR] * is_poor(values, *ends, board.quality, better, opposite)
         if ceiling and board.official:  # where the ceiling comes from a large pool
             most = ceiling.means.get(WIN_RATE, 1) + CEILING_NOISE
             found += [ABOVE_CEILING] * (values.get(AT_BUDGET, 0) > most)
