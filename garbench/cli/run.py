@@ -39,12 +39,13 @@ def run(
     """
     from garbench.planning.spec import Spec
     from garbench.planning.suite import read_suite
+    from garbench.runs.forecast import forecast_run
 
     spec = Spec.parse(**task)
     with running(**machine) as runner:
         specs = read_suite(suite, task, runner.plan) if suite else [spec]
         beside = form.published(published) is not False
-        result = runner.forecast(specs) if dry_run else runner.run(specs, beside)
+        result = forecast_run(runner, specs) if dry_run else runner.run(specs, beside)
     if isinstance(result, tuple):
         print_records([_record(forecast, form) for forecast in result[0]], form)
         print(_estimate(*result, runner), file=sys.stderr)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from garbench.core.digest import digest
-from garbench.core.errors import describe, warn
+from garbench.core.errors import InputError, describe, warn
 from garbench.core.images import to_uint8
 from garbench.core.isolation import isolated
 from garbench.core.layout import moved
@@ -25,15 +25,18 @@ from garbench.interfaces.task import Task
 from garbench.planning.choice import Choice
 from garbench.planning.plan import Plan
 from garbench.planning.sharing import terms_of
+from garbench.planning.spec import Spec
 from garbench.protocol.base_samples import are_stored
 from garbench.protocol.frozen_network import FrozenNetwork
 from garbench.protocol.rankers import Fitting, Track
 from garbench.protocol.split import indices
+from garbench.runs.runner import Runner
 from garbench.runs.stopwatch import Stopwatch, gigaflop
 from garbench.storage.workspace import Workspace
 from garbench.training import checkpoints
 from garbench.training.build import build
 from garbench.training.devices import arithmetic
+from garbench.training.events import Progress
 
 FEW_IMAGES = 64
 SCALES, CURVE_SAMPLES, CONTROL_IMAGES = 2.5, 640, 4000  # the usual numbers that are measured
@@ -177,6 +180,34 @@ class Rehearsal(Preparation):
         }
         rankers = {k: f.stored(self.workspace) or f.untrained() for k, f in fittings.items()}
         return rankers | {"encoder": self.encoder}
+
+
+def forecast_run(runner: Runner, specs: Sequence[Spec]) -> tuple[list[Forecast], float]:
+    """What `run` would have to do: its jobs, and the seconds of what they share."""
+    plans = [runner.with_images(plan) for plan in runner.plans(specs, [])]
+    count = sum(len(plan.named_methods) * len(plan.spec.seeds) for plan in plans)
+    runner.share_cores(plans, count, count)
+    forecasts, costs, shared = dict[object, Forecast](), dict[str, float | None](), 0.0
+    for terms in dict.fromkeys(all_terms := [terms_of(plan) for plan in plans]):
+        alike = [plan for plan, own in zip(plans, all_terms, strict=True) if own == terms]
+        runner.display.update("forecast", alike[0].dataset_name, Progress("timing a few steps"))
+        rehearsal = Rehearsal(alike[0], runner.workspace, runner.device, costs)
+        runner.display.say_once(rehearsal.notice)
+        task, key = rehearsal.stand_in(alike[0].spec.seeds[0])
+        if not (forecasts and alike[0].spec.benchmark):
+            study = rehearsal.study_key(key)
+        with isolated(runner.device, runner.resources.threads):
+            found = [
+                rehearsal.forecast(plan, method, seed)
+                for plan in alike
+                for method, _ in runner.methods(plan, task, study)
+                for seed in plan.spec.seeds
+            ]
+        forecasts |= {(terms, each.key): each for each in found}
+        shared += rehearsal.shared_seconds() if any(each.seconds for each in found) else 0
+    if not forecasts:
+        raise InputError("None of the methods can do this task.")
+    return list(forecasts.values()), shared
 
 
 def total_seconds(forecasts: Sequence[Forecast], slots: int) -> float:

@@ -1,6 +1,5 @@
-"""Takes requests from plan to board: prepares their tasks, runs their jobs, and records them."""
+"""Runs the jobs of prepared tasks, records them, and makes their boards."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import ExitStack
@@ -8,10 +7,9 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import product
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
-from garbench.core.digest import digest
-from garbench.core.errors import InputError, contained, describe, warn
+from garbench.core.errors import InputError, warn
 from garbench.core.isolation import CPU, isolated
 from garbench.core.machine import usable_threads
 from garbench.evaluation.fixed_sets import reference_rows
@@ -19,33 +17,26 @@ from garbench.evaluation.prepared_task import Assessor, Preparation, PreparedTas
 from garbench.execution.cores import Room, share_cores
 from garbench.execution.executor import Executor, open_executor
 from garbench.execution.job import Job, declined
-from garbench.interfaces.encoder import Encoder
-from garbench.interfaces.faults import find_fault
 from garbench.interfaces.method import Method
 from garbench.interfaces.task import Task
-from garbench.planning.benchmarks import board_specs, find_benchmark
 from garbench.planning.choice import Choice
-from garbench.planning.plan import Plan, make_plan
-from garbench.planning.sharing import share_images, terms_of
+from garbench.planning.plan import Plan
 from garbench.planning.spec import Resources, Spec
-from garbench.protocol.frozen_network import FrozenNetwork
 from garbench.reporting.boards.leaderboard import Leaderboard, make_leaderboards
 from garbench.reporting.progress import Display
 from garbench.runs.benchmark_board import benchmark_board
 from garbench.runs.finished_runs import note_scale
-from garbench.runs.forecast import Forecast, Rehearsal
 from garbench.runs.mlflow_view import MlflowView
+from garbench.runs.preparer import Preparer
 from garbench.runs.published import published_results
 from garbench.runs.upgrade import import_from_mlflow_once
 from garbench.storage import record
 from garbench.storage.commands import at_work
 from garbench.storage.results import Result
 from garbench.storage.workspace import WEIGHTS, Workspace, data_folder
-from garbench.training.devices import device_notice, find_device, release_memory
+from garbench.training.devices import device_notice, find_device
 from garbench.training.events import Curves, Event, Listener, Progress
 
-A = TypeVar("A")
-B = TypeVar("B")
 BestOptions = Callable[[Workspace, Plan, str, Choice[Method]], tuple[Choice[Method], int]]
 """For `--tuned`: given a task's key, a method with its best options, and its number of trials."""
 
@@ -56,7 +47,7 @@ class Outcome:
     failures: list[str] = field(default_factory=list)
 
 
-class Runner:
+class Runner(Preparer):
     """Use it as a context manager."""
 
     def __init__(
@@ -68,20 +59,17 @@ class Runner:
         best_options: BestOptions | None = None,
         use_idle_cores: bool = False,
     ) -> None:
-        self.workspace, self.data = workspace, data_folder(data)
         self.resources = resources or Resources()
         # A cluster's GPUs need not be here, where only the rankers train.
         elsewhere = self.resources.ray is not None and self.resources.device != "cpu"
         self._asked = "auto" if elsewhere else self.resources.device
-        self.device = find_device(self._asked)
+        super().__init__(workspace, data_folder(data), find_device(self._asked), Display(quiet))
         if self.resources.capture and self.device.type != "cuda" and not elsewhere:
             raise InputError("--capture replays CUDA graphs, so it needs a CUDA device.")
-        self.display, self.best_options = Display(quiet), best_options
+        self.best_options = best_options
         self._workers_named = bool(self.resources.ray or (self.resources.jobs or 1) > 1)
         self._shares_cores = use_idle_cores and self.device == CPU and not self._workers_named
-        self._cleanup, self._loaded = ExitStack(), dict[str, Plan]()
-        self._many_tasks = False
-        self._encoders: dict[str, FrozenNetwork[Encoder]] = {}
+        self._cleanup, self._many_tasks = ExitStack(), False
 
     def __enter__(self) -> Self:
         self._cleanup.enter_context(at_work(self.workspace))
@@ -105,42 +93,16 @@ class Runner:
         self._cleanup.callback(executor.close)
         return executor
 
-    def plan(self, spec: Spec) -> Plan:
-        return make_plan(spec, self.data, self.workspace.cache)
+    def check(self, plan: Plan, assessor: Assessor = "judge") -> Preparation:
+        if self.resources.capture and plan.spec.reward:
+            raise InputError("--capture cannot replay a --reward, which may leave the GPU.")
+        if self._workers_named:
+            _ = self.executor  # they start meanwhile
+        return super().check(plan, assessor)
 
-    def plans(self, specs: Sequence[Spec], failures: list[str]) -> list[Plan]:
-        """One for each board that they ask for, with its data. Every missing dataset is named."""
-        specs = [each for spec in specs for each in board_specs(spec)]
-        plans, missing = list(_each(self.plan, dict(enumerate(specs)), failures).values()), []
-        for plan in {p.dataset_name: p for p in plans if p.spec.benchmark}.values():
-            try:
-                share_images(plan, self._loaded)
-            except InputError as error:
-                missing.append(str(error))
-        if missing:
-            raise InputError("\n".join(missing))
-        return plans
-
-    def prepare(self, plan: Plan, assessor: Assessor = "judge") -> PreparedTask:
-        """For its first seed."""
-        return self.finish(self.check(plan, assessor), plan.spec.seeds[:1])[plan.spec.seeds[0]]
-
-    def prepare_all(
-        self, specs: Sequence[Spec], failures: list[str]
-    ) -> list[tuple[Plan, dict[int, PreparedTask]]]:
-        """Each plan, with the task of each of its seeds."""
-        plans, seeds = self.plans(specs, failures), defaultdict[str, list[int]](list)
-        for plan in plans:
-            seeds[terms_of(plan)] += plan.spec.seeds
-        # Every task is checked, and only then is the first ranker trained.
-        checked = _each(self.check, {terms_of(plan): plan for plan in plans}, failures)
-        pairs = {terms: (each, seeds[terms]) for terms, each in checked.items()}
-        ready = _each(lambda pair: self.finish(*pair), pairs, failures, started=True)
-        return [
-            (plan, {seed: ready[terms_of(plan)][seed] for seed in plan.spec.seeds})
-            for plan in plans
-            if terms_of(plan) in ready
-        ]
+    def finish(self, preparation: Preparation, seeds: Sequence[int]) -> dict[int, PreparedTask]:
+        _ = self.mlflow  # which checks its settings before any long work
+        return super().finish(preparation, seeds)
 
     def run(self, specs: Sequence[Spec], published: bool = False) -> Outcome:
         failures: list[str] = []
@@ -157,41 +119,14 @@ class Runner:
         for plan, by_seed in planned:
             first = by_seed[plan.spec.seeds[0]]
             study = (tasks[0] if benchmark else first).study_key  # one set of options for all
-            for (method, trials), seed in product(self._methods(plan, first.task, study), by_seed):
+            for (method, trials), seed in product(self.methods(plan, first.task, study), by_seed):
                 job = Job.of(by_seed[seed], method, seed, trials, plan.drift)
                 work[job.blank.subject] = job, by_seed[seed]
         if not work:
             raise InputError("None of the methods can do this task.")
         untrained = sum(not self._is_trained(job) for job, _ in work.values())
-        self._share_cores([plan for plan, _ in planned], len(work), untrained)
+        self.share_cores([plan for plan, _ in planned], len(work), untrained)
         return self.conclude(self.execute(work.values()), tasks, published, benchmark)
-
-    def forecast(self, specs: Sequence[Spec]) -> tuple[list[Forecast], float]:
-        """What `run` would have to do: its jobs, and the seconds of what they share."""
-        plans = [share_images(plan, self._loaded) for plan in self.plans(specs, [])]
-        count = sum(len(plan.named_methods) * len(plan.spec.seeds) for plan in plans)
-        self._share_cores(plans, count, count)
-        forecasts, costs, shared = dict[object, Forecast](), dict[str, float | None](), 0.0
-        for terms in dict.fromkeys(all_terms := [terms_of(plan) for plan in plans]):
-            alike = [plan for plan, own in zip(plans, all_terms, strict=True) if own == terms]
-            self.display.update("forecast", alike[0].dataset_name, Progress("timing a few steps"))
-            rehearsal = Rehearsal(alike[0], self.workspace, self.device, costs)
-            self.display.say_once(rehearsal.notice)
-            task, key = rehearsal.stand_in(alike[0].spec.seeds[0])
-            if not (forecasts and alike[0].spec.benchmark):
-                study = rehearsal.study_key(key)
-            with isolated(self.device, self.resources.threads):
-                found = [
-                    rehearsal.forecast(plan, method, seed)
-                    for plan in alike
-                    for method, _ in self._methods(plan, task, study)
-                    for seed in plan.spec.seeds
-                ]
-            forecasts |= {(terms, each.key): each for each in found}
-            shared += rehearsal.shared_seconds() if any(each.seconds for each in found) else 0
-        if not forecasts:
-            raise InputError("None of the methods can do this task.")
-        return list(forecasts.values()), shared
 
     def execute(self, work: Iterable[tuple[Job, PreparedTask]]) -> list[Result]:
         """Run jobs, as many at once as there are slots, and record each row's as it ends."""
@@ -274,28 +209,7 @@ class Runner:
         self.mlflow.show(behind, [each for each in made if published or not each.board.official])
         return Outcome(made, failures)
 
-    def check(self, plan: Plan, assessor: Assessor = "judge") -> Preparation:
-        """Whatever can be checked without training. It says which board the plan is on."""
-        if self.resources.capture and plan.spec.reward:
-            raise InputError("--capture cannot replay a --reward, which may leave the GPU.")
-        if self._workers_named:
-            _ = self.executor  # they start meanwhile
-        self.display.update("prepare", "data", Progress("loading"))
-        if plan.spec.benchmark and find_benchmark(plan.spec.benchmark).validated:
-            assessor = "validator"
-        preparation = Preparation(
-            share_images(plan, self._loaded),
-            self.workspace,
-            assessor,
-            self.device,
-            self.display.track,
-            self._encoders.get(encoder := digest(plan.encoder.identity)),
-        )
-        self._encoders[encoder] = preparation.encoder
-        self.display.say_once(preparation.notice)
-        return preparation
-
-    def _share_cores(self, plans: Sequence[Plan], jobs: int, untrained: int) -> None:
+    def share_cores(self, plans: Sequence[Plan], jobs: int, untrained: int) -> None:
         # A smoke job ends sooner than a worker starts.
         # And each worker would hold a text-to-image model's weights again.
         if self._shares_cores and any(p.spec.preset != "smoke" and not p.prompts for p in plans):
@@ -304,17 +218,7 @@ class Runner:
     def _is_trained(self, job: Job) -> bool:
         return (self.workspace.job(job.key) / WEIGHTS).exists()
 
-    def finish(self, preparation: Preparation, seeds: Sequence[int]) -> dict[int, PreparedTask]:
-        _ = self.mlflow  # which checks its settings before any long work
-        self.display.remove("prepare")
-        draws = {draw.seed: draw for draw in map(preparation.draw, seeds)}
-        ready = {
-            k: preparation.finish(self.device, self.display.track, d) for k, d in draws.items()
-        }
-        release_memory(self.device)
-        return {seed: ready[preparation.draw(seed).seed] for seed in seeds}
-
-    def _methods(self, plan: Plan, task: Task, key: str) -> Iterator[tuple[Choice[Method], int]]:
+    def methods(self, plan: Plan, task: Task, key: str) -> Iterator[tuple[Choice[Method], int]]:
         """Those that can do the task, each with the number of tuning trials that it had."""
         for method in plan.methods:
             if is_skipped(method, task):
@@ -341,30 +245,6 @@ class Runner:
             self.display.update(job.key, self._label(job.blank), event)
         elif isinstance(event, Curves):
             self.mlflow.watch(job.blank, event.history)
-
-
-def _each(
-    work: Callable[[A], B], tasks: dict[Any, A], failures: list[str], started: bool = False
-) -> dict[Any, B]:
-    """A plugin that breaks costs only the tasks that use it.
-
-    Bad input still stops them all, unless long work has `started`.
-    """
-    done, errors = {}, []
-    for key, task in tasks.items():
-        try:
-            with contained():
-                done[key] = work(task)
-        except Exception as error:
-            if isinstance(error, InputError) and not started:
-                raise
-            errors.append(error)
-    if not done:
-        raise errors[0]
-    for each in errors:
-        fault = find_fault(each)
-        failures.append(fault.message(each) if fault else f"A task failed: {describe(each)}")
-    return done
 
 
 def is_skipped(method: Choice[Method], task: Task) -> bool:
