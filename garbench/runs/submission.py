@@ -18,6 +18,7 @@ from garbench.runs.sampler import Sampler, load
 from garbench.storage.files import write_bytes
 from garbench.storage.private import SETTING, allowed_images, may_show_samples, seeds_of, shareable
 from garbench.storage.results import Result
+from garbench.storage.rules import without_optimum
 from garbench.storage.sample_sheets import Codes, sheets_beside, write_sheets
 from garbench.training.events import Progress
 from garbench.training.sampling import draw
@@ -48,9 +49,13 @@ def submit(runner: Runner, spec: Spec, file: Path, published: bool) -> Outcome:
         prepared = tasks[result.board.key, result.seed or 0]
         if (own := _redrawn(runner, result, prepared, images)) is not None:
             samples[result.key] = own
-        # A benchmark's file stays small, with the pictures of one board of each dataset.
+        # A benchmark's file stays small, with the pictures and curves of one board a dataset.
         if pictured.setdefault(result.board.dataset, result.board.key) != result.board.key:
             result.previews = []
+            result.measurements = {
+                name: found.model_copy(update={"values": without_optimum(found.values)})
+                for name, found in result.measurements.items()
+            }
     runner.display.remove("submit")
     rows = {result.key: seeds_of(result, runner.workspace, results) for result in results}
     samples = {key: own for key, own in samples.items() if may_show_samples(rows[key], images)}

@@ -18,6 +18,7 @@ from garbench.runs.results_file import read_export
 from garbench.runs.runner import Runner
 from garbench.storage.official import OfficialTasks
 from garbench.storage.results import Board, Measurement, Result
+from garbench.storage.rules import without_optimum
 from garbench.storage.sample_sheets import Codes, read_sheet, sheets_beside
 from garbench.training.events import Progress
 
@@ -173,18 +174,18 @@ def _number_faults(
         elif metric in unconfirmed:
             if theirs.flags or any(name.partition("/")[0] != metric for name in theirs.values):
                 yield f"{metric} has other values than this garbench's"
-        elif _form(theirs) != _form(ours):
+        elif _form(theirs) != _form(ours) or theirs.values.keys() - ours.values.keys():
             yield f"{metric} is of another version than this garbench's, or has other values"
         else:
-            for name, value in ours.values.items():
-                if not _agree(said := theirs.values[name], value):
+            for name, said in theirs.values.items():
+                if not _agree(said, value := ours.values[name]):
                     yield f"its {name} is given as {said:.4f}, and its samples score {value:.4f}"
             if theirs.flags != ours.flags:
                 yield f"its flags are given as {theirs.flags}, and its samples earn {ours.flags}"
 
 
 def _form(found: Measurement) -> object:
-    return found.version, found.directions, set(found.values)
+    return found.version, found.directions, set(without_optimum(found.values))
 
 
 def _agree(claimed: float, measured: float) -> bool:

@@ -28,6 +28,11 @@ def with_budget(values: Mapping[str, float], drift: str | None) -> dict[str, flo
     return {**values, AT_BUDGET: values[WIN_RATE] - forfeited * gain}
 
 
+def without_optimum(values: Mapping[str, float]) -> dict[str, float]:
+    """The optimum's curve is most of a run's values, and only a figure needs it."""
+    return {k: v for k, v in values.items() if k == UNTOUCHED or not k.startswith("optimum/")}
+
+
 def reaches(drift: float, wanted: float) -> bool:
     return abs(drift / wanted - 1) <= 0.075
 

@@ -13,6 +13,7 @@ from garbench.planning.benchmarks import board_specs
 from garbench.planning.plan import make_plan
 from garbench.planning.spec import Spec
 from garbench.runs.published import published_results
+from garbench.storage.rules import without_optimum
 from garbench.storage.workspace import WEIGHTS, data_folder
 from garbench_builtin import hooks
 from garbench_builtin.benchmarks import DEVELOPMENT, HUNDRED_VOTES
@@ -138,6 +139,11 @@ def test_a_submission_holds_codes_and_no_seed_may_reuse_anothers(cli, tmp_path):
     assert ended.status == 0, ended.err
     results = json.loads(file.read_text())["results"]
     assert [(each["seed"], each["trials"]) for each in results] == [(14, 3), (15, 3), (16, 3)]
+    content = json.loads(file.read_text())
+    drift = content["results"][1]["measurements"]["kl"]
+    drift["values"] = without_optimum(drift["values"])  # as most of a benchmark's runs are
+    assert [name for name in drift["values"] if "optimum" in name] == ["optimum/preference/0"]
+    file.write_text(json.dumps(content))
     assert cli("verify", file, *place).status == 0
     with zipfile.ZipFile(tmp_path / "mine.samples.zip") as archive:
         names, first = (
@@ -150,7 +156,6 @@ def test_a_submission_holds_codes_and_no_seed_may_reuse_anothers(cli, tmp_path):
             codes = first["codes"].roll(shift, 0) + 0.01 * shift * torch.randn(2000, 15)
             own = {"codes": codes, "order": codes.norm(dim=1).argsort()}
             archive.writestr(name, safetensors.torch.save(own))
-    content = json.loads(file.read_text())
     content["results"][0]["measurements"]["fd"]["values"]["fd"] = 0.01
     file.write_text(json.dumps(content))
     ended = cli("verify", file, *place)
