@@ -36,6 +36,11 @@ def test_flagged_rows_go_below_the_rest_and_keep_their_numbers():
     assert found[2].metrics["win_rate"].mean == 0.98
 
 
+def test_the_cost_of_a_sample_is_the_mean_over_runs_of_different_scales():
+    runs = (result("best", 0.8, seed, cost_over_base=n) for seed, n in enumerate((36, 28, 30)))
+    assert "best ×31 " in render([leaderboard(*runs)], "md")
+
+
 def test_a_row_with_a_failed_metric_does_not_pass_for_sound():
     unchecked = result("unchecked", 0.9)
     unchecked.measurements["diversity"] = Measurement(version="1", error="no memory")

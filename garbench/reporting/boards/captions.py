@@ -101,8 +101,8 @@ def marks(leaderboard: Leaderboard, rows: Sequence[Row]) -> list[str]:
 
 
 def cost_mark(row: Row) -> str:
-    cost = row.first.cost_over_base or 1
-    return f" ×{cost:.3g}" if cost > 1 else ""
+    cost = row.cost_over_base or 1
+    return f" ×{round(cost, 0 if cost >= 10 else 1):g}" if cost > 1 else ""
 
 
 def terms(leaderboard: Leaderboard) -> list[str]:

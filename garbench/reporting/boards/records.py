@@ -81,7 +81,7 @@ def _standing(leaderboard: Leaderboard, row: Row) -> dict[str, Any]:
         "rank_high": row.ranks and row.ranks[1],
         "lower_bounds": [name for name in [leaderboard.board.drift] if name in row.metrics],
         "old_drift": row.old_drift,
-        "cost_over_base": row.first.cost_over_base,
+        "cost_over_base": row.cost_over_base,
         "aim": row.first.aim and row.first.aim.model_dump(),
         **people_record(leaderboard, row),
         "doubts": leaderboard.board.doubts + row.warnings,

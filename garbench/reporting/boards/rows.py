@@ -89,6 +89,12 @@ class Row:
         return round(fmean(counts)) if counts else None
 
     @property
+    def cost_over_base(self) -> float | None:
+        """A mean, since each run has its own scale."""
+        costs = [r.cost_over_base for r in self.results if r.cost_over_base is not None]
+        return fmean(costs) if costs else None
+
+    @property
     def hardware(self) -> list[str]:
         """What `seconds` was measured on."""
         used = [result.provenance for result in self.finished if result.provenance]
