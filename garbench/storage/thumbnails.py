@@ -55,6 +55,11 @@ def without_copies(thumbnails: Thumbnails) -> Thumbnails:
     return pack(images, thumbnails.columns).model_copy(update={"copies": []})
 
 
+def spaced(thumbnails: Thumbnails) -> Thumbnails:
+    """With white between them, or pictures that fill their frames would run together."""
+    return pack(F.pad(as_tensor(thumbnails), (1, 1, 1, 1), value=255), thumbnails.columns)
+
+
 def save_grid(blocks: Sequence[Tensor], path: Path) -> None:
     """The first images of each block of uint8 images, one block under another, unpicked."""
     framed = (F.pad(block[: 4 * GRID_COLUMNS], (1, 1, 1, 1), value=GREY) for block in blocks)

@@ -17,6 +17,7 @@ from garbench.reporting.figures.canvas import Picture
 from garbench.reporting.pages.chapter import Chapter
 from garbench.reporting.pages.opening import highlights, task_in_words, terms_in_words
 from garbench.reporting.pages.overview import Overview, last_rank
+from garbench.storage.thumbnails import spaced
 
 _ASSETS = files("garbench.reporting.pages") / "assets"
 _MEANINGS = {
@@ -59,6 +60,7 @@ def page(chapters: Sequence[Chapter], alone: bool = False) -> str:
         meanings=_meanings,
         sort_values=_sort_values,
         data_url=_data_url,
+        spaced=spaced,
     )
 
 
