@@ -36,7 +36,7 @@ def database_uri(database: Path) -> str:
 
 
 def without_password(text: str) -> str:
-    return re.sub(r"//[^/@]*@", "//", text)
+    return re.sub(r"//[^/]*@", "//", text)  # to the last "@", since a name or password may have one
 
 
 def cause(error: Exception) -> str:

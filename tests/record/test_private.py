@@ -91,7 +91,7 @@ def test_a_server_gets_real_pictures_only_when_told_to(
     logged.client(home.root)
     sent = home.root / "artifacts"
     with serve(home, 0) as (address, _):
-        monkeypatch.setenv("MLFLOW_TRACKING_URI", address.replace("//", "//me:secret@"))
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", address.replace("//", "//me@lab.example:secret@"))
         monkeypatch.setenv("GARBENCH_IMAGES", "none")
         run(root)
         assert held(sent, pictures) == set()
