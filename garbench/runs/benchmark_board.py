@@ -8,8 +8,11 @@ from garbench.planning.benchmarks import find_benchmark
 from garbench.planning.registry import installed
 from garbench.reporting.boards.leaderboard import Leaderboard, make_leaderboards
 from garbench.reporting.boards.pooling import pooled
+from garbench.storage.official import OfficialTasks
 from garbench.storage.results import Board, Result
 from garbench.storage.rules import BUDGET
+
+_TERMS = ("steps", "batch_size", "ema", "samples", "queries", "precision", "backbone")
 
 
 def benchmark_board(
@@ -41,9 +44,17 @@ def on_benchmark(name: str, results: Sequence[Result]) -> list[Result]:
 
 def is_on(board: Board, benchmark: Benchmark) -> bool:
     terms = board.preset, board.base_name, board.votes
-    assessed = "judge" not in board.rankers if benchmark.validated else bool(board.official)
     listed = (board.dataset, board.attr) in benchmark.boards
-    return listed and assessed and terms == ("quick", benchmark.base, benchmark.votes)
+    if not listed or terms != ("quick", benchmark.base, benchmark.votes):
+        return False
+    if not benchmark.validated:
+        return bool(board.official)
+    # Without a judge it is not official, but a shorter trial must not take its place.
+    tasks = OfficialTasks.of(installed().get("dataset", board.dataset), *terms[1:])
+    usual = not tasks or all(
+        getattr(board, term) == tasks.terms["--" + term.replace("_", "-")] for term in _TERMS
+    )
+    return usual and "judge" not in board.rankers
 
 
 def _counts(result: Result, benchmark: Benchmark) -> bool:

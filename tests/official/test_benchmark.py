@@ -12,6 +12,10 @@ import garbench
 from garbench.planning.benchmarks import board_specs
 from garbench.planning.plan import make_plan
 from garbench.planning.spec import Spec
+from garbench.reporting.boards.leaderboard import make_leaderboards
+from garbench.reporting.boards.sweeps import optimum
+from garbench.reporting.figures.drift import against_drift
+from garbench.runs.benchmark_board import on_benchmark
 from garbench.runs.published import published_results
 from garbench.storage.rules import without_optimum
 from garbench.storage.workspace import WEIGHTS, data_folder
@@ -95,6 +99,28 @@ def test_tuning_takes_the_part_for_development_and_serves_every_task(toy, tmp_pa
     assert not [b for b in garbench.leaderboard(workspace=tmp_path).board_name if "official" in b]
     runs = garbench.run("rwr", tuned=True, per_seed=True, **where).query("kind == 'method'")
     assert (len(runs), set(runs.trials), len(set(runs.variant))) == (8, {2}, 1)
+
+
+def test_a_shorter_trial_does_not_take_the_place_of_the_board_for_development():
+    def developed(method, **terms):
+        run = next(r for r in runs if r.method == method)
+        terms |= {
+            "key": run.key,
+            "official": None,
+            "rankers": {"proxy": run.board.rankers["proxy"]},
+        }
+        return run.model_copy(update={"seed": 0, "board": run.board.model_copy(update=terms)})
+
+    runs = [r for r in on_benchmark("100-votes", published_results()) if r.board.attr == "open"]
+    usual = developed("rwr")
+    assert on_benchmark("100-votes-dev", [usual, developed("raft", steps=50)]) == [usual]
+
+
+def test_a_submission_is_drawn_without_the_published_rows():
+    runs = [r for r in on_benchmark("100-votes", published_results()) if r.method == "rwr"]
+    [board] = make_leaderboards([run for run in runs if run.board.attr == "sporty"])
+    assert not optimum(board)
+    assert [drawing.file for drawing in against_drift(board)] == ["drift.png"]
 
 
 def test_every_missing_dataset_is_named_before_any_work(cli, tmp_path):

@@ -79,7 +79,8 @@ def against_drift(leaderboard: Leaderboard) -> Iterator[Drawing]:
 def _draw_guides(axes: Axes, leaderboard: Leaderboard) -> None:
     best, ceiling = optimum(leaderboard), leaderboard.reference(CEILING)
     axes.axvline(BUDGET, color=GREY, ls="--", lw=1, label=f"the budget, {BUDGET:g} nats")
-    axes.plot(best["drift"], best["preference"], "k", lw=1.2, label="the proxy's optimum")
+    if best:  # most of a benchmark's submitted runs have none
+        axes.plot(best["drift"], best["preference"], "k", lw=1.2, label="the proxy's optimum")
     if ceiling and leaderboard.preference in ceiling.metrics:
         height = ceiling.metrics[leaderboard.preference].mean
         axes.plot(BUDGET, height, "*", color="black", ms=11, label="the ceiling")
