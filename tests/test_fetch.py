@@ -78,15 +78,15 @@ def written(folder):
     return sorted(path.relative_to(folder).as_posix() for path in paths)
 
 
-def test_a_file_arrives_with_progress_and_only_once(publisher, tmp_path):
+def test_a_file_arrives_with_progress_and_only_once(publisher, tmp_path, capsys, monkeypatch):
     download = Download(urls=(publisher.offer("a", CONTENT),), provides="a.gz", checksum=MD5)
-    progress = []
-    assert fetch(download, tmp_path, lambda *report: progress.append(report))
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    assert fetch(download, tmp_path)
     assert not fetch(download, tmp_path)
     assert (tmp_path / "a.gz").read_bytes() == CONTENT
     assert written(tmp_path) == ["a.gz"]
     assert publisher.requests == ["/a"]
-    assert (progress[0], progress[-1]) == ((65_536, 256_000), (256_000, 256_000))
+    assert "256k/256k" in capsys.readouterr().err
 
 
 def test_a_damaged_file_is_fetched_again(publisher, tmp_path):
@@ -123,12 +123,14 @@ def test_a_failure_is_explained_and_leaves_nothing(publisher, tmp_path, name, co
     assert written(tmp_path) == []
 
 
-def test_an_interruption_leaves_nothing(publisher, tmp_path):
-    def interrupt(done, total):
+def test_an_interruption_leaves_nothing(publisher, tmp_path, monkeypatch):
+    def interrupt(*_, **__):
+        yield CONTENT[:1_000]
         raise KeyboardInterrupt
 
+    monkeypatch.setattr("requests.Response.iter_content", interrupt)
     with pytest.raises(KeyboardInterrupt):
-        fetch(Download(urls=(publisher.offer("a", CONTENT),), provides="a"), tmp_path, interrupt)
+        fetch(Download(urls=(publisher.offer("a", CONTENT),), provides="a"), tmp_path)
     assert written(tmp_path) == []
 
 

@@ -106,21 +106,10 @@ def check(
 
 
 def _fetch_one(download: "Download", folder: Path) -> None:
-    from rich import progress
-    from rich.console import Console
-
     from garbench.storage.downloads import fetch as fetch_file
 
-    columns = (progress.BarColumn(), progress.DownloadColumn(), progress.TimeRemainingColumn())
-    target = folder / download.provides
     print(f"Fetching {download.provides}", file=sys.stderr)
-    console = Console(stderr=True)
-    hidden = not console.is_terminal
-    with progress.Progress(*columns, console=console, transient=True, disable=hidden) as bars:
-        bar = bars.add_task("", total=None)
-        fetched = fetch_file(
-            download, folder, lambda done, total: bars.update(bar, completed=done, total=total)
-        )
+    target, fetched = folder / download.provides, fetch_file(download, folder)
     checked = "checksum verified" if download.checksum else "no checksum is published"
     print(f"{target}: fetched, {checked}" if fetched else f"{target}: already there")
 

@@ -1,7 +1,7 @@
 """Downloads a dataset's files. Each appears whole and checked, or not at all."""
 
+import sys
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
 import pooch
@@ -11,13 +11,8 @@ from garbench.core.errors import DISK_ERRORS, InputError, describe, writing_to
 from garbench.interfaces.dataset import Download
 from garbench.storage.archives import unpack
 
-Report = Callable[[int, int | None], None]
-"""Told how many bytes have arrived, and how many will if the server says."""
 
-CHUNK_BYTES = 2**16
-
-
-def fetch(download: Download, folder: Path, report: Report = lambda done, total: None) -> bool:
+def fetch(download: Download, folder: Path) -> bool:
     """Put one download into the dataset's folder. False if it was there already."""
     target = folder / download.provides
     if _present(download, target):
@@ -31,7 +26,7 @@ def fetch(download: Download, folder: Path, report: Report = lambda done, total:
         ):
             if _present(download, target):  # another process has just fetched it
                 return False
-            _from_any_mirror(download, Path(staging), target, report).replace(target)
+            _from_any_mirror(download, Path(staging), target).replace(target)
     return True
 
 
@@ -42,13 +37,12 @@ def _present(download: Download, target: Path) -> bool:
     return target.is_file() and (download.unpack or _matches(target, download.checksum))
 
 
-def _from_any_mirror(download: Download, staging: Path, target: Path, report: Report) -> Path:
+def _from_any_mirror(download: Download, staging: Path, target: Path) -> Path:
     failures = []
     for index, url in enumerate(download.urls):
         file = staging / f"{index}.download"
         try:
-            downloader = pooch.HTTPDownloader(progressbar=_Meter(report), chunk_size=CHUNK_BYTES)
-            downloader(url, file, None)
+            pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), chunk_size=2**16)(url, file, None)
             if not _matches(file, download.checksum):
                 raise InputError(f"the file does not have the checksum {download.checksum}")
             if download.unpack:
@@ -70,22 +64,3 @@ def _matches(file: Path, checksum: str | None) -> bool:
         return True
     algorithm, _, expected = checksum.lower().rpartition(":")
     return bool(pooch.file_hash(str(file), algorithm or "sha256") == expected)
-
-
-class _Meter:
-    """The part of tqdm's interface that pooch calls."""
-
-    def __init__(self, report: Report) -> None:
-        self.report = report
-        self.done = self.total = 0
-
-    def update(self, count: int) -> None:
-        self.done += count
-        if count:
-            self.report(min(self.done, self.total or self.done), self.total or None)
-
-    def reset(self) -> None:
-        self.done = 0
-
-    def close(self) -> None:
-        pass

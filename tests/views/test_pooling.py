@@ -94,7 +94,7 @@ def test_one_poor_run_is_not_hidden_by_the_others():
     own = runs("a", OPEN, [0.9] * 4)
     for run, fd in zip(own, (700, 200, 200, 200), strict=True):
         run.measurements["m"].values["fd"] = fd
-    assert pool(*own, *real).best.values(SCORE) == [0.48, 0.9, 0.9, 0.9]
+    assert [*pool(*own, *real).best.scores[SCORE].values()] == [0.48, 0.9, 0.9, 0.9]
 
 
 def test_a_flagged_or_failed_run_counts_for_no_more_than_the_base_of_its_direction():
@@ -104,7 +104,7 @@ def test_a_flagged_or_failed_run_counts_for_no_more_than_the_base_of_its_directi
     shoes[3] = shoes[3].model_copy(update={"error": "diverged", "measurements": {}})
     board = pool(*A, *shoes, *runs("c", POINTY, [0.7] * 6))
     row = by_name(board)["c"]
-    assert row.values(f"{SCORE}/open") == [0.48, 0.3, 0.9, 0.52]
+    assert [*row.scores[f"{SCORE}/open"].values()] == [0.48, 0.3, 0.9, 0.52]
     assert (row.rank, row.flagged_runs) == (2, 3)
     assert doubts(board)[0].startswith("c: 3 of 10 runs are flagged or failed")
 
@@ -137,7 +137,7 @@ def test_a_row_is_known_by_its_options_whichever_of_them_were_defaults():
         return runs("a", board, [rate] * 4, options={"rate": rate}, **own)
 
     both = pool(*(r for rate in (0.6, 0.7) for r in on(OPEN, rate, 0.6) + on(POINTY, rate, 0.7)))
-    assert [set(row.values(SCORE)) for row in both.rows] == [{0.7}, {0.6}]
+    assert [set(row.scores[SCORE].values()) for row in both.rows] == [{0.7}, {0.6}]
     [at_defaults] = pool(*on(OPEN, 0.6, 0.6), *on(POINTY, 0.7, 0.7)).rows
     assert at_defaults.rank == 1
     edited = pool(*runs("a", OPEN, [0.6] * 4), *runs("a", POINTY, [0.6] * 4, code="other"))

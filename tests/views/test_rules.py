@@ -45,8 +45,8 @@ def test_a_row_beyond_the_budget_is_mixed_with_the_base_seed_by_seed():
         *drifted("pushed", [(0.9, 4), (0.9, 1)]), *drifted("within", [(0.85, 2), (0.83, 0)])
     )
     within, pushed = board.rows
-    assert within.values("win_rate_at_budget") == [0.85, 0.83]
-    assert pushed.values("win_rate_at_budget") == pytest.approx([0.7, 0.9])
+    assert [*within.scores["win_rate_at_budget"].values()] == [0.85, 0.83]
+    assert [*pushed.scores["win_rate_at_budget"].values()] == pytest.approx([0.7, 0.9])
     [tested] = compare(board)
     assert tested.metric == "win_rate_at_budget"
     assert tested.difference.estimate.mean == pytest.approx(-0.04)

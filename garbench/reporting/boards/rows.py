@@ -112,10 +112,6 @@ class Row:
                     found[name.removeprefix(CURVE)][step].append(value)
         return dict(found)
 
-    def values(self, metric: str) -> list[float]:
-        """One for each finished seed."""
-        return list(self.scores[metric].values())
-
     def spread(self, metric: str) -> Seeds:
         return Seeds.over(self.scores[metric], self.least_variance(metric))
 
