@@ -55,6 +55,11 @@ def test_every_kind_of_method_is_trained_once_and_brought_to_the_drift(original)
     assert rows.cost_over_base["best-of-n"] == rows.queries["best-of-n"] / 600 > 4
 
 
+def test_steering_reaches_a_drift_that_no_number_of_particles_would_give_its_beta(place):
+    row = run(place, ["fk-steering"], 1, set={"fk-steering.beta": 1.2}).iloc[0]
+    assert (row.kl, row.aim["shortfall"]) == (pytest.approx(1, abs=0.075), "")
+
+
 def test_another_drift_trains_nothing_and_is_another_row(place, monkeypatch):
     monkeypatch.delattr("garbench.execution.worker.train")
     assert run(place, ["rwr"], 0.5).kl["rwr"] == pytest.approx(0.5, rel=0.075)

@@ -42,13 +42,16 @@ class FkSteering(Aligner):
     def __init__(self, options: Options, task: Task) -> None:
         super().__init__(options, task)
         self.particles: float = options.particles
+        self.beta = options.beta
 
     @property
     def sampling_cost(self) -> float:
         return self.steps * math.ceil(self.particles)
 
     def scale_change(self, scale: float) -> None:
+        """Both, since few particles limit the drift at any β, and so does β with any number."""
         self.particles = scaled_count(self.options.particles, scale)
+        self.beta = self.options.beta / scale if scale else math.inf
 
     def sample(self, n: int, condition: int | None = None) -> Tensor:
         o, device, count = self.options, self.task.device, math.ceil(self.particles)
@@ -63,7 +66,7 @@ class FkSteering(Aligner):
             velocity = self.reference(x, t) if step < self.steps else torch.zeros_like(x)
             if step in due:
                 reward = self.reward(x - t[:, None] * velocity)
-                weights = (((reward - last) / o.beta).view(n, -1) + barred).softmax(1)
+                weights = (((reward - last) / self.beta).view(n, -1) + barred).softmax(1)
                 parents = (firsts + torch.multinomial(weights, count, True)).flatten()
                 x, velocity, last = x[parents], velocity[parents], reward[parents]
             if step < self.steps:
