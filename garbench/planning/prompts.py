@@ -57,10 +57,12 @@ def read_prompts(path: Path, known: Sequence[str] = ()) -> list[Prompt]:
     """Each once, and in an order that does not depend on the file's."""
     try:
         data = path.expanduser().read_bytes() or b"\n"
-        encoding = chardet.detect(data, max_bytes=len(data), include_encodings=ENCODINGS)
-        text = io.TextIOWrapper(io.BytesIO(data), encoding["encoding"] or "utf-8").read()
+        text = _decoded(data, ENCODINGS)
+        # Any bytes pass for Windows-1252, so it must also be the likeliest reading of all.
+        if not text.isascii() and text != _decoded(data, None):
+            raise UnicodeError
     except (OSError, UnicodeError) as error:
-        cause = getattr(error, "strerror", "it is not text in UTF-8")
+        cause = getattr(error, "strerror", "it is not text in UTF-8. Save it as that")
         raise InputError(f"Cannot read the prompts in {path}: {cause}.") from None
     if "\0" in text or path.suffix.lower() in (".csv", ".tsv", ".rtf"):
         raise InputError(f"{path} is not a plain list of prompts. {FORMS}")
@@ -79,6 +81,11 @@ def read_prompts(path: Path, known: Sequence[str] = ()) -> list[Prompt]:
     if not prompts:
         raise InputError(f"{path} holds no prompt. {FORMS}")
     return _shuffled(prompts)
+
+
+def _decoded(data: bytes, among: Sequence[str] | None) -> str:
+    found = chardet.detect(data, max_bytes=len(data), include_encodings=among)
+    return io.TextIOWrapper(io.BytesIO(data), found["encoding"] or "utf-8").read()
 
 
 def _shuffled(prompts: list[Prompt]) -> list[Prompt]:

@@ -32,6 +32,11 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, content):
     assert sorted(found) == sorted(Prompt(text, {}) for text in TEXTS)
 
 
+@pytest.mark.parametrize("text", ["é", "рыжий кот", "猫", "a 🐈", "1+2-"])
+def test_utf_8_is_never_in_doubt(tmp_path, text):
+    assert read_prompts(written(tmp_path / "prompts.txt", text)) == [Prompt(text, {})]
+
+
 def test_json_lines_keep_their_other_keys(tmp_path):
     file = written(tmp_path / "prompts.txt", '\ufeff{"prompt": "two cats", "count": 2}\r\n\r\n')
     assert read_prompts(file) == [Prompt("two cats", {"prompt": "two cats", "count": 2})]
@@ -44,6 +49,9 @@ def test_json_lines_keep_their_other_keys(tmp_path):
         ("p.jsonl", '{"prompt": "a"}\n{"text": "b"}', "Line 2 of"),
         ("p.json", '[\n"a"]', "Line 1 of"),
         ("p.tsv", "Prompt\tCategory\na cat\tAnimals", "not a plain list"),
+        ("p.txt", "рыжий кот".encode("cp1251"), "not text in UTF-8"),
+        ("p.txt", "żółty kot".encode("cp1250"), "not text in UTF-8"),
+        ("p.txt", "一只红色的猫".encode("gbk"), "not text in UTF-8"),
         ("p.xlsx", b"PK\3\4\0\0\xff\xfe\x81", "not text|not a plain list"),
     ],
 )
