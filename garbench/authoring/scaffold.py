@@ -8,7 +8,7 @@ from pathlib import Path
 from string import Template
 
 import garbench
-from garbench.core.errors import InputError
+from garbench.core.errors import InputError, writing_to
 from garbench.planning.registry import KINDS, installed
 
 _DESTINATIONS = {
@@ -25,7 +25,7 @@ def write_package(name: str, folder: Path, aligner: bool = False) -> Path:
     words = _words(name) | {"flags": run_flags(aligner)}
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise InputError(f"{folder} already exists. Choose another folder with --out.")
-    try:
+    with writing_to(folder):
         for template, destination in _DESTINATIONS.items():
             template = "aligner.py" if aligner and template == "method.py" else template
             text = (files("garbench.authoring") / "templates" / f"{template}.txt").read_text(
@@ -34,8 +34,6 @@ def write_package(name: str, folder: Path, aligner: bool = False) -> Path:
             path = folder / Template(destination).substitute(words)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(Template(text).substitute(words), "utf-8")
-    except OSError as error:
-        raise InputError(f"Cannot write to {folder}: {error.strerror}.") from error
     return folder / words["module"] / "method.py"
 
 

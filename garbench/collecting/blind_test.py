@@ -13,9 +13,11 @@ from garbench.core.digest import digest
 from garbench.core.errors import InputError, unknown
 from garbench.core.isolation import CPU
 from garbench.evaluation.image_set import judged
+from garbench.interfaces.ranker import Ranker
 from garbench.planning.datasets import Goal
 from garbench.planning.registry import installed
-from garbench.protocol.rankers import load_ranker
+from garbench.protocol.frozen_network import FrozenNetwork
+from garbench.protocol.rankers import Absent, load_ranker
 from garbench.protocol.stored_tasks import training_images
 from garbench.reporting.boards.rows import make_rows
 from garbench.runs.finished_runs import find_run
@@ -39,21 +41,15 @@ class BlindTest(Contest):
         self.board = board = results[0].board
         self.goal = goal = _goal(board, attr)
         self.file = usual_file(workspace, board.key, goal.name)
-        condition, count = (
-            goal.name if board.conditional else None,
-            min(board.samples, MOST_SAMPLES),
-        )
+        if board.prompts:
+            raise InputError("The voting page shows no prompts, so it cannot compare these runs.")
+        self.judge = _judge(workspace, board, goal)
+        condition = goal.name if board.conditional else None
+        count = min(board.samples, MOST_SAMPLES)
         self.images = {
             key: load(key, workspace=workspace.root).sample(count, condition) for key in runs
         }
         self.images[REAL] = training_images(workspace, next(iter(runs.values())).facts["task"])
-        report = board.rankers.get("judge") or board.rankers[f"judge/{goal.attribute}"]
-        files = [
-            path for path, weights, _ in stored_rankers(workspace) if weights == report.weights
-        ]
-        if not files:
-            raise InputError("The board's judge is missing. Repeat its `garbench run`.")
-        self.judge = load_ranker(files[0])
         self.names = [f"{key}/{n}" for key, each in self.images.items() for n in range(len(each))]
         self.salt, self.usual_question = digest(board.key, goal.name), _question(board, goal)
         measured = {name: found for r in results for name, found in r.measurements.items()}
@@ -90,6 +86,20 @@ def _on_one_board(workspace: Workspace, keys: list[str]) -> list[Result]:
     if not (shared := [found for found in by_board.values() if len(found) == len(keys)]):
         raise InputError("These runs share no board. Name runs of one task, by their keys.")
     return list(max(shared, key=lambda found: bool(found[keys[0]].board.official)).values())
+
+
+def _judge(workspace: Workspace, board: Board, goal: Goal) -> FrozenNetwork[Ranker]:
+    report = board.rankers.get("judge") or board.rankers[f"judge/{goal.attribute}"]
+    files = [path for path, weights, _ in stored_rankers(workspace) if weights == report.weights]
+    if not files:
+        raise InputError("The board's judge is missing. Repeat its `garbench run`.")
+    judge = load_ranker(files[0])
+    if isinstance(judge.network, Absent):
+        raise InputError(
+            "Each vote is compared with the judge's, and this board's judge is a function that "
+            "garbench does not store. Repeat the run with an installed reward as its --judge."
+        )
+    return judge
 
 
 def _goal(board: Board, attr: str | None) -> Goal:

@@ -27,7 +27,9 @@ def would_be_poor(
         return False
     if count not in setup.quality_scale:
         real = setup.real.images
-        real = real[torch.randperm(len(real), generator=generator_for("quality"))[:count]]
+        order = torch.randperm(len(real), generator=generator_for("quality"))
+        # A picture's place says which prompt it has, and the samples have the first ones.
+        real = real[:count] if setup.setting.prompted else real[order[:count]]
         sets = (dict.fromkeys(setup.conditions, images) for images in (real, setup.blurred(real)))
         setup.quality_scale[count] = [_quality(Samples.of(setup, each, device)) for each in sets]
     better = directions_of(setup.metrics).get(setup.quality, "lower")

@@ -28,11 +28,8 @@ def collect(
             f"--votes {votes} is more than the {len(lists):,} comparisons of {attribute!r} "
             "among the training images. To use them all, drop --votes."
         )
-    if limit := votes or limit:
-        # One order for each draw, so that a smaller limit keeps a subset of a larger one's.
-        rng = generator_for("votes", attribute, draw) if votes else generator_for("limit")
-        kept = torch.randperm(len(lists), generator=rng)[:limit]
-        lists = Lists(lists.items[kept.sort().values])
+    purpose = ("votes", attribute, draw) if votes else ("limit",)
+    lists = _limited(lists, votes or limit, generator_for(*purpose))
     wrong = torch.randperm(len(lists), generator=generator_for("noise")) < round(noise * len(lists))
     lists = Lists(torch.where(wrong[:, None], lists.reversed().items, lists.items))
     if isinstance(source.options, PreferenceSource.Options):
@@ -49,7 +46,15 @@ def by_prompt(source: PreferenceSource, train: Corpus, attribute: str) -> Lists:
             found.append(rows[items].where(items != PADDING, PADDING))
     if not found:
         raise InputError("The reward gives all the pictures of each prompt the same score.")
-    return Lists(torch.cat(found))
+    limit = getattr(source.options, "limit", None)
+    return _limited(Lists(torch.cat(found)), limit, generator_for("limit"))
+
+
+def _limited(lists: Lists, limit: int | None, rng: torch.Generator) -> Lists:
+    """One order for each draw, so that a smaller limit keeps a subset of a larger one's."""
+    if not limit:
+        return lists
+    return Lists(lists.items[torch.randperm(len(lists), generator=rng)[:limit].sort().values])
 
 
 def _as_annotated(lists: Lists, options: PreferenceSource.Options) -> Lists:

@@ -1,6 +1,8 @@
 """Whole commands on a user's own model."""
 
 import shutil
+import subprocess
+import sys
 from unittest.mock import Mock
 
 import pytest
@@ -130,6 +132,14 @@ def test_votes_on_a_folder_align_a_large_model(run, tmp_path):
     board = run("flow-dpo", large, reward=None, set=brief, **task)
     assert board["errors"]["flow-dpo"] == []
     assert garbench.load("flow-dpo", workspace=tmp_path / "w").sample(1).shape == (1, 3, 72, 72)
+
+
+def test_a_blind_test_is_refused_before_any_vote_if_the_judge_was_not_stored(run, tmp_path):
+    run("base")
+    command = "garbench", "collect", "--runs", "base", "--no-browser", "--workspace", tmp_path / "w"
+    # Another process, since this one still knows the function.
+    ended = subprocess.run([sys.executable, "-m", *command], capture_output=True, timeout=120)
+    assert (ended.returncode, b"does not store" in ended.stderr) == (2, True)
 
 
 def test_an_oblong_model_takes_photos_of_its_own_size(run, tmp_path):

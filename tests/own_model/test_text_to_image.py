@@ -12,15 +12,21 @@ from safetensors import safe_open
 
 import garbench
 from garbench import Aligner, InputError, Prompt, Prompts, Shape, Subject, to_float
+from garbench.collecting.blind_test import BlindTest
+from garbench.core.isolation import CPU
 from garbench.core.seeding import seed_everything
+from garbench.evaluation.checks import would_be_poor
+from garbench.evaluation.samples import Samples
 from garbench.planning.registry import installed
 from garbench.protocol.base_samples import base_samples
 from garbench.protocol.frozen_network import FrozenNetwork
+from garbench.storage.workspace import Workspace
 from garbench.training import checkpoints
 from garbench_builtin.bases.diffusers_pipeline import Pipeline
 from garbench_builtin.methods.rwr import Rwr
 from garbench_builtin.rewards.siglip import Siglip
 from own_model import pipelines, plain_diffusers, text_to_image
+from prepared_tasks import prepared_for
 
 pytestmark = pytest.mark.slow
 
@@ -165,6 +171,20 @@ class OwnChoice(Aligner):
         return super().sample(n).flip(0)
 
 
+def test_a_limit_on_the_comparisons_holds_for_all_prompts_together(run, tmp_path):
+    run("base", set=BRIEF | {"preferences.limit": 10})
+    assert len(garbench.load("base", workspace=tmp_path / "w").method.task.lists) == 10
+
+
+def test_a_curves_point_is_set_beside_the_bases_samples_of_its_own_prompts(folder, tmp_path):
+    task = {"base": f"diffusers:{folder / 'sd1'}", "prompts": folder / "prompts.txt"}
+    setup = prepared_for(tmp_path, reward="jpeg", set=BRIEF, **task).setup
+    would_be_poor({}, setup, 16, CPU)
+    first = Samples.of(setup, {None: setup.real.images[:16]}, CPU)
+    [metric] = (each for each in setup.metrics if each.name == setup.quality)
+    assert first.measure(metric).values.items() <= setup.quality_scale[16][0].items()
+
+
 def test_a_method_that_mixes_prompts_up_is_stopped(run):
     errors = run(["base", OwnNoise, OwnScores, OwnChoice])["errors"]
     assert "lost their prompts" in errors["own-noise"][0]
@@ -279,6 +299,8 @@ def test_what_cannot_work_is_refused_with_its_cause(run, folder, tmp_path):
             run("base", **settings)
     run("best-of-n", set=BRIEF | {"base.size": 24})
     assert garbench.load("best-of-n", workspace=tmp_path / "w").method.task.base.shape[1] == 24
+    with pytest.raises(InputError, match="shows no prompts"):
+        BlindTest(Workspace.open(tmp_path / "w"), ["best-of-n"], None)
     with pytest.raises(InputError, match="best-of-n has no such weights"):
         garbench.save("best-of-n", tmp_path / "out", workspace=tmp_path / "w")
     with pytest.raises(InputError, match="is not empty"):
