@@ -40,7 +40,7 @@ from garbench.storage.rules import AT_BUDGET
 from garbench.storage.thumbnails import unpack
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = ("README.md", "docs/options.md", "docs/published.md", "docs/votes.md")
+PAGES = ("README.md", "docs/options.md", "docs/votes.md", "reports/sweeps/README.md")
 VOTES = "reports/votes.json"
 PART = re.compile(r"<!-- (options|garbench [^\n]*|reports/\S*) -->\n.*?<!-- end -->", re.DOTALL)
 

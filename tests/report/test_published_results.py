@@ -49,7 +49,7 @@ def test_they_import_into_the_same_boards(cli, published, tmp_path):
 
 def test_new_seeds_would_join_the_published_rows(published):
     for result in (*published, *read_export(REPORTS.parent / "tests/released/mnist.json")):
-        # The sweeps have the drifts of garbench 0.2, as docs/published.md says.
+        # The sweeps have the drifts of garbench 0.2, as their README.md says.
         for name in result.measurements.keys() - {"kl", "exact_kl", "of_optimum"}:
             assert result.measurements[name].version == version_of(choose("metric", name, "quick"))
         if result.kind == "method":
