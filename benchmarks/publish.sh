@@ -36,6 +36,15 @@ print("--trials", row["trials"])
 ' "$1"
 }
 
+drop_pictures() { # The official files have room for those of one attribute of shoes.
+  python -c 'import pathlib, sys
+from garbench.runs.results_file import export_text, read_export
+file = pathlib.Path(sys.argv[1])
+runs = [run.model_copy(update={"previews": []}) for run in read_export(file)]
+file.write_text(export_text(runs, "generated"), "utf-8")
+' "$1"
+}
+
 for method in $(echo "$methods" | tr , ' '); do
   options="" # The benchmark's are the defaults there.
   if [ -n "${TUNE:-}" ]; then
@@ -50,4 +59,5 @@ for method in $(echo "$methods" | tr , ' '); do
   file=submissions/$dataset/$stem-$method.json
   garbench submit "$file" --overwrite --methods "$method" $task $aim $options "$@"
   cp "$file" "$official/$dataset/published/"
+  case $stem in pointy-* | sporty-* | comfort-*) drop_pictures "$official/$dataset/published/${file##*/}" ;; esac
 done

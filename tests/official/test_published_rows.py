@@ -42,17 +42,14 @@ def is_current(result):
     }
 
 
-def test_they_are_of_todays_seeds_and_versions_or_marked():
-    """Only a row that was never scaled may have an earlier drift, and then the board says so."""
+def test_they_are_of_todays_seeds_and_versions():
     for board in make_leaderboards(published_results()):
         assert board.board.official
         assert board.reference("real")
         seeds = [14, 15, 16] if board.board.attr.startswith("not-") else [11, 12, 13]
         for row in board.rows:
             assert row.seeds in (seeds, [])
-            old = {name for r in row.results for name, now in is_current(r).items() if not now}
-            assert old == ({"kl", "exact_kl", "of_optimum"} if row.old_drift else set())
-            assert not (row.old_drift and (row.is_reference or row.first.scaled_to))
+            assert all(now for result in row.results for now in is_current(result).values())
     for result in published_results():
         if result.package.startswith("garbench "):
             method = Choice("method", installed().get("method", result.method), result.options)

@@ -182,7 +182,7 @@ def test_every_published_board_on_a_base_fits_eighty_columns(cli, monkeypatch, t
     headings = [" ".join(line.split()) for line in lines if "method" in line.split()]
     assert headings == ["rank method at 2 nats ↑ win_rate ↑ kl ↓ fd ↓ needs"] * 12
     assert max(len(line) for line in lines if not line.startswith("Next:")) <= 80
-    for text in (" gan2° ", " best-of-n° ×18 ", " fk-steering° ×8 ", " rwr°  ", " ceiling "):
+    for text in (" gan2° ", " best-of-n° ×23 ", " fk-steering° ×22 ", " rwr°  ", " ceiling "):
         assert text in ended.out
     assert (ended.out.count("° marks a published row."), ended.err) == (12, "")
 
@@ -218,7 +218,7 @@ def test_the_figure_of_drift_is_legible_at_twenty_five_rows():
     labels = [text for axes in figure.axes for text in axes.texts if text.get_text()]
     boxes = [each.get_window_extent().padded(-1) for each in (*labels, *figure.legends)]
     assert len(labels) > 20
-    assert {"rwr°‡", "gp-tilt°‡"} <= {text.get_text() for text in figure.axes[1].texts}
+    assert {"rwr°", "gp-tilt°"} <= {text.get_text() for text in figure.axes[1].texts}
     assert not any(one.overlaps(other) for one, other in combinations(boxes, 2))
     assert all(figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
     [bold] = (text.get_text() for text in labels if text.get_weight() == "bold")
