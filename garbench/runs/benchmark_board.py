@@ -1,5 +1,6 @@
 """A benchmark's one board, from those of its tasks."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from garbench.core.errors import InputError
@@ -21,6 +22,9 @@ def benchmark_board(
     """Of the runs among these that are on its draws, and were scaled to the budget."""
     benchmark = find_benchmark(name)
     own, published = ([r for r in each if _counts(r, benchmark)] for each in (own, published))
+    # A method that is published on some of its boards alone has no row here.
+    runs = Counter(result.method for result in published if result.kind == "method")
+    published = [r for r in published if r.kind != "method" or runs[r.method] == max(runs.values())]
     boards = {(e.board.dataset, e.board.attr): e for e in make_leaderboards(own, published)}
     if all(row.is_reference for each in boards.values() for row in each.rows):
         raise InputError(f"Nothing is recorded for it yet. Run `garbench run --benchmark {name}`.")

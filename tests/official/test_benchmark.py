@@ -83,6 +83,7 @@ def test_every_command_that_reads_shows_its_board(cli, tmp_path, monkeypatch):
         row["name"]: row for row in json.loads(cli("leaderboard", *which, "--format", "json").out)
     }
     assert (len(rows["gp-tilt"]["runs"]), rows["base"]["missing_runs"]) == (36, 0)
+    assert not [name for name, row in rows.items() if row.get("missing_runs")]
     gap = garbench.compare("gp-tilt", "base", benchmark="100-votes", workspace=tmp_path / "none")
     assert (gap.metric[0], gap.verdict[0]) == ("win_rate_at_budget", "better")
     assert cli("report", *which[:2], "--rows", "base", "--out", tmp_path / "r").status == 0
