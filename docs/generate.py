@@ -54,9 +54,9 @@ def printed(command: str) -> str:
 
 
 def board(command: str) -> str:
-    """Its table alone, with ranked rows and the ceiling. All are published, so none says so."""
+    """Its table alone, without the real pictures' rows. All are published, so none says so."""
     lines = printed(command).replace(PUBLISHED, "").splitlines()
-    return "\n".join(line for line in lines if re.match(r"\|(?! +\| (?!ceiling))", line))
+    return "\n".join(line for line in lines if re.match(r"\|(?! +\| real)", line))
 
 
 def write_report(folder: Path, exports: Iterable[Path] = ()) -> None:
